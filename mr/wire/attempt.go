@@ -1,0 +1,109 @@
+package wire
+
+import "time"
+
+// Attempt says what an attempt is an attempt at.
+type Attempt struct {
+	ID    AttemptID `msgpack:"id"`
+	Job   JobID     `msgpack:"job"`
+	Task  TaskID    `msgpack:"task"`
+	Retry int       `msgpack:"retry"` // how often the user had retried the job when this began
+	Epoch int       `msgpack:"epoch"` // for a reduce, which versions of the maps it reads
+}
+
+// Assignment is an order to run an attempt.
+type Assignment struct {
+	Attempt  Attempt   `msgpack:"attempt"`
+	Fleet    *Fleet    `msgpack:"fleet,omitempty"`    // for a plan task
+	Manifest *Manifest `msgpack:"manifest,omitempty"` // for a publish task
+}
+
+// Fleet is what a plan is sized for.
+type Fleet struct {
+	Slots      int   `msgpack:"slots"`       // on all the nodes that can run the job
+	SlotMemory int64 `msgpack:"slot_memory"` // the least that any of those slots has
+}
+
+// Ending is how an attempt ended, and so who is to blame.
+type Ending uint8
+
+// The ways that an attempt ends.
+const (
+	Succeeded   Ending = iota
+	Failed             // the task's own fault; counts toward its limit of attempts
+	Hopeless           // no retry could help, as when an input has changed or the output exists; ends the job
+	Faulted            // the node's fault, as with a full disk or a chunk that it can't fetch
+	Starved            // a reduce could not get some map's output, and has said which
+	Killed             // stopped on purpose
+	Interrupted        // its node died under it
+)
+
+// Outcome is the end of an attempt.
+type Outcome struct {
+	Attempt    Attempt       `msgpack:"attempt"`
+	Node       NodeID        `msgpack:"node"`
+	Ending     Ending        `msgpack:"ending"`
+	Elapsed    time.Duration `msgpack:"elapsed,omitempty"`
+	InputBytes int64         `msgpack:"input_bytes,omitempty"`
+
+	Plan     *Plan     `msgpack:"plan,omitempty"`     // from a plan task that succeeded
+	Digest   Digest    `msgpack:"digest,omitempty"`   // from a map that succeeded
+	Part     *Part     `msgpack:"part,omitempty"`     // from a reduce that succeeded
+	Counters []Counter `msgpack:"counters,omitempty"` // from a map or reduce that succeeded
+	Failure  *Failure  `msgpack:"failure,omitempty"`  // if Failed, Hopeless or Faulted
+}
+
+// MaxFailureText bounds each field of a [Failure], which enters the log.
+const MaxFailureText = 4 << 10
+
+// Failure says why an attempt failed.
+type Failure struct {
+	Message string `msgpack:"message"`          // the user's error or "panic: ...", on one line
+	Remedy  string `msgpack:"remedy,omitempty"` // whole sentences
+	At      string `msgpack:"at,omitempty"`     // the record, as `logs/b.txt, offset 81920` or `key "x"`
+	Input   string `msgpack:"input,omitempty"`  // all that a map was to read, as `logs/b.txt, bytes 0-1048576`
+	Detail  string `msgpack:"detail,omitempty"` // a stack trace, or the end of standard error
+}
+
+// Progress is how far a running attempt has come.
+type Progress struct {
+	Done  int64 `msgpack:"done"`  // input bytes consumed
+	Total int64 `msgpack:"total"` // input bytes in all; 0 until known
+	Pulse int64 `msgpack:"pulse"` // changes whenever the attempt reads, writes, fetches or reports
+}
+
+// Limits on the counters of one job.
+const (
+	MaxCounters    = 256
+	MaxCounterName = 128 // bytes, of a group and of a name
+)
+
+// Counter is one named sum.
+type Counter struct {
+	Group string `msgpack:"group"`
+	Name  string `msgpack:"name"`
+	Value int64  `msgpack:"value"`
+}
+
+// Digest identifies a version of a map's output. Zero means that the map was given up and has none.
+type Digest uint64
+
+// MapOutput names one version of one map's output, wherever it is held.
+type MapOutput struct {
+	Job    JobID  `msgpack:"job"`
+	Map    int    `msgpack:"map"`
+	Digest Digest `msgpack:"digest"`
+}
+
+// MapSource says where the current version of a map's output can be fetched.
+type MapSource struct {
+	Output  MapOutput `msgpack:"output"`
+	Holders []NodeID  `msgpack:"holders"` // empty while none can be reached
+}
+
+// FetchFailure reports that a map's output was needed and could not be had.
+type FetchFailure struct {
+	Output MapOutput `msgpack:"output"`
+	Holder NodeID    `msgpack:"holder"` // empty if the source named no holder
+	Cause  string    `msgpack:"cause"`
+}

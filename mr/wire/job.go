@@ -1,0 +1,101 @@
+package wire
+
+import (
+	"path"
+	"strings"
+)
+
+// Scheme says where a [Location] lies.
+type Scheme uint8
+
+// The places that data can be.
+const (
+	Client  Scheme = iota // the submitter's machine: input is uploaded, output is kept in chunks until collected
+	Shared                // a file system that the nodes share, within their --allow paths
+	InPlace               // the embedded node's own machine; any other node refuses it
+)
+
+// Location is an input or an output. A [Client] output with no path goes to standard output.
+type Location struct {
+	Scheme Scheme `msgpack:"scheme"`
+	Path   string `msgpack:"path"` // clean and absolute if Shared
+}
+
+// String gives the location as a user writes it.
+func (l Location) String() string {
+	if l.Scheme == Shared {
+		return "shared:" + l.Path
+	}
+	return l.Path
+}
+
+// Within reports whether name is dir or lies under it, going by the text of the two alone.
+func Within(name, dir string) bool {
+	name, dir = path.Clean(name), path.Clean(dir)
+	return name == dir || strings.HasPrefix(name, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// Label is a fact about a node that jobs can select by.
+type Label struct {
+	Key   string `msgpack:"key"`
+	Value string `msgpack:"value"`
+}
+
+func (l Label) String() string { return l.Key + "=" + l.Value }
+
+// JobSpec is what the user asked for.
+type JobSpec struct {
+	Name      string     `msgpack:"name"`
+	Key       string     `msgpack:"key"` // makes submitting safe to repeat; random unless the user gave one
+	Args      []string   `msgpack:"args"`
+	Platform  string     `msgpack:"platform"` // the program's, as "linux/amd64"
+	Inputs    []Location `msgpack:"inputs"`
+	Output    Location   `msgpack:"output"`
+	On        []Label    `msgpack:"on"`         // only nodes with all of these run the job
+	Reducers  int        `msgpack:"reducers"`   // 0 leaves it to the plan
+	SplitSize int64      `msgpack:"split_size"` // 0 leaves it to the plan
+	Settings  Settings   `msgpack:"settings"`
+}
+
+// Limits on a job's shape, which keep its state in the log small.
+const (
+	MaxMaps     = 1_000_000
+	MaxReducers = 10_000
+	MaxSpecSize = 256 << 10
+)
+
+// Payload is what a client uploaded for a job. Both blobs belong to [ForControl].
+type Payload struct {
+	Program Blob `msgpack:"program"`
+	Upload  Blob `msgpack:"upload"` // an encoded [Upload]; empty if no input is on the client
+}
+
+// Upload is the input that came from the client: its files, end to end in one blob that belongs to [ForInput].
+type Upload struct {
+	Data  Blob           `msgpack:"data"`
+	Files []UploadedFile `msgpack:"files"`
+}
+
+// UploadedFile is one file of an [Upload].
+type UploadedFile struct {
+	Input int    `msgpack:"input"` // which of the job's inputs named it
+	Name  string `msgpack:"name"`
+	Size  int64  `msgpack:"size"`
+}
+
+// Plan fixes everything that decides a job's output bytes. It is made once.
+type Plan struct {
+	Maps       int   `msgpack:"maps"`
+	Reducers   int   `msgpack:"reducers"`
+	InputBytes int64 `msgpack:"input_bytes"`
+	TaskMemory int64 `msgpack:"task_memory"` // what a running map or reduce counts against its node's budget
+	Detail     Blob  `msgpack:"detail"`      // files, splits and range cuts, which only workers read; [ForControl]
+}
+
+// Job is what a worker needs to know to run a job's tasks.
+type Job struct {
+	ID      JobID   `msgpack:"id"`
+	Spec    JobSpec `msgpack:"spec"`
+	Payload Payload `msgpack:"payload"`
+	Plan    *Plan   `msgpack:"plan"` // nil until the plan task is done
+}

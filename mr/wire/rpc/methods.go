@@ -1,0 +1,82 @@
+package rpc
+
+import (
+	"time"
+
+	"mrnode/mr/wire"
+)
+
+// None is the request or the reply of a call that needs none.
+type None struct{}
+
+// The calls that users make. Any node takes them and passes them to the leader. While there is no
+// leader it waits a few seconds for one, then answers [wire.Unavailable] and names the missing voters.
+const (
+	// Reserve checks a job's shared locations, gives it an ID, reserves its output and takes a lease
+	// for its uploads. If a job has that key already it is returned instead, in whatever state it is.
+	Reserve Method[wire.JobSpec, wire.JobStatus] = "/jobs/reserve"
+	// Renew extends the lease of a job that is uploading by [Lease].
+	Renew Method[wire.JobID, None] = "/jobs/renew"
+	// Abandon drops a job that is still uploading.
+	Abandon Method[wire.JobID, None] = "/jobs/abandon"
+	// Submit queues a reserved job. The reply is its acknowledgement.
+	Submit Method[Submission, None] = "/jobs/submit"
+	// Jobs lists the jobs, oldest first.
+	Jobs Method[None, []wire.JobStatus] = "/jobs/list"
+	// Status describes one job.
+	Status Method[wire.JobID, wire.JobStatus] = "/jobs/status"
+	// Wait is Status, answered when the job ends or the time is up.
+	Wait Method[WaitRequest, wire.JobStatus] = "/jobs/wait"
+	// Kill stops a job, unless it has ended or its output is sealed, and describes it afterwards.
+	Kill Method[KillRequest, wire.JobStatus] = "/jobs/kill"
+	// KillTask stops a task's running attempts, which does not count against it. The task runs again.
+	KillTask Method[KillTaskRequest, None] = "/jobs/kill-task"
+	// Retry resumes a failed or killed job. On a job that is running it does nothing.
+	Retry Method[wire.JobID, wire.JobStatus] = "/jobs/retry"
+	// Result lists the parts of a job whose output waits for a client.
+	Result Method[wire.JobID, wire.Manifest] = "/jobs/result"
+	// Collect says that the client has the output safe, so the cluster may delete it.
+	Collect Method[wire.JobID, None] = "/jobs/collect"
+
+	// Nodes describes the cluster. With no leader it still answers, and says so.
+	Nodes Method[None, wire.ClusterStatus] = "/nodes/list"
+	// Drain starts or undoes a drain. The node shows as drained once it is safe to stop.
+	Drain Method[DrainRequest, wire.NodeID] = "/nodes/drain"
+	// Remove forgets a dead node, given by name or ID.
+	Remove Method[string, None] = "/nodes/remove"
+	// Addresses gives the addresses of the live nodes, for a client to fall back on. It needs no leader.
+	Addresses Method[None, []string] = "/nodes/addresses"
+)
+
+// Lease is how long a job may stay uploading without a call to [Renew].
+const Lease = time.Minute
+
+// Submission is the request of [Submit].
+type Submission struct {
+	Job     wire.JobID   `msgpack:"job"`
+	Payload wire.Payload `msgpack:"payload"`
+}
+
+// WaitRequest is the request of [Wait].
+type WaitRequest struct {
+	Job    wire.JobID    `msgpack:"job"`
+	AtMost time.Duration `msgpack:"at_most"`
+}
+
+// KillRequest is the request of [Kill].
+type KillRequest struct {
+	Job     wire.JobID `msgpack:"job"`
+	Discard bool       `msgpack:"discard"` // also give up at once whatever is kept for a retry or for a client
+}
+
+// KillTaskRequest is the request of [KillTask].
+type KillTaskRequest struct {
+	Job  wire.JobID  `msgpack:"job"`
+	Task wire.TaskID `msgpack:"task"`
+}
+
+// DrainRequest is the request of [Drain].
+type DrainRequest struct {
+	Node string `msgpack:"node"` // a name or an ID
+	Undo bool   `msgpack:"undo"`
+}

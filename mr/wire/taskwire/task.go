@@ -1,0 +1,88 @@
+// Package taskwire is the protocol between a node and its task processes.
+// Blocks and open files cross it, never single records.
+package taskwire
+
+import (
+	"io"
+
+	"mrnode/mr/wire"
+)
+
+// BlockSize is the size at which the engine ends a block. A block with one long record is larger.
+const BlockSize = 256 << 10
+
+// MaxRecord bounds one input line, and one encoded key with one value.
+const MaxRecord = 64 << 20
+
+// Task is one piece of work for a task process.
+type Task struct {
+	Attempt wire.Attempt `msgpack:"attempt"` // of kind plan, map or reduce
+	Node    string       `msgpack:"node"`    // its name
+
+	Reducers    int   `msgpack:"reducers"`
+	SortBuffer  int64 `msgpack:"sort_buffer"`
+	MergeFactor int   `msgpack:"merge_factor"`
+	Memory      int64 `msgpack:"memory"` // for the whole process
+
+	// Pieces are what a map reads, in order. A plan task gets pieces spread evenly over the whole
+	// input, and samples them if the job needs range cuts.
+	Pieces []Piece  `msgpack:"pieces"`
+	Cuts   [][]byte `msgpack:"cuts"` // for a map: what the plan task returned
+
+	// Runs has an entry for each map with output for this reduce, in map order.
+	Runs []Run `msgpack:"runs"`
+}
+
+// Piece is a range of a file. It stands for the records that start within it.
+type Piece struct {
+	Name     string `msgpack:"name"`
+	FileSize int64  `msgpack:"file_size"` // as fixed by the plan; whatever lies beyond is not read
+	Offset   int64  `msgpack:"offset"`
+	Length   int64  `msgpack:"length"`
+}
+
+// Run is one map's sorted output for one partition.
+type Run struct {
+	Blocks int   `msgpack:"blocks"`
+	Bytes  int64 `msgpack:"bytes"`
+}
+
+// Host is the node as the engine sees it while it runs one task. The working directory is the attempt's own.
+type Host interface {
+	// Input gives the whole file of a piece, valid until the next call. It ends at the piece's FileSize,
+	// and a file that has become shorter is an error.
+	Input(piece int) (io.ReaderAt, error)
+	// PutBlock stores the next block of a map's output. Partitions come in rising order.
+	// The caller may reuse block afterwards.
+	PutBlock(partition int, block []byte) error
+	// NextBlock gives the next block of a run, already checked, in fresh memory that the caller owns.
+	// It returns [io.EOF] after the last.
+	NextBlock(run int) ([]byte, error)
+	// Output is where a reduce writes its part. It is not buffered.
+	Output() io.Writer
+	// Progress says how many input bytes are consumed, and that the task is alive. It costs an atomic
+	// store or two, and is safe for concurrent use.
+	Progress(done int64)
+	// Reading notes which record a map is about to take, where the node can find it even if the process
+	// then dies. It costs a plain store or two.
+	Reading() *Cursor
+}
+
+// Cursor is a place in a map's input.
+type Cursor struct {
+	Piece  int64 // -1 while no record is being mapped
+	Offset int64 // in the piece's file
+}
+
+// Result is the end of a task.
+type Result struct {
+	Cuts     [][]byte       `msgpack:"cuts"` // from a plan task: Reducers-1 encoded keys, or none for hashing
+	Counters []wire.Counter `msgpack:"counters"`
+
+	// Ending is Succeeded, Failed, Hopeless, or Faulted when a spill meets a full or failing disk.
+	Ending  wire.Ending   `msgpack:"ending"`
+	Failure *wire.Failure `msgpack:"failure"`
+}
+
+// Engine runs one task in a job's program. After a result that is not a success, the process is not reused.
+type Engine func(Task, Host) Result
