@@ -45,7 +45,7 @@ func checkShape(data []byte) error {
 // lengthSize bytes, then fixed bytes, then as many bytes as the length says, or that many times perItem values.
 type layout struct{ lengthSize, fixed, perItem uint64 }
 
-var layouts = [256]*layout{
+var layouts = map[byte]layout{
 	msgpcode.Nil: {}, msgpcode.False: {}, msgpcode.True: {},
 	msgpcode.Uint8: {fixed: 1}, msgpcode.Uint16: {fixed: 2}, msgpcode.Uint32: {fixed: 4}, msgpcode.Uint64: {fixed: 8},
 	msgpcode.Int8: {fixed: 1}, msgpcode.Int16: {fixed: 2}, msgpcode.Int32: {fixed: 4}, msgpcode.Int64: {fixed: 8},
@@ -73,8 +73,8 @@ func measure(data []byte) (size, children uint64, err error) {
 	case msgpcode.IsFixedMap(code):
 		return 1, 2 * uint64(code&msgpcode.FixedMapMask), nil
 	}
-	l := layouts[code]
-	if l == nil {
+	l, known := layouts[code]
+	if !known {
 		return 0, 0, errors.New("unknown type")
 	}
 	if uint64(len(data)) <= l.lengthSize {
