@@ -1,0 +1,247 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"mrnode/mr/wire"
+)
+
+// A chunk's file is chunks/JOB-PURPOSE/HASH. It holds the chunk's bytes, then a trailer: their length (4 bytes),
+// the format's version (4) and an xxh3 (8) of all that and of the chunk's name.
+const (
+	chunkVersion  = 1
+	trailerSize   = 16
+	partialPrefix = "partial-"
+)
+
+// Chunk names a chunk of one owner.
+type Chunk struct {
+	Owner wire.Owner `msgpack:"owner"`
+	Hash  wire.Hash  `msgpack:"hash"`
+}
+
+func (c Chunk) String() string { return fmt.Sprintf("chunk %.12s of job %s", c.Hash, c.Owner.Job) }
+
+func (s *Store) ownerDir(owner wire.Owner) string {
+	return filepath.Join(s.chunkDir, fmt.Sprintf("%d-%d", owner.Job, owner.Purpose))
+}
+
+func (s *Store) chunkPath(c Chunk) string { return filepath.Join(s.ownerDir(c.Owner), c.Hash.String()) }
+
+// trailer ends a chunk whose bytes have been written to sum.
+func trailer(sum *xxh3.Hasher, hash wire.Hash, length, version uint32) []byte {
+	fields := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, length), version)
+	_, _ = sum.Write(append(hash[:], fields...)) // hashing cannot fail
+	return binary.BigEndian.AppendUint64(fields, sum.Sum64())
+}
+
+// PutChunk stores a chunk durably. The caller vouches that data has the chunk's hash.
+func (s *Store) PutChunk(c Chunk, data []byte) error {
+	if len(data) > wire.ChunkSize {
+		return wire.Errorf(wire.Invalid, "%s has %d bytes, over the limit of %d", c, len(data), wire.ChunkSize)
+	}
+	if !s.HasChunk(c) {
+		if err := s.writeChunk(c, data); err != nil {
+			return s.disk.fail(err)
+		}
+	}
+	// Also for a chunk that was here, since whoever wrote it may not have come this far.
+	err := cmp.Or(s.syncDir(s.ownerDir(c.Owner)), s.syncDir(s.chunkDir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return ended(c.Owner.Job)
+	}
+	return s.disk.fail(err)
+}
+
+func (s *Store) writeChunk(c Chunk, data []byte) error {
+	if err := s.disk.room(int64(len(data))); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(s.chunkDir, partialPrefix)
+	if err != nil {
+		return err
+	}
+	sum := xxh3.New()
+	_, err = io.MultiWriter(sum, file).Write(data)
+	if err == nil {
+		_, err = file.Write(trailer(sum, c.Hash, uint32(len(data)), chunkVersion))
+	}
+	if err == nil && !s.scratch {
+		err = file.Sync()
+	}
+	if err = cmp.Or(err, file.Close()); err == nil {
+		err = s.placeChunk(file.Name(), c)
+	}
+	if err != nil {
+		_ = os.Remove(file.Name()) // or else the next Open does
+	}
+	return err
+}
+
+func (s *Store) placeChunk(partial string, c Chunk) error {
+	s.placing.RLock()
+	defer s.placing.RUnlock()
+	s.mu.Lock()
+	closed, kept := s.closed, s.retention.KeepsChunks(c.Owner)
+	s.mu.Unlock()
+	switch {
+	case closed:
+		return errClosed
+	case !kept:
+		return ended(c.Owner.Job)
+	}
+	if err := os.MkdirAll(s.ownerDir(c.Owner), 0o700); err != nil {
+		return err
+	}
+	return os.Rename(partial, s.chunkPath(c))
+}
+
+// OpenChunk checks a chunk and opens its file, in which a trailer follows the chunk's bytes.
+func (s *Store) OpenChunk(c Chunk) (*os.File, error) { return s.openChunk(c, nil) }
+
+// HasChunk reports whether a chunk is here and intact.
+func (s *Store) HasChunk(c Chunk) bool {
+	file, err := s.OpenChunk(c)
+	return err == nil && file.Close() == nil
+}
+
+// ReadChunk returns a chunk's bytes.
+func (s *Store) ReadChunk(c Chunk) ([]byte, error) {
+	var data bytes.Buffer
+	file, err := s.openChunk(c, &data)
+	if err != nil {
+		return nil, err
+	}
+	return data.Bytes(), file.Close()
+}
+
+var errDamaged = errors.New("it fails its checksum")
+
+func (s *Store) openChunk(c Chunk, keep *bytes.Buffer) (*os.File, error) {
+	file, err := os.Open(s.chunkPath(c))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, wire.Errorf(wire.NotFound, "%s is not here", c)
+	} else if err != nil {
+		return nil, s.disk.check(err)
+	}
+	if err = checkChunk(file, c, keep); err == nil {
+		return file, nil
+	}
+	defer file.Close()
+	if err = s.disk.check(err); !errors.Is(err, errDamaged) && !IsDiskFault(err) {
+		return nil, err
+	}
+	s.log.Warn("deleting a damaged chunk", "path", file.Name(), "cause", err)
+	s.removeChunk(file)
+	return nil, wire.Errorf(wire.NotFound, "%s was damaged: %v", c, err)
+}
+
+// removeChunk deletes an open file, unless a good copy has taken its place meanwhile.
+func (s *Store) removeChunk(file *os.File) {
+	s.placing.Lock()
+	defer s.placing.Unlock()
+	opened, openedErr := file.Stat()
+	current, currentErr := os.Stat(file.Name())
+	if openedErr == nil && currentErr == nil && os.SameFile(opened, current) {
+		_ = s.disk.check(os.Remove(file.Name())) // a file that stays will fail its check again
+	}
+}
+
+// checkChunk reads a chunk's file without moving its offset, and adds the bytes to keep unless that is nil.
+func checkChunk(file *os.File, c Chunk, keep *bytes.Buffer) error {
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	length := info.Size() - trailerSize
+	if length < 0 || length > wire.ChunkSize {
+		return errDamaged
+	}
+	sum := xxh3.New()
+	sink := io.Writer(sum)
+	if keep != nil {
+		keep.Grow(int(length))
+		sink = io.MultiWriter(sum, keep)
+	}
+	found := make([]byte, trailerSize)
+	if _, err = io.Copy(sink, io.NewSectionReader(file, 0, length)); err == nil {
+		_, err = file.ReadAt(found, length)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	version := binary.BigEndian.Uint32(found[4:])
+	if !bytes.Equal(found, trailer(sum, c.Hash, uint32(length), version)) {
+		return errDamaged
+	}
+	if version != chunkVersion {
+		return wire.Errorf(wire.Invalid, "%s has format %d, and this mrnode reads only format %d", file.Name(), version, chunkVersion).
+			Fix("Run the version of mrnode that wrote it.")
+	}
+	return nil
+}
+
+// Chunks lists the chunks here, without checking them.
+func (s *Store) Chunks() ([]Chunk, error) {
+	owners, err := s.owners()
+	if err != nil {
+		return nil, s.disk.check(err)
+	}
+	var chunks []Chunk
+	for _, owner := range owners {
+		entries, err := os.ReadDir(s.ownerDir(owner))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, s.disk.check(err)
+		}
+		for _, entry := range entries {
+			if hash, err := hex.DecodeString(entry.Name()); err == nil && len(hash) == len(wire.Hash{}) {
+				chunks = append(chunks, Chunk{owner, wire.Hash(hash)})
+			}
+		}
+	}
+	return chunks, nil
+}
+
+func (s *Store) owners() ([]wire.Owner, error) {
+	entries, err := os.ReadDir(s.chunkDir)
+	var owners []wire.Owner
+	for _, entry := range entries {
+		var owner wire.Owner
+		if _, err := fmt.Sscanf(entry.Name(), "%d-%d", &owner.Job, &owner.Purpose); err == nil {
+			owners = append(owners, owner)
+		}
+	}
+	return owners, err
+}
+
+func (s *Store) sweepChunks(r wire.Retention) error {
+	owners, err := s.owners()
+	for _, owner := range owners {
+		if !r.KeepsChunks(owner) {
+			err = errors.Join(err, os.RemoveAll(s.ownerDir(owner)))
+		}
+	}
+	return err
+}
+
+func (s *Store) removePartialChunks() error {
+	entries, err := os.ReadDir(s.chunkDir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), partialPrefix) {
+			err = errors.Join(err, os.Remove(filepath.Join(s.chunkDir, entry.Name())))
+		}
+	}
+	return err
+}

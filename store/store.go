@@ -1,0 +1,156 @@
+// Package store keeps one node's bytes: map output as blocks in Badger, and durable chunks in files.
+//
+// Whatever it returns has been checked. What it finds damaged it forgets, and reports as [wire.NotFound].
+package store
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"mrnode/mr/wire"
+)
+
+// Options are a store's settings.
+type Options struct {
+	Floor   int64 // free bytes to leave on the disk; 0 suits it to the disk's size
+	Scratch bool  // nothing need outlive the process, so nothing is synced
+	Log     *slog.Logger
+}
+
+// Store is safe for concurrent use. Only one may be open on a directory.
+type Store struct {
+	shuffleDir, chunkDir string
+	scratch              bool
+	log                  *slog.Logger
+	disk                 *disk
+	limits               limits
+
+	// placing is held for reading from a check of the retention until the chunk is in place.
+	placing sync.RWMutex
+
+	mu        sync.Mutex // taken after an instance's lock, never before
+	closed    bool
+	retention wire.Retention
+	instances map[*instance]struct{}
+	lanes     map[wire.JobID]*lanes
+	held      map[wire.MapOutput]*Output
+	serial    uint64 // of the latest commit
+}
+
+var errClosed = wire.Errorf(wire.Unavailable, "the node is stopping")
+
+// Open opens the store in a node's directory, and takes back the map output that can still be trusted.
+func Open(dir string, options Options) (*Store, error) {
+	s := &Store{
+		shuffleDir: filepath.Join(dir, "shuffle"),
+		chunkDir:   filepath.Join(dir, "chunks"),
+		scratch:    options.Scratch,
+		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		limits:     defaultLimits(),
+		instances:  map[*instance]struct{}{},
+		lanes:      map[wire.JobID]*lanes{},
+		held:       map[wire.MapOutput]*Output{},
+	}
+	err := cmp.Or(os.MkdirAll(s.shuffleDir, 0o700), os.MkdirAll(s.chunkDir, 0o700))
+	if err == nil {
+		s.disk, err = newDisk(dir, options.Floor)
+	}
+	if err == nil {
+		err = cmp.Or(s.syncDir(dir), s.removePartialChunks(), s.restore())
+	}
+	if err != nil {
+		return nil, wire.Errorf(wire.DiskFault, "cannot open the store in %s: %v", dir, err).
+			Fix("Check that the directory is writable and that its disk has room.")
+	}
+	return s, nil
+}
+
+// Close syncs the map output, so that it outlasts a reboot. A scratch store deletes it instead.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	s.closed = true
+	instances := slices.Collect(maps.Keys(s.instances))
+	s.mu.Unlock()
+
+	errs := make([]error, len(instances))
+	var closing sync.WaitGroup
+	for i, in := range instances {
+		closing.Go(func() {
+			if s.scratch {
+				errs[i] = in.discard()
+			} else {
+				errs[i] = in.shutDown()
+			}
+		})
+	}
+	closing.Wait()
+	return errors.Join(errs...)
+}
+
+// Sweep deletes what r does not keep, and from then on refuses to write any of it.
+func (s *Store) Sweep(r wire.Retention) error {
+	s.placing.Lock()
+	s.mu.Lock()
+	s.retention = r
+	maps.DeleteFunc(s.held, func(name wire.MapOutput, _ *Output) bool { return !r.KeepsWork(name.Job) })
+	maps.DeleteFunc(s.lanes, func(job wire.JobID, _ *lanes) bool { return !r.KeepsWork(job) })
+	instances := slices.Collect(maps.Keys(s.instances))
+	s.mu.Unlock()
+	s.placing.Unlock()
+
+	var errs []error
+	for _, in := range instances {
+		if !r.KeepsWork(in.job) {
+			errs = append(errs, in.discard())
+		}
+	}
+	return s.disk.check(errors.Join(append(errs, s.sweepChunks(r))...))
+}
+
+// Held lists the map outputs here, in order.
+func (s *Store) Held() []wire.MapOutput {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.SortedFunc(maps.Keys(s.held), func(a, b wire.MapOutput) int {
+		return cmp.Or(cmp.Compare(a.Job, b.Job), cmp.Compare(a.Map, b.Map), cmp.Compare(a.Digest, b.Digest))
+	})
+}
+
+// Trouble says why the disk is full or failing, or returns nil. It is cheap, and clears by itself.
+func (s *Store) Trouble() error { return s.disk.trouble() }
+
+// Room returns a [wire.DiskFault] unless n more bytes would leave the floor free.
+func (s *Store) Room(n int64) error { return s.disk.room(n) }
+
+// admit says whether job may still write map output. The caller holds s.mu.
+func (s *Store) admit(job wire.JobID) error {
+	switch {
+	case s.closed:
+		return errClosed
+	case !s.retention.KeepsWork(job):
+		return ended(job)
+	}
+	return nil
+}
+
+func ended(job wire.JobID) error {
+	return wire.Errorf(wire.Conflict, "job %s has ended, so nothing more is stored for it", job)
+}
+
+func (s *Store) syncDir(path string) error {
+	if s.scratch {
+		return nil
+	}
+	dir, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return dir.Sync()
+}

@@ -1,0 +1,9 @@
+//go:build !linux
+
+package store
+
+import "os"
+
+func allocate(file *os.File, from, to int64) error { return fill(file, from, to) }
+
+func bootID() string { return "" }
