@@ -1,0 +1,215 @@
+package files
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"mrnode/mr/wire"
+)
+
+// File is one input file.
+type File struct {
+	Path string // as the user would recognise it
+	Size int64
+}
+
+// List gives the files on this machine that pattern names, in the order and by the rules of [Walk].
+func List(pattern string) ([]File, error) {
+	var list []File
+	err := Walk(OS{}, pattern, func(file File, _ *os.File) error {
+		list = append(list, file)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return list, nil
+}
+
+// Walk calls visit with each file that pattern names, sorted by path and open during the call.
+//
+// A pattern is a file, a directory, which stands for the files in it at any depth, or a glob as for
+// [filepath.Match]. A path that exists is never taken for a glob. Names that begin with _ or . are
+// skipped, unless the pattern spells out that first character. Whatever else cannot be read as
+// a plain file is an error, so that no input is left out in silence.
+func Walk(tree Tree, pattern string, visit func(File, *os.File) error) error {
+	matches, err := expand(tree, pattern)
+	if err != nil {
+		return err
+	}
+	var paths []string
+	for _, match := range matches {
+		if paths, err = gather(tree, paths, match, nil); err != nil {
+			return err
+		}
+	}
+	slices.Sort(paths)
+	for _, path := range paths {
+		if err := visitFile(tree, path, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// expand gives the files and directories that pattern names: at least one.
+func expand(tree Tree, pattern string) ([]string, error) {
+	matches, err := glob(tree, pattern)
+	switch {
+	case errors.Is(err, filepath.ErrBadPattern):
+		return nil, wire.Errorf(wire.Invalid, "input %q does not exist, and is not a valid pattern", pattern).
+			Fix("Check the path, or close the pattern's brackets.")
+	case err != nil || len(matches) > 0:
+		return matches, err
+	case isGlob(pattern):
+		return nil, wire.Errorf(wire.NotFound, "no file matches input %q", pattern).
+			Fix("Check the pattern. Names that begin with _ or . match only a pattern that begins likewise.")
+	}
+	return nil, wire.Errorf(wire.NotFound, "input %q does not exist", pattern).Fix("Check the path.")
+}
+
+func glob(tree Tree, pattern string) ([]string, error) {
+	if _, err := tree.Stat(pattern); err == nil {
+		return []string{pattern}, nil
+	} else if !IsAbsent(err) {
+		return nil, Unreadable(pattern, err)
+	}
+	if !isGlob(pattern) {
+		return nil, nil
+	}
+	parent, last := filepath.Split(strings.TrimRight(pattern, "/"))
+	dirs := []string{parent}
+	if isGlob(parent) {
+		var err error
+		if dirs, err = glob(tree, parent); err != nil {
+			return nil, err
+		}
+	}
+	var matches []string
+	for _, dir := range dirs {
+		names, err := matchIn(tree, dir, last)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range names {
+			path := join(dir, name)
+			if strings.HasSuffix(pattern, "/") { // as in a shell, only directories match
+				if info, err := tree.Stat(path); IsAbsent(err) || err == nil && !info.IsDir() {
+					continue
+				}
+			}
+			matches = append(matches, path)
+		}
+	}
+	return matches, nil
+}
+
+// matchIn gives the names in dir that match one element of a pattern.
+func matchIn(tree Tree, dir, element string) ([]string, error) {
+	if _, err := tree.Stat(join(dir, element)); err == nil {
+		return []string{element}, nil
+	}
+	if _, err := filepath.Match(element, ""); err != nil {
+		return nil, err
+	}
+	if dir == "" {
+		dir = "."
+	}
+	entries, err := readDir(tree, dir)
+	if IsAbsent(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, Unreadable(dir, err)
+	}
+	var names []string
+	for _, entry := range entries {
+		if ok, _ := filepath.Match(element, entry.Name()); ok && (!isHidden(entry.Name()) || isHidden(element)) {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, nil
+}
+
+// gather appends the files at or under path. The directories above it are known so as to notice a loop of links.
+func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]string, error) {
+	info, err := tree.Stat(path)
+	switch {
+	case err != nil:
+		return nil, Unreadable(path, err)
+	case info.Mode().IsRegular():
+		return append(paths, path), nil
+	case !info.IsDir():
+		return nil, notRegular(path)
+	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
+		return nil, wire.Errorf(wire.Invalid, "input %q is a link to a directory that contains it", path).
+			Fix("Remove the link, or name the files with a pattern.")
+	}
+	entries, err := readDir(tree, path)
+	if err != nil {
+		return nil, Unreadable(path, err)
+	}
+	above = append(above, info)
+	for _, entry := range entries {
+		switch child := join(path, entry.Name()); {
+		case isHidden(entry.Name()):
+		case entry.Type().IsRegular():
+			paths = append(paths, child)
+		default:
+			if paths, err = gather(tree, paths, child, above); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return paths, nil
+}
+
+func visitFile(tree Tree, path string, visit func(File, *os.File) error) error {
+	switch strings.ToLower(filepath.Ext(path)) {
+	case ".gz", ".zst", ".bz2":
+		return wire.Errorf(wire.Invalid, "input %q is compressed, and mrnode reads only plain files", path).
+			Fix("Decompress it first, or leave it out.")
+	}
+	file, err := tree.Open(path)
+	if err != nil {
+		return Unreadable(path, err)
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return Unreadable(path, err)
+	}
+	if !info.Mode().IsRegular() {
+		return notRegular(path)
+	}
+	return visit(File{Path: path, Size: info.Size()}, file)
+}
+
+func notRegular(path string) error {
+	return wire.Errorf(wire.Invalid, "input %q is not a regular file", path).
+		Fix("A task may have to read its input again, so save a pipe or device to a file first.")
+}
+
+func readDir(tree Tree, path string) ([]fs.DirEntry, error) {
+	dir, err := tree.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.ReadDir(-1)
+}
+
+// join leaves dir as the user wrote it: cleaning "link/.." would change where it leads.
+func join(dir, name string) string {
+	if dir == "" || strings.HasSuffix(dir, "/") {
+		return dir + name
+	}
+	return dir + "/" + name
+}
+
+func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
+
+func isHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }

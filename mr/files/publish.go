@@ -1,0 +1,133 @@
+package files
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"mrnode/mr/wire"
+)
+
+// Publish durably moves the parts that m lists into place, with m as their manifest, and removes the
+// staging directory. It never replaces anything. writer says whose version of a part won.
+//
+// It may be repeated, run on two machines at once, or resumed after a crash: each step is a rename
+// that only one caller can make, and whoever fails looks whether another has finished the work.
+func (o Output) Publish(m wire.Manifest, writer func(wire.Part) string) error {
+	m.Version, m.Cluster, m.Job = wire.ManifestVersion, o.Cluster, o.Job
+	err := o.inParent(func(parent *os.Root) error {
+		if err := o.moveIntoPlace(parent, m, writer); err != nil && !o.Published() {
+			return err
+		}
+		return withDir(parent, ".", syncDir)
+	})
+	if err != nil {
+		return o.explainStaged(err)
+	}
+	_ = o.Discard() // the output is whole, and a hidden leftover is no reason to fail its job
+	return nil
+}
+
+// Published reports whether the output exists and is this job's.
+func (o Output) Published() bool {
+	file, err := o.Tree.Open(filepath.Join(o.Path, wire.ManifestName))
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var m wire.Manifest
+	return json.NewDecoder(file).Decode(&m) == nil && m.Version == wire.ManifestVersion && m.Cluster == o.Cluster && m.Job == o.Job
+}
+
+func (o Output) moveIntoPlace(parent *os.Root, m wire.Manifest, writer func(wire.Part) string) error {
+	if _, err := parent.Lstat(o.base()); err == nil {
+		return o.exists()
+	}
+	staging, err := parent.OpenRoot(o.staging())
+	if err != nil {
+		return err
+	}
+	defer staging.Close()
+	for _, part := range m.Parts {
+		if err := o.gatherPart(staging, part, writer(part)); err != nil {
+			return err
+		}
+	}
+	if err := writeManifest(staging, m); err != nil {
+		return err
+	}
+	if err := withDir(staging, assembly, syncDir); err != nil {
+		return err
+	}
+	err = withDir(staging, ".", func(from *os.File) error {
+		return withDir(parent, ".", func(to *os.File) error { return renameDir(from, assembly, to, o.base()) })
+	})
+	if errors.Is(err, fs.ErrExist) || errors.Is(err, unix.ENOTDIR) {
+		return o.exists()
+	}
+	return err
+}
+
+func (o Output) gatherPart(staging *os.Root, part wire.Part, writer string) error {
+	if err := checkPartName(part.Name); err != nil {
+		return err
+	}
+	final := filepath.Join(assembly, part.Name)
+	if err := staging.Rename(stagedName(part.Name, writer), final); err != nil && !IsAbsent(err) {
+		return err
+	}
+	info, err := staging.Lstat(final)
+	if err != nil {
+		return err
+	}
+	if !info.Mode().IsRegular() || info.Size() != part.Size {
+		return wire.Errorf(wire.Conflict, "%s of output %q has %d bytes, but %d were written", part.Name, o.Path, info.Size(), part.Size).
+			Fix("Something changed the files in %q. Run the job again.", o.stagingPath())
+	}
+	return nil
+}
+
+func checkPartName(name string) error {
+	if name != filepath.Base(name) || isHidden(name) {
+		return wire.Errorf(wire.Invalid, "%q is not the name of a part", name)
+	}
+	return nil
+}
+
+// writeManifest writes under a name of its own first, so that no other publisher can move a half-written one into place.
+func writeManifest(staging *os.Root, m wire.Manifest) error {
+	if m.Parts == nil {
+		m.Parts = []wire.Part{}
+	}
+	name := stagedName(wire.ManifestName, rand.Text())
+	file, err := staging.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	encoder := json.NewEncoder(file)
+	encoder.SetIndent("", "  ")
+	if err := cmp.Or(encoder.Encode(m), file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return staging.Rename(name, filepath.Join(assembly, wire.ManifestName))
+}
+
+// renameDir moves a directory to a name that must not exist.
+func renameDir(from *os.File, name string, to *os.File, newName string) error {
+	err := renameExclusive(int(from.Fd()), name, int(to.Fd()), newName)
+	if !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	// NFS has only the plain rename. All that it could replace is an empty directory made after this look.
+	var stat unix.Stat_t
+	if unix.Fstatat(int(to.Fd()), newName, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil {
+		return fs.ErrExist
+	}
+	return unix.Renameat(int(from.Fd()), name, int(to.Fd()), newName)
+}

@@ -1,0 +1,135 @@
+package taskwire
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"sync"
+	"syscall"
+
+	"github.com/zeebo/xxh3"
+)
+
+// inputFile is the whole file of one piece. It may lie in several of the node's files, as an upload does.
+type inputFile struct {
+	reader *inputReader
+	index  int
+	piece  Piece
+}
+
+func (f inputFile) ReadAt(p []byte, offset int64) (int, error) {
+	if offset < 0 {
+		return 0, fmt.Errorf("read %s: negative offset", f.piece.Name)
+	}
+	want := int(min(int64(len(p)), max(f.piece.FileSize-offset, 0)))
+	for n := 0; n < want; {
+		read, err := f.reader.read(f, p[n:want], offset+int64(n))
+		if n += read; err != nil {
+			return n, err
+		}
+	}
+	if want < len(p) {
+		return want, io.EOF
+	}
+	return want, nil
+}
+
+// inputReader holds the extent that was read last.
+type inputReader struct {
+	open   func(Cursor) (*os.File, Extent, error)
+	status *Status
+
+	mu     sync.Mutex
+	file   *os.File
+	piece  int
+	extent Extent
+	failed *IOError
+}
+
+// read fills p, or as much of it as lies in one extent.
+func (r *inputReader) read(f inputFile, p []byte, offset int64) (n int, err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.file == nil || r.piece != f.index || offset < r.extent.Offset || offset >= r.extent.Offset+r.extent.Length {
+		r.file.Close()
+		r.piece = f.index
+		r.file, r.extent, err = r.open(Cursor{Piece: int64(f.index), Offset: offset})
+	}
+	if err == nil {
+		within := offset - r.extent.Offset
+		n, err = r.file.ReadAt(p[:min(int64(len(p)), r.extent.Length-within)], r.extent.At+within)
+		r.status.Pulse.Add(1)
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	if err != nil {
+		failure := newIOError(fmt.Sprintf("cannot read %s at offset %d", f.piece.Name, offset+int64(n)), err)
+		r.failed = cmp.Or(r.failed, failure)
+		return n, failure
+	}
+	return n, nil
+}
+
+// close returns the first error that any read met.
+func (r *inputReader) close() *IOError {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.file.Close()
+	return r.failed
+}
+
+// writebackStep is how much of a part gathers before the disk is told to begin on it.
+const writebackStep = 8 << 20
+
+// partWriter writes a reduce's part. It hashes the bytes while they are still in the CPU's cache,
+// and keeps the disk busy so that the node's final sync is short.
+type partWriter struct {
+	file    *os.File
+	status  *Status
+	hash    xxh3.Hasher
+	size    int64
+	flushed int64
+	failed  *IOError
+}
+
+func (w *partWriter) Write(p []byte) (int, error) {
+	n, err := w.file.Write(p)
+	_, _ = w.hash.Write(p[:n])
+	w.size += int64(n)
+	w.status.Pulse.Add(1)
+	if err != nil {
+		w.fail(err)
+		return n, w.failed
+	}
+	// Whole steps only: a page that is on its way to the disk may hold up the next write to it.
+	if ripe := (w.size - w.flushed) / writebackStep * writebackStep; ripe > 0 {
+		startWriteback(w.file, w.flushed, ripe)
+		w.flushed += ripe
+	}
+	return n, nil
+}
+
+func (w *partWriter) fail(err error) {
+	w.failed = cmp.Or(w.failed, newIOError("cannot write the output", err))
+}
+
+func (w *partWriter) close() (size int64, sum uint64, failed *IOError) {
+	if w.file != nil {
+		if err := w.file.Close(); err != nil {
+			w.fail(err)
+		}
+	}
+	return w.size, w.hash.Sum64(), w.failed
+}
+
+func newIOError(what string, err error) *IOError {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err // a file that came as a descriptor has no path to show
+	}
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return &IOError{Text: what + ": " + err.Error(), Errno: errno}
+}

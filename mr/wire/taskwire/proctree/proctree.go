@@ -1,0 +1,15 @@
+// Package proctree ends a process's descendants, including those that left its process group.
+// Only Linux lets it find them; elsewhere it ends the group alone.
+package proctree
+
+import "golang.org/x/sys/unix"
+
+// Kill ends the process that leads group pid, which the caller has not yet reaped, with the rest of
+// its group and its descendants. Those that it orphaned by dying are known by mark, a NAME=value
+// in the environment that they inherited.
+func Kill(pid int, mark string) {
+	// Stopped, the leader starts nothing new, and still adopts the orphans of those that are killed.
+	_ = unix.Kill(-pid, unix.SIGSTOP)
+	killDescendants(pid, mark)
+	_ = unix.Kill(-pid, unix.SIGKILL)
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package proctree
+
+// AdoptOrphans does nothing on this system.
+func AdoptOrphans() {}
+
+// KillOwnDescendants does nothing on this system.
+func KillOwnDescendants() {}
+
+func killDescendants(int, string) {}

@@ -1,0 +1,91 @@
+package taskwire
+
+import (
+	"bytes"
+	"syscall"
+)
+
+// Version is the version of this protocol. A node runs only programs that speak its own.
+const Version = 1
+
+// EnvTask is set in the environment of a process that a node started.
+const EnvTask = "MRNODE_TASK"
+
+// The descriptors that a task process starts with, after the standard three.
+const (
+	LinkFD     = 3 + iota // the socket of its [Link]
+	LifelineFD            // a pipe that the node never writes to, and that closes when the node dies
+	SharedFD              // the memory of its [Shared]
+	ProgramFD             // its own executable, whose path it may have no right to follow
+)
+
+// Hello is the first message of a task process. Its shape is the same in every version.
+type Hello struct {
+	Marker  string `msgpack:"marker"`
+	Version int    `msgpack:"version"`
+}
+
+// marker is used by [Serve] alone, so the linker drops it from any program that does not call that.
+const marker = "<<THIS PROGRAM SERVES MRNODE TASKS>>"
+
+// IsProgram reports whether an executable links [Serve], without running it.
+func IsProgram(binary []byte) bool {
+	// Spelling the marker out here would put it into every program that asks.
+	return bytes.Contains(binary, bytes.ToUpper([]byte("<<this program serves mrnode tasks>>")))
+}
+
+// After the Hello, the node sends a [Task] with the attempt's directory and, for a reduce, its output.
+// The process sends requests, which the node answers in order, and ends with one that holds a [Report].
+// No answer carries an error: a node that cannot answer knows why, and kills the process.
+
+// Request is a message from a task process. One field is set.
+type Request struct {
+	Open  *Cursor `msgpack:"open,omitempty"`  // answered by the [Extent] that holds this byte, and its file
+	Put   *Batch  `msgpack:"put,omitempty"`   // a map's blocks; answered by the same Batch once its slab is free
+	Fetch *Fetch  `msgpack:"fetch,omitempty"` // answered by a [Batch] of a reduce's blocks
+	Done  *Report `msgpack:"done,omitempty"`  // not answered
+}
+
+// Extent says that Length bytes of an input, from Offset on, lie at At in an open file.
+type Extent struct {
+	Offset int64 `msgpack:"offset"`
+	Length int64 `msgpack:"length"`
+	At     int64 `msgpack:"at"`
+}
+
+// Batch names blocks that were packed into a slab of the shared memory.
+type Batch struct {
+	Slab int `msgpack:"slab"`
+	Size int `msgpack:"size"`
+}
+
+// Fetch asks for the next block of each of Runs, after whatever earlier requests are still owed.
+// The answer holds as much of all that as fits into a slab.
+type Fetch struct {
+	Runs []int `msgpack:"runs"`
+}
+
+// Report ends a task. An error in it fails the attempt, whatever the engine made of that error.
+type Report struct {
+	Result     Result   `msgpack:"result"`
+	OutputSize int64    `msgpack:"output_size"`
+	OutputXXH3 uint64   `msgpack:"output_xxh3"`
+	ReadError  *IOError `msgpack:"read_error,omitempty"`
+	WriteError *IOError `msgpack:"write_error,omitempty"`
+}
+
+// IOError is a failure to read an input or to write the output.
+type IOError struct {
+	Text  string        `msgpack:"text"`
+	Errno syscall.Errno `msgpack:"errno"` // 0 if the system reported none
+}
+
+func (e *IOError) Error() string { return e.Text }
+
+// Unwrap gives the system's error, if there was one.
+func (e *IOError) Unwrap() error {
+	if e.Errno == 0 {
+		return nil
+	}
+	return e.Errno
+}

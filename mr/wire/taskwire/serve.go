@@ -1,0 +1,113 @@
+package taskwire
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire/proctree"
+)
+
+// ErrNotATask is what [Serve] returns in a process that no node started.
+var ErrNotATask = errors.New("this process was not started by a node")
+
+// Serve runs the tasks that the node sends, one at a time. Processes that a task starts end with that task.
+// When the node goes away, however abruptly, this process ends them and itself, so Serve
+// returns only if it cannot begin or the protocol breaks.
+func Serve(engine Engine) error {
+	if os.Getenv(EnvTask) == "" {
+		return ErrNotATask
+	}
+	// Neither the variable nor the descriptors are for this process's children.
+	os.Unsetenv(EnvTask)
+	for fd := LinkFD; fd <= ProgramFD; fd++ {
+		unix.CloseOnExec(fd)
+	}
+	link, err := NewLink(LinkFD)
+	if err != nil {
+		return fmt.Errorf("open the link to the node: %w", err)
+	}
+	// A node of another version may lay out everything else differently, so it hears from us first.
+	if err := Send(link, Hello{Marker: marker, Version: Version}); err != nil {
+		return fmt.Errorf("greet the node: %w", err)
+	}
+	shared, err := mapShared(SharedFD)
+	if err != nil {
+		return fmt.Errorf("map the node's memory: %w", err)
+	}
+	nameProcess(filepath.Base(os.Args[0]))
+	proctree.AdoptOrphans()
+	go watchLifeline()
+
+	for {
+		err := serveTask(engine, link, shared)
+		if errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
+			perish()
+		}
+		if err != nil {
+			proctree.KillOwnDescendants()
+			return fmt.Errorf("serve the node: %w", err)
+		}
+	}
+}
+
+func watchLifeline() {
+	_ = unix.SetNonblock(LifelineFD, true) // only saves a thread
+	_, _ = io.Copy(io.Discard, os.NewFile(LifelineFD, "lifeline"))
+	perish()
+}
+
+// perish ends this process and all that it started.
+func perish() {
+	proctree.KillOwnDescendants()
+	// The group holds any child that the task started meanwhile.
+	_ = unix.Kill(-os.Getpid(), unix.SIGKILL)
+	os.Exit(1)
+}
+
+func serveTask(engine Engine, link *Link, shared *Shared) error {
+	task, err := Receive[Task](link)
+	if err != nil {
+		return err
+	}
+	dir, err := link.TakeFile()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := enter(dir); err != nil {
+		return err
+	}
+	var output *os.File
+	if task.Attempt.Task.Kind == wire.ReduceTask {
+		if output, err = link.TakeFile(); err != nil {
+			return err
+		}
+	}
+
+	h := newHost(task, link, shared, output)
+	result := engine(task, h)
+	proctree.KillOwnDescendants()
+	report, err := h.finish(result)
+	if err != nil {
+		return err
+	}
+	return Send(link, Request{Done: &report})
+}
+
+// enter makes dir the working directory and the place for temporary files.
+func enter(dir *os.File) error {
+	if err := dir.Chdir(); err != nil {
+		return err
+	}
+	path, err := unix.Getwd()
+	if err != nil || unix.Access(path, unix.W_OK) != nil {
+		path = pathByDescriptor(dir)
+	}
+	return os.Setenv("TMPDIR", path)
+}
