@@ -1,0 +1,154 @@
+package raftfsm
+
+import (
+	"time"
+
+	"mrnode/mr/wire"
+)
+
+// Job is a job's whole history, as far as it matters.
+type Job struct {
+	wire.Job `msgpack:",inline"`
+
+	State   wire.JobState `msgpack:"state"`
+	Error   *wire.Error   `msgpack:"error"`   // why it failed
+	Retries int           `msgpack:"retries"` // how often the user has resumed it
+	Began   int64         `msgpack:"began"`   // Unix nanoseconds, for show
+	Ended   int64         `msgpack:"ended"`
+
+	Steps [wire.TaskKinds]Step `msgpack:"steps"`
+	// Epoch rises whenever a map's output changes after it first counted. Only reduces of the
+	// current epoch count, so all of them have read the same version of every map.
+	Epoch int `msgpack:"epoch"`
+	// Sealed means that the winners are fixed: no kill and no new epoch is accepted any more.
+	Sealed bool        `msgpack:"sealed"`
+	Parts  []wire.Part `msgpack:"parts"` // once sealed, until they are published or collected
+
+	Released    bool `msgpack:"released"`    // it has ended for good, and its tasks are forgotten
+	Staged      bool `msgpack:"staged"`      // there may be a staging directory beside its output
+	Uncollected bool `msgpack:"uncollected"` // its output waits in chunks for a client
+
+	Counters []wire.Counter       `msgpack:"counters"` // sums over the winners, in order of first use
+	Omitted  []wire.Omission      `msgpack:"omitted"`
+	Failures []wire.FailureStatus `msgpack:"failures"` // the latest few
+}
+
+// Step is a job's tasks of one kind.
+type Step struct {
+	Tasks   []Task `msgpack:"tasks"`
+	Total   int    `msgpack:"total"`
+	Done    int    `msgpack:"done"` // tasks that need not run, with those given up
+	GivenUp int    `msgpack:"given_up"`
+	Pace    Pace   `msgpack:"pace"`
+}
+
+// Pace sums a step's successful attempts, to tell how long another should take.
+type Pace struct {
+	Attempts int64         `msgpack:"attempts"`
+	Bytes    int64         `msgpack:"bytes"`
+	Time     time.Duration `msgpack:"time"`
+}
+
+// Task is what has come of a task's attempts. Those that are still running are not in the log.
+type Task struct {
+	Done     bool           `msgpack:"done,omitempty"` // a map is not done while its output is lost
+	GivenUp  bool           `msgpack:"given_up,omitempty"`
+	Winner   wire.AttemptID `msgpack:"winner,omitempty"`
+	Counts   []int64        `msgpack:"counts,omitempty"` // the winner's share of each of the job's counters
+	Setbacks []Setback      `msgpack:"setbacks,omitempty"`
+
+	Digest  wire.Digest   `msgpack:"digest,omitempty"`  // of a map
+	Holders []wire.NodeID `msgpack:"holders,omitempty"` // of a map
+	Part    *wire.Part    `msgpack:"part,omitempty"`    // of a reduce
+}
+
+// Setback is an attempt that came to nothing. A map whose output a live node lost has [wire.Starved].
+type Setback struct {
+	Attempt wire.AttemptID `msgpack:"attempt"`
+	Node    wire.NodeID    `msgpack:"node"`
+	Ending  wire.Ending    `msgpack:"ending"`
+}
+
+// Count says how many of the task's setbacks had that ending.
+func (t *Task) Count(ending wire.Ending) int {
+	n := 0
+	for _, setback := range t.Setbacks {
+		if setback.Ending == ending {
+			n++
+		}
+	}
+	return n
+}
+
+func newStep(tasks int) Step { return Step{Tasks: make([]Task, tasks), Total: tasks} }
+
+func (s *Step) setDone(task *Task, done bool) {
+	switch {
+	case done && !task.Done:
+		s.Done++
+	case !done && task.Done:
+		s.Done--
+	}
+	task.Done = done
+}
+
+// Active reports whether the job has been acknowledged and has not ended.
+func (j *Job) Active() bool { return j.State == wire.JobQueued || j.State == wire.JobRunning }
+
+// HoldsWork reports whether the job may yet run a task, now or after a retry.
+func (j *Job) HoldsWork() bool { return !j.Released || j.Staged }
+
+// Run names the job's current run.
+func (j *Job) Run() Run { return Run{Job: j.ID, Retry: j.Retries} }
+
+// Task returns the task with that ID, or nil.
+func (j *Job) Task(id wire.TaskID) *Task {
+	if id.Kind >= wire.TaskKinds || id.Index < 0 || id.Index >= len(j.Steps[id.Kind].Tasks) {
+		return nil
+	}
+	return &j.Steps[id.Kind].Tasks[id.Index]
+}
+
+// Step says which kind of task may start now, if any. It goes back to maps when one's output is lost.
+func (j *Job) Step() (wire.TaskKind, bool) {
+	switch maps := &j.Steps[wire.MapTask]; {
+	case j.Released:
+		return wire.CleanupTask, j.Staged
+	case !j.Active():
+		return 0, false
+	case j.Sealed:
+		return wire.PublishTask, true
+	case j.Plan == nil:
+		return wire.PlanTask, true
+	case maps.Done < maps.Total:
+		return wire.MapTask, true
+	default:
+		return wire.ReduceTask, true
+	}
+}
+
+// Needs reports whether a task is still to be done.
+func (j *Job) Needs(id wire.TaskID) bool {
+	task := j.Task(id)
+	switch {
+	case task == nil || task.Done:
+		return false
+	case id.Kind == wire.CleanupTask:
+		return j.Staged
+	default:
+		return j.Active() && j.Sealed == (id.Kind == wire.PublishTask)
+	}
+}
+
+// Accepts reports whether the attempt's outcome would count if it came now.
+func (j *Job) Accepts(a wire.Attempt) bool {
+	return j.Needs(a.Task) && a.Retry == j.Retries && (a.Task.Kind != wire.ReduceTask || a.Epoch == j.Epoch)
+}
+
+// Manifest lists a sealed job's output.
+func (j *Job) Manifest(cluster string) wire.Manifest {
+	return wire.Manifest{
+		Version: wire.ManifestVersion, Cluster: cluster, Job: j.ID, Name: j.Spec.Name,
+		Parts: append([]wire.Part{}, j.Parts...), Omitted: j.Omitted,
+	}
+}

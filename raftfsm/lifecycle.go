@@ -1,0 +1,159 @@
+package raftfsm
+
+import (
+	"bytes"
+	"slices"
+
+	"mrnode/mr/wire"
+)
+
+// reserve gives a job its ID and its output, or finds the job that already has its key.
+func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) {
+	if job := s.JobByKey(spec.Key); job != nil {
+		if !bytes.Equal(wire.Marshal(job.Spec), wire.Marshal(spec)) {
+			return 0, wire.Errorf(wire.Conflict, "job %s has the key %q, but another program name, input, output or setting", job.ID, spec.Key).
+				Fix("Give a different job a different --key.")
+		}
+		return job.ID, nil
+	}
+	if refusal := s.checkOutputFree(spec.Output); refusal != nil {
+		return 0, refusal
+	}
+	s.LastJob++
+	job := &Job{Job: wire.Job{ID: s.LastJob, Spec: spec}, State: wire.JobUploading, Began: now}
+	s.Jobs = append(s.Jobs, job)
+	s.jobChanged(job)
+	return job.ID, nil
+}
+
+// checkOutputFree refuses an output that is, holds or lies in that of a job that has not ended.
+func (s *State) checkOutputFree(output wire.Location) *wire.Error {
+	if output.Scheme == wire.Client {
+		return nil // equal paths may be on different machines
+	}
+	for _, job := range s.Jobs {
+		taken := job.Spec.Output
+		if job.State.Ended() || taken.Scheme != output.Scheme {
+			continue
+		}
+		if wire.Within(output.Path, taken.Path) || wire.Within(taken.Path, output.Path) {
+			return wire.Errorf(wire.Conflict, "job %s is already writing to %s", job.ID, taken).
+				Fix(`Choose another --output, or end that job with "mrnode kill %s".`, job.ID)
+		}
+	}
+	return nil
+}
+
+func (s *State) abandon(id wire.JobID) {
+	if job := s.Job(id); job != nil && job.State == wire.JobUploading {
+		s.Jobs = slices.DeleteFunc(s.Jobs, func(other *Job) bool { return other == job })
+		s.jobChanged(job)
+	}
+}
+
+func (s *State) submit(c Submit, now int64) *wire.Error {
+	job := s.Job(c.Job)
+	if job == nil {
+		return LeaseLapsed(c.Job)
+	}
+	if job.State != wire.JobUploading {
+		return nil
+	}
+	job.Payload, job.State, job.Began = c.Payload, wire.JobQueued, now
+	job.Staged = job.Spec.Output.Scheme != wire.Client
+	job.Steps[wire.PlanTask] = newStep(1)
+	s.jobChanged(job)
+	return nil
+}
+
+// LeaseLapsed is the error for a job that was dropped while it was uploading.
+func LeaseLapsed(id wire.JobID) *wire.Error {
+	return wire.Errorf(wire.NotFound, "job %s was dropped before its upload was complete", id).Fix("Submit it again.")
+}
+
+// current returns the job of a run that has not been succeeded by a retry, or nil.
+func (s *State) current(run Run) *Job {
+	if job := s.Job(run.Job); job != nil && job.Run() == run {
+		return job
+	}
+	return nil
+}
+
+func (s *State) stop(c Stop, now int64) {
+	job := s.current(c.Run)
+	switch {
+	case job == nil || !job.Active() || job.Sealed:
+	case c.Error != nil:
+		s.fail(job, c.Error, now)
+	default:
+		s.end(job, wire.JobKilled, now)
+	}
+}
+
+func (s *State) fail(job *Job, cause *wire.Error, now int64) {
+	job.Error = cause
+	s.end(job, wire.JobFailed, now)
+}
+
+func (s *State) end(job *Job, state wire.JobState, now int64) {
+	job.State, job.Ended = state, now
+	if state == wire.JobSucceeded {
+		job.Staged, job.Uncollected = false, job.Spec.Output.Scheme == wire.Client
+	}
+	if state == wire.JobSucceeded || job.Spec.Settings.Keep == 0 {
+		s.forgetWork(job)
+	}
+	s.jobChanged(job)
+}
+
+// retry resumes a job with its finished tasks, and a clean slate for the others.
+func (s *State) retry(run Run) *wire.Error {
+	job := s.current(run)
+	switch {
+	case job == nil || !job.State.Ended():
+		return nil
+	case job.State == wire.JobSucceeded:
+		return wire.Errorf(wire.Conflict, "job %s has succeeded", job.ID).Fix("To run it again, submit it with another --output.")
+	case job.Released:
+		return wire.Errorf(wire.Conflict, "job %s's program and finished work are no longer kept", job.ID).
+			Fix(`Submit it again. "--set keep=24h" keeps them for longer.`)
+	}
+	if refusal := s.checkOutputFree(job.Spec.Output); refusal != nil {
+		return refusal
+	}
+	job.Retries++
+	job.State, job.Error, job.Ended = wire.JobQueued, nil, 0
+	for kind := range job.Steps {
+		for i := range job.Steps[kind].Tasks {
+			job.Steps[kind].Tasks[i].Setbacks = nil
+		}
+	}
+	s.jobChanged(job)
+	return nil
+}
+
+// release gives up whatever is kept of an ended job: its work, or its uncollected output.
+func (s *State) release(run Run) {
+	if job := s.current(run); job != nil && job.State.Ended() {
+		job.Uncollected = false
+		s.forgetWork(job)
+		s.jobChanged(job)
+	}
+}
+
+// forgetWork shrinks an ended job to what its status shows.
+func (s *State) forgetWork(job *Job) {
+	if !job.Released {
+		job.Released, job.Payload, job.Plan = true, wire.Payload{}, nil
+		for kind := range job.Steps {
+			job.Steps[kind].Tasks = nil
+		}
+		if job.Staged {
+			job.Steps[wire.CleanupTask] = newStep(1)
+		}
+	}
+	if !job.Uncollected {
+		job.Parts = nil
+	}
+	s.trimHistory()
+}
