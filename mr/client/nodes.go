@@ -1,0 +1,57 @@
+package client
+
+import (
+	"context"
+	"slices"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/rpc"
+)
+
+// Nodes describes the cluster. With no leader it gives one node's own view, and sets Headless.
+func (c *Client) Nodes(ctx context.Context) (wire.ClusterStatus, error) {
+	return call(ctx, c, rpc.Nodes, rpc.None{})
+}
+
+// Drain takes work and seat off a node, given by name or ID, and returns once it is safe to stop.
+// Until then progress, if set, is called a few times a second. The drain goes on if ctx ends.
+func (c *Client) Drain(ctx context.Context, node string, progress func(wire.NodeStatus)) error {
+	id, err := call(ctx, c, rpc.Drain, rpc.DrainRequest{Node: node})
+	if err != nil {
+		return err
+	}
+	for {
+		cluster, err := c.Nodes(ctx)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(cluster.Nodes, func(n wire.NodeStatus) bool { return n.ID == id })
+		switch {
+		case cluster.Headless != nil: // an election, as when the leader is the one that drains
+		case i < 0:
+			return wire.Errorf(wire.NotFound, "%s left the cluster before it was drained", node)
+		case cluster.Nodes[i].Drained:
+			return nil
+		case cluster.Nodes[i].State == wire.NodeDead:
+			return wire.Errorf(wire.Conflict, "%s is dead, so it cannot hand anything over", node).
+				Fix(`Start it again to finish the drain, or forget it with "mrnode remove %s".`, node)
+		case progress != nil:
+			progress(cluster.Nodes[i])
+		}
+		if !sleep(ctx, progressInterval) {
+			return context.Cause(ctx)
+		}
+	}
+}
+
+// Undrain lets a draining or drained node take work again.
+func (c *Client) Undrain(ctx context.Context, node string) error {
+	_, err := call(ctx, c, rpc.Drain, rpc.DrainRequest{Node: node, Undo: true})
+	return err
+}
+
+// Remove forgets a dead node, given by name or ID.
+func (c *Client) Remove(ctx context.Context, node string) error {
+	_, err := call(ctx, c, rpc.Remove, node)
+	return err
+}

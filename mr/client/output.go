@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/zeebo/xxh3"
+
+	"mrnode/mr/files"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
+	"mrnode/mr/wire/rpc"
+)
+
+// Fetch brings back the output that a succeeded job left in the cluster, as the directory dir, all or nothing.
+// Once it is safe here the cluster deletes its copy. On error that copy stays.
+func (c *Client) Fetch(ctx context.Context, job wire.JobID, dir string) error {
+	return c.collect(ctx, job, func(manifest wire.Manifest, write partWriter) error {
+		return files.Fetch(dir, manifest, write)
+	})
+}
+
+// Stream is [Client.Fetch] to a writer, which gets the parts in order.
+func (c *Client) Stream(ctx context.Context, job wire.JobID, w io.Writer) error {
+	return c.collect(ctx, job, func(manifest wire.Manifest, write partWriter) error {
+		return concatenate(w, manifest, write)
+	})
+}
+
+// Cat writes the parts of an output directory on this machine to w in order, and checks them against its manifest.
+func Cat(dir string, w io.Writer) error {
+	text, err := os.ReadFile(filepath.Join(dir, wire.ManifestName))
+	if err != nil {
+		return err
+	}
+	var manifest wire.Manifest
+	if err := json.Unmarshal(text, &manifest); err != nil {
+		return fmt.Errorf("read the manifest of %s: %w", dir, err)
+	}
+	if manifest.Version != wire.ManifestVersion {
+		return wire.Errorf(wire.Invalid, "the manifest of %s has version %d, and this mrnode reads %d", dir, manifest.Version, wire.ManifestVersion).
+			Fix("Use the mrnode that wrote it.")
+	}
+	return concatenate(w, manifest, func(part wire.Part, w io.Writer) error {
+		file, err := os.Open(filepath.Join(dir, part.Name))
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		_, err = io.Copy(w, file)
+		return err
+	})
+}
+
+// partWriter writes one part's bytes to w.
+type partWriter func(part wire.Part, w io.Writer) error
+
+func (c *Client) collect(ctx context.Context, job wire.JobID, keep func(wire.Manifest, partWriter) error) error {
+	manifest, err := call(ctx, c, rpc.Result, job)
+	if err != nil {
+		return err
+	}
+	err = keep(manifest, func(part wire.Part, w io.Writer) error {
+		return blob.Copy(ctx, chunks{c}, wire.Owner{Job: job, Purpose: wire.ForOutput}, part.Blob, w)
+	})
+	if err != nil {
+		return err
+	}
+	// The user has what they came for, so an outage now costs only some of the cluster's space.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.limits.parting)
+	defer cancel()
+	if _, err := call(ctx, c, rpc.Collect, job); err != nil {
+		c.notice(fmt.Sprintf(`the cluster may still hold a copy of the output; "mrnode kill --discard %v" frees it`, job))
+	}
+	return nil
+}
+
+func concatenate(w io.Writer, manifest wire.Manifest, write partWriter) error {
+	for _, part := range manifest.Parts {
+		sum := xxh3.New()
+		if err := write(part, io.MultiWriter(w, sum)); err != nil {
+			return err
+		}
+		if got := files.Checksum(sum.Sum64()); got != part.XXH3 {
+			return wire.Errorf(wire.Internal, "%s of job %v is damaged: its checksum is %s, not %s", part.Name, manifest.Job, got, part.XXH3).
+				Fix("Throw away what was written, and run the job again.")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,131 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"path/filepath"
+
+	"golang.org/x/sync/errgroup"
+
+	"mrnode/mr/files"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
+	"mrnode/mr/wire/rpc"
+)
+
+// Job is a job to submit.
+type Job struct {
+	Spec     wire.JobSpec
+	Program  []byte                  // an executable for Spec.Platform
+	Progress func(sent, total int64) // if set, is told how much of the input on this machine has been read for upload
+}
+
+// Submit uploads a job and returns its ID once the cluster has it safe. If a job with the same
+// Spec.Key is there already, that job's ID is returned and nothing is uploaded.
+//
+// On error there is no job, unless the answer to the very last call was what got lost.
+func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
+	spec := job.Spec
+	inputs, refusal := checkLocal(&spec)
+	if spec.Key == "" {
+		// With a key, what is in the way may be the output of the job that is being repeated.
+		if refusal != nil {
+			return 0, refusal
+		}
+		spec.Key = rand.Text()
+	}
+	reserved, err := call(ctx, c, rpc.Reserve, spec)
+	if err == nil && reserved.State != wire.JobUploading {
+		return reserved.ID, nil
+	}
+	if err != nil {
+		return 0, err
+	}
+
+	if err = refusal; err == nil {
+		err = c.whileLeased(ctx, reserved.ID, func(ctx context.Context) error {
+			return c.deliver(ctx, reserved.ID, job, inputs)
+		})
+	}
+	if err != nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.limits.parting)
+		defer cancel()
+		_, _ = call(ctx, c, rpc.Abandon, reserved.ID) // failing that, the lease runs out
+		return 0, err
+	}
+	return reserved.ID, nil
+}
+
+// checkLocal lists the inputs that lie on this machine, and checks an output that is to come back to it.
+// It makes that output's path absolute, since whoever collects it may be in another directory.
+func checkLocal(spec *wire.JobSpec) ([]wire.UploadedFile, error) {
+	var inputs []wire.UploadedFile
+	for i, input := range spec.Inputs {
+		if input.Scheme != wire.Client {
+			continue
+		}
+		listed, err := files.List(input.Path)
+		if err != nil {
+			return nil, err
+		}
+		for _, file := range listed {
+			inputs = append(inputs, wire.UploadedFile{Input: i, Name: file.Path, Size: file.Size})
+		}
+	}
+	if spec.Output.Scheme != wire.Client || spec.Output.Path == "" {
+		return inputs, nil
+	}
+	if err := files.CheckOutput(spec.Output.Path); err != nil {
+		return nil, err
+	}
+	var err error
+	spec.Output.Path, err = filepath.Abs(spec.Output.Path)
+	return inputs, err
+}
+
+// whileLeased runs work while it renews job's lease, and stops it if the lease is lost.
+func (c *Client) whileLeased(ctx context.Context, job wire.JobID, work func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for sleep(ctx, c.limits.renewal) {
+			if _, err := call(ctx, c, rpc.Renew, job); err != nil {
+				cancel(err)
+			}
+		}
+	}()
+	err := work(ctx)
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
+
+// deliver uploads a reserved job's program and inputs, and queues it.
+func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, inputs []wire.UploadedFile) error {
+	control := wire.Owner{Job: id, Purpose: wire.ForControl}
+	var payload wire.Payload
+	uploads, uploading := errgroup.WithContext(ctx)
+	uploads.Go(func() (err error) {
+		payload.Program, err = blob.Write(uploading, chunks{c}, control, bytes.NewReader(job.Program))
+		return err
+	})
+	if len(inputs) > 0 {
+		uploads.Go(func() error {
+			source := newInputReader(inputs, job.Progress)
+			defer source.close()
+			data, err := blob.Write(uploading, chunks{c}, wire.Owner{Job: id, Purpose: wire.ForInput}, source)
+			if err != nil {
+				return err
+			}
+			payload.Upload, err = blob.Save(uploading, chunks{c}, control, wire.Upload{Data: data, Files: inputs})
+			return err
+		})
+	}
+	if err := uploads.Wait(); err != nil {
+		return err
+	}
+	_, err := call(ctx, c, rpc.Submit, rpc.Submission{Job: id, Payload: payload})
+	return err
+}
