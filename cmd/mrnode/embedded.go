@@ -1,0 +1,115 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mrnode/cmd/mrnode/internal/scratch"
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+	"mrnode/node"
+)
+
+// runEmbedded runs a job on a node in this process. However it ends, only a whole output is left.
+func runEmbedded(cmd *cobra.Command, job client.Job, capacity capacityFlags) (err error) {
+	if job.Spec.Platform != thisPlatform {
+		return wire.Errorf(wire.Invalid, "%s is built for %s, and this machine is %s", job.Spec.Name, job.Spec.Platform, thisPlatform).
+			Fix("Build it for this machine, or name its Go package instead.")
+	}
+	dir, err := scratch.New()
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, dir.Remove()) }()
+
+	destination := job.Spec.Output.Path
+	job.Spec = inPlace(job.Spec, filepath.Join(dir.Path, "output"))
+	status, err := runInScratch(cmd, job, node.Config{Dir: filepath.Join(dir.Path, "node"), Slots: capacity.slots, Memory: int64(capacity.memory)})
+	if err != nil {
+		return err
+	}
+	if status.State != wire.JobSucceeded {
+		return quotingError{jobError(status, job.Spec.Name, ""), lastDetail(status)} // there will be no node to ask later
+	}
+	defer announce(status, job.Spec.Name, destination)
+	if destination != "" {
+		return nil
+	}
+	return toStdout(cmd.Context(), func(w io.Writer) error { return client.Cat(job.Spec.Output.Path, w) })
+}
+
+// inPlace adapts a job to the embedded node, which sees the user's own files and does not outlive the job.
+func inPlace(spec wire.JobSpec, defaultOutput string) wire.JobSpec {
+	spec.Inputs = each(spec.Inputs, func(input wire.Location) wire.Location {
+		return wire.Location{Scheme: wire.InPlace, Path: input.Path}
+	})
+	spec.Output = wire.Location{Scheme: wire.InPlace, Path: cmp.Or(spec.Output.Path, defaultOutput)}
+	spec.On, spec.Settings.Keep = nil, 0
+	return spec
+}
+
+// runInScratch starts a node, sees job to its end and stops the node.
+func runInScratch(cmd *cobra.Command, job client.Job, config node.Config) (status wire.JobStatus, err error) {
+	display := showProgress(cmd)
+	defer display.clear()
+	config.Log = quietLog(display)
+	if err := os.Mkdir(config.Dir, 0o700); err != nil {
+		return status, err
+	}
+	n, err := node.StartEmbedded(config)
+	if err != nil {
+		return status, err
+	}
+	defer func() { err = cmp.Or(err, n.Close()) }()
+	c := client.Embedded(n.Dial)
+	defer c.Close()
+
+	alive, died := context.WithCancelCause(context.WithoutCancel(cmd.Context()))
+	defer died(nil)
+	go func() {
+		select {
+		case err := <-n.Fatal():
+			died(err)
+		case <-alive.Done():
+		}
+	}()
+	// An interrupt waits for the submission, which is quick, so that there is never a job whose ID is not known.
+	id, err := c.Submit(alive, job)
+	if err != nil {
+		return status, submitError(job.Spec, err)
+	}
+	ctx, interrupt := context.WithCancel(alive)
+	defer interrupt()
+	defer context.AfterFunc(cmd.Context(), interrupt)()
+	status, err = c.Wait(ctx, id, display.job)
+	if status.State != wire.JobSucceeded {
+		discard(alive, c, id)
+	}
+	return status, err
+}
+
+// discardLimit bounds the wait for a job's staged output to be removed.
+const discardLimit = 5 * time.Second
+
+// discard kills a job, and waits until what it staged beside its output is either removed or published.
+func discard(ctx context.Context, c *client.Client, id wire.JobID) {
+	ctx, cancel := context.WithTimeout(ctx, discardLimit)
+	defer cancel()
+	status, err := c.Discard(ctx, id)
+	for err == nil && (status.Retryable || !status.State.Ended()) {
+		time.Sleep(2 * time.Millisecond)
+		status, err = c.Status(ctx, id)
+	}
+}
+
+// quietLog is for a node whose ordinary doings are not the user's concern.
+func quietLog(w io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: slog.LevelError}))
+}

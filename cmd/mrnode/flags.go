@@ -1,0 +1,96 @@
+package main
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/wire"
+)
+
+// sizeFlag is a positive number of bytes, or 0 if the flag was not given.
+type sizeFlag int64
+
+func (s *sizeFlag) Type() string { return "SIZE" }
+
+func (s *sizeFlag) String() string {
+	if *s == 0 {
+		return ""
+	}
+	return formatSize(int64(*s))
+}
+
+func (s *sizeFlag) Set(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n == 0 || n > math.MaxInt64 {
+		return errors.New("give a size such as 64KiB or 2GiB")
+	}
+	*s = sizeFlag(n)
+	return nil
+}
+
+// labelsFlag collects K=V pairs, each key once.
+type labelsFlag []wire.Label
+
+func (l *labelsFlag) Type() string   { return "K=V" }
+func (l *labelsFlag) String() string { return strings.Join(each(*l, wire.Label.String), ",") }
+
+func (l *labelsFlag) Set(text string) error {
+	key, value, _ := strings.Cut(text, "=")
+	if key == "" || value == "" {
+		return errors.New("give a key and a value, such as zone=east")
+	}
+	for _, label := range *l {
+		if label.Key == key {
+			return errors.New("that key is given twice")
+		}
+	}
+	*l = append(*l, wire.Label{Key: key, Value: value})
+	return nil
+}
+
+// capacityFlags size a node, embedded or not.
+type capacityFlags struct {
+	slots  int
+	memory sizeFlag
+}
+
+func (f *capacityFlags) add(cmd *cobra.Command, whose string) {
+	cmd.Flags().IntVar(&f.slots, "slots", 0, whose+" runs `N` tasks at once (default: one for each CPU)")
+	cmd.Flags().Var(&f.memory, "memory", whose+" and its tasks use at most this much memory (default: a share of the machine's)")
+}
+
+func (f *capacityFlags) check(cmd *cobra.Command) error {
+	if cmd.Flags().Changed("slots") && f.slots < 1 {
+		return misuse("Give 1 or more.", "--slots cannot be %d", f.slots)
+	}
+	return nil
+}
+
+// arguments checks a command's arguments against their names. "[NAME]" is optional and "NAME..." repeats.
+func arguments(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < len(names) && !strings.HasPrefix(names[len(args)], "[") {
+			return misuse("", "%s needs %s", cmd.Name(), names[len(args)])
+		}
+		if len(args) > len(names) && (len(names) == 0 || !strings.HasSuffix(names[len(names)-1], "...")) {
+			return misuse("", "%s does not take the argument %q", cmd.Name(), args[len(names)])
+		}
+		return nil
+	}
+}
+
+// jobArguments checks arguments that are a job's ID, then those that are named.
+func jobArguments(more ...string) cobra.PositionalArgs {
+	return cobra.MatchAll(arguments(append([]string{"JOB"}, more...)...), func(_ *cobra.Command, args []string) error {
+		_, err := wire.ParseJobID(args[0])
+		return err
+	})
+}
+
+func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
+	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
+}

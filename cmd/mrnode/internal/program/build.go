@@ -1,0 +1,79 @@
+package program
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"runtime"
+	"strings"
+	"syscall"
+
+	"mrnode/cmd/mrnode/internal/scratch"
+	"mrnode/mr/wire"
+)
+
+// BuildError is a package that does not compile.
+type BuildError struct {
+	error
+	Output string // the go command's
+}
+
+func (e BuildError) Unwrap() error { return e.error }
+
+// build compiles target as seen from dir, which puts it in its own module whichever one the user is in.
+func build(ctx context.Context, name, dir, target string) ([]byte, error) {
+	work, err := scratch.New()
+	if err != nil {
+		return nil, err
+	}
+	defer work.Remove()
+
+	// Unlike "go build", "go run" keeps what it links in the build cache, so a repeat links nothing.
+	// With -exec it hands the executable to cat instead of running it.
+	cmd := goCommand(ctx, "run", "-ldflags=-s -w", "-exec=cat", target)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work.Path)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	binary, err := cmd.Output()
+	_, exited := errors.AsType[*exec.ExitError](err)
+	switch {
+	case err == nil:
+		return binary, nil
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.Is(err, exec.ErrNotFound):
+		return nil, wire.Errorf(wire.Invalid, "cannot build %s: there is no go command in PATH", name).
+			Fix(`Install Go, or build the program elsewhere with "CGO_ENABLED=0 go build" and name the binary.`)
+	case !exited:
+		return nil, wire.Errorf(wire.Invalid, "cannot build %s: %v", name, err).Fix(whatToGive)
+	case strings.Contains(stderr.String(), "is not a main package"):
+		return nil, wire.Errorf(wire.Invalid, "%s is not a main package", name).Fix(whatToGive)
+	case strings.Contains(stderr.String(), "no Go files in"):
+		return nil, wire.Errorf(wire.Invalid, "%s is a directory with no Go files", name).Fix(whatToGive)
+	}
+	return nil, BuildError{
+		error:  wire.Errorf(wire.Invalid, "%s does not build", name).Fix("Fix that and run it again. Programs are built with CGO_ENABLED=0."),
+		Output: stderr.String(),
+	}
+}
+
+// findPackage gives the directory of an import path that the current module can resolve, or "".
+func findPackage(ctx context.Context, path string) string {
+	if !strings.Contains(path, "/") || strings.ContainsAny(path[:1], "./-") || strings.Contains(path, "...") {
+		return ""
+	}
+	dir, _ := goCommand(ctx, "list", "-find", "-f={{.Dir}}", path).Output() // then it is just a missing file
+	return strings.TrimSpace(string(dir))
+}
+
+// goCommand runs the go command for this machine's platform. When ctx ends, so do its compilers.
+func goCommand(ctx context.Context, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "go", args...)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	return cmd
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"fmt"
+	"path"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/wire"
+)
+
+// jobFlags describe a job, whatever it runs on.
+type jobFlags struct {
+	inputs    []string
+	output    string
+	reducers  int
+	splitSize sizeFlag
+	on        labelsFlag
+	settings  []string
+	key       string
+}
+
+func (f *jobFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH` or shared:PATH (repeatable)")
+	flags.StringVarP(&f.output, "output", "o", "", "a new directory, as `PATH` or shared:PATH (default: standard output)")
+	flags.IntVar(&f.reducers, "reducers", 0, "run `N` reducers, each of which writes one part (default: to suit the input and the nodes)")
+	flags.Var(&f.splitSize, "split-size", "how much input one map reads (default: to suit the input and the nodes)")
+	flags.Var(&f.on, "on", "run only on nodes with this label (repeatable)")
+	flags.StringArrayVar(&f.settings, "set", nil, "change a setting, as `NAME=VALUE` (repeatable)")
+	flags.StringVar(&f.key, "key", "", "make the submission safe to repeat: a job that has this `KEY` is followed, not run again")
+}
+
+// spec gives the job that the flags describe, without its program. Any error is one of usage.
+func (f *jobFlags) spec(cmd *cobra.Command) (spec wire.JobSpec, err error) {
+	spec = wire.JobSpec{Key: f.key, On: f.on, Reducers: f.reducers, SplitSize: int64(f.splitSize), Settings: wire.DefaultSettings()}
+	switch given := cmd.Flags().Changed; {
+	case len(f.inputs) == 0:
+		return spec, misuse("Name a file, directory or glob with -i.", "the job has no input")
+	case given("key") && f.key == "":
+		return spec, misuse("Give any text that names this submission.", "--key is empty")
+	case given("reducers") && f.reducers == 0:
+		return spec, misuse("Give 1 or more.", "--reducers 0, a job with no reduce step, is not supported")
+	case f.reducers < 0 || f.reducers > wire.MaxReducers:
+		return spec, misuse(fmt.Sprintf("Give 1 to %d.", wire.MaxReducers), "--reducers cannot be %d", f.reducers)
+	case given("output"):
+		if spec.Output, err = parseLocation(f.output); err != nil {
+			return spec, err
+		}
+	}
+	for _, text := range f.inputs {
+		input, err := parseLocation(text)
+		if err != nil {
+			return spec, err
+		}
+		spec.Inputs = append(spec.Inputs, input)
+	}
+	for _, setting := range f.settings {
+		name, value, ok := strings.Cut(setting, "=")
+		if !ok {
+			return spec, misuse("Give a name and a value, such as attempts=2.", "--set cannot be %q", setting)
+		}
+		if err := spec.Settings.Set(name, value); err != nil {
+			return spec, usageError{err}
+		}
+	}
+	return spec, nil
+}
+
+// otherKinds matches locations that must not be mistaken for paths on this machine.
+var otherKinds = regexp.MustCompile(`^(each:|mr:|[A-Za-z][A-Za-z0-9+.-]*://)`)
+
+func parseLocation(text string) (wire.Location, error) {
+	const kinds = "Give a path on this machine, or shared:PATH for a file system that the nodes share."
+	shared, isShared := strings.CutPrefix(text, "shared:")
+	switch kind := otherKinds.FindString(text); {
+	case text == "":
+		return wire.Location{}, misuse(kinds, "an input or output is empty")
+	case text == "-":
+		return wire.Location{}, misuse("Inputs are files. For standard output, leave out -o.", `"-" is not supported as an input or output`)
+	case kind != "":
+		return wire.Location{}, misuse(kinds, "%s locations are not supported: %s", kind, text)
+	case isShared && !path.IsAbs(shared):
+		return wire.Location{}, misuse("Give it as the nodes see it, such as shared:/mnt/nfs/logs.", "%s is not an absolute path", text)
+	case isShared:
+		return wire.Location{Scheme: wire.Shared, Path: path.Clean(shared)}, nil
+	}
+	return wire.Location{Scheme: wire.Client, Path: text}, nil
+}
+
+func settingsHelp() string {
+	var text strings.Builder
+	rows := newTable(&text)
+	for _, setting := range wire.AllSettings {
+		rows.row("  "+setting.Name+"="+setting.Default, setting.Help)
+	}
+	rows.Flush()
+	return strings.TrimRight(text.String(), "\n")
+}

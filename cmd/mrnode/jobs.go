@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+)
+
+// jobView is a job in JSON. Its keys stay as they are when the messages behind it change.
+type jobView struct {
+	ID          string     `json:"id"`
+	Name        string     `json:"name"`
+	State       string     `json:"state"`
+	Inputs      []string   `json:"inputs"`
+	Output      string     `json:"output"` // empty for standard output
+	Submitted   time.Time  `json:"submitted"`
+	Elapsed     float64    `json:"elapsed_seconds"`
+	Maps        phaseView  `json:"maps"`
+	Reduces     phaseView  `json:"reduces"`
+	Waiting     string     `json:"waiting,omitempty"`
+	Error       *errorView `json:"error,omitempty"`
+	Retryable   bool       `json:"retryable"`
+	Uncollected bool       `json:"uncollected"`
+}
+
+type phaseView struct {
+	Total    int     `json:"total"`
+	Running  int     `json:"running"`
+	Done     int     `json:"done"`
+	Fraction float64 `json:"fraction"`
+}
+
+type errorView struct {
+	Message string `json:"message"`
+	Remedy  string `json:"remedy,omitempty"`
+}
+
+func viewJob(job wire.JobStatus) jobView {
+	view := jobView{
+		ID: job.ID.String(), Name: job.Name, State: string(job.State),
+		Inputs: each(job.Inputs, wire.Location.String), Output: job.Output.String(),
+		Submitted: job.Submitted.UTC(), Elapsed: job.Elapsed.Seconds(),
+		Maps: viewPhase(job.Maps), Reduces: viewPhase(job.Reduces),
+		Waiting: job.Waiting, Retryable: job.Retryable, Uncollected: job.Uncollected,
+	}
+	if job.Error != nil {
+		view.Error = &errorView{Message: job.Error.Message, Remedy: job.Error.Remedy}
+	}
+	return view
+}
+
+func viewPhase(p wire.PhaseStatus) phaseView {
+	return phaseView{Total: p.Total, Running: p.Running, Done: p.Done, Fraction: p.Fraction}
+}
+
+func jobsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "jobs",
+		Short:   "List the jobs, oldest first",
+		Example: "  mrnode jobs --json",
+		Args:    arguments(),
+	}
+	addJSONFlag(cmd, &asJSON)
+	return withCluster(cmd, func(cmd *cobra.Command, c *client.Client, _ []string) error {
+		jobs, err := c.Jobs(cmd.Context())
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(each(jobs, viewJob))
+		}
+		return writeJobs(os.Stdout, jobs)
+	})
+}
+
+func writeJobs(w io.Writer, jobs []wire.JobStatus) error {
+	rows := newTable(w)
+	rows.row("JOB", "NAME", "STATE", "MAPS", "REDUCES", "SUBMITTED", "TIME", "NOTE")
+	for _, job := range jobs {
+		note := job.Waiting
+		switch {
+		case job.Uncollected:
+			note = "output not collected"
+		case job.Retryable:
+			note = "can be retried"
+		}
+		rows.row(job.ID.String(), job.Name, string(job.State), formatCount(job.Maps), formatCount(job.Reduces),
+			job.Submitted.Local().Format(time.DateTime), formatDuration(job.Elapsed), note)
+	}
+	return rows.Flush()
+}
+
+func formatCount(p wire.PhaseStatus) string { return fmt.Sprintf("%d/%d", p.Done, p.Total) }

@@ -1,0 +1,37 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mrnode/node"
+)
+
+func joinCommand() *cobra.Command {
+	var flags nodeFlags
+	cmd := &cobra.Command{
+		Use:   "join PEER...",
+		Short: "Start a node in the cluster of PEER",
+		Long: `Start a node in the cluster of PEER, given as HOST or HOST:PORT. It runs in the
+foreground, and is safe to repeat: a node that has joined just restarts.
+
+With --expect N, N empty nodes found a cluster together, so every box can run the
+very same command.`,
+		Example: `  MRNODE_TOKEN=... mrnode join box1
+  mrnode join box1 box2 box3 --expect 3 --token-file /etc/mrnode/token`,
+		Args: arguments("PEER..."),
+		RunE: func(cmd *cobra.Command, peers []string) error {
+			if cmd.Flags().Changed("expect") && flags.config.Expect < 1 {
+				return misuse("Give the number of nodes that found the cluster.", "--expect cannot be %d", flags.config.Expect)
+			}
+			if flags.config.Seeds = splitAddrs(strings.Join(peers, ",")); len(flags.config.Seeds) == 0 {
+				return misuse("", "join needs PEER...")
+			}
+			return flags.serve(cmd, func(*node.Node) {})
+		},
+	}
+	flags.add(cmd)
+	cmd.Flags().IntVar(&flags.config.Expect, "expect", 0, "if there is no cluster yet, found one when `N` empty nodes have met")
+	return cmd
+}

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+)
+
+func killCommand() *cobra.Command {
+	var discard bool
+	var task *wire.TaskID
+	cmd := &cobra.Command{
+		Use:   "kill JOB [TASK]",
+		Short: "Stop a job, or the running attempts of one task",
+		Long: `Stop a job. Its finished work is kept for a while, for "mrnode retry".
+
+With TASK, stop only that task's running attempts. The task runs again, and the
+kill does not count as a failure.`,
+		Example: `  mrnode kill 42
+  mrnode kill 42 map-7
+  mrnode kill --discard 42`,
+		Args: cobra.MatchAll(jobArguments("[TASK]"), func(_ *cobra.Command, args []string) error {
+			if len(args) == 1 {
+				return nil
+			}
+			if discard {
+				return misuse("Leave out one or the other.", "--discard is for a whole job, not for %s", args[1])
+			}
+			id, err := wire.ParseTaskID(args[1])
+			task = &id
+			return err
+		}),
+	}
+	cmd.Flags().BoolVar(&discard, "discard", false, "also delete its finished work, and any output that nobody has collected")
+	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
+		if task == nil {
+			return killJob(cmd.Context(), c, id, discard)
+		}
+		if err := c.KillTask(cmd.Context(), id, *task); err != nil {
+			return err
+		}
+		say("stopped any running attempts of %v in job %v", *task, id)
+		return nil
+	})
+}
+
+func killJob(ctx context.Context, c *client.Client, id wire.JobID, discard bool) error {
+	kill := c.Kill
+	if discard {
+		kill = c.Discard
+	}
+	job, err := kill(ctx, id)
+	switch {
+	case err != nil:
+		return err
+	case !job.State.Ended():
+		return wire.Errorf(wire.Conflict, "job %v is publishing its output, so it is too late to kill it", id).
+			Fix(`"mrnode wait %v" follows it to its end.`, id)
+	case discard:
+		say("job %v: %s, and the cluster gives up what it kept of it", id, job.State)
+	case job.State == wire.JobKilled:
+		say("job %v is killed", id)
+	default:
+		say("job %v had already %s", id, job.State)
+	}
+	return nil
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"os"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/vbauerster/mpb/v8"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"mrnode/mr/wire"
+)
+
+const (
+	barDelay  = 200 * time.Millisecond // work that ends sooner draws nothing
+	barSteps  = 1000
+	waitDelay = 2 * time.Second // how long a job waits before the reason is worth a line
+)
+
+// progress shows how a job goes: in bars on a terminal, and otherwise only by saying why it waits.
+type progress struct {
+	terminal bool
+	began    time.Time
+
+	mu        sync.Mutex
+	container *mpb.Progress // nil while no bars are drawn
+	bars      map[string]*mpb.Bar
+	captions  sync.Map // by bar; read by the goroutines that draw
+
+	waiting      string
+	waitingSince time.Time
+	told         map[string]bool
+}
+
+// showProgress makes a display, and sends cmd's messages through it so that they appear above the bars.
+func showProgress(cmd *cobra.Command) *progress {
+	p := &progress{terminal: isTerminal(os.Stderr), began: time.Now(), told: make(map[string]bool)}
+	cmd.SetErr(p)
+	return p
+}
+
+func (p *progress) Write(line []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.container != nil {
+		return p.container.Write(line)
+	}
+	return os.Stderr.Write(line)
+}
+
+func (p *progress) upload(sent, total int64) {
+	if p.terminal {
+		p.draw("upload", float64(sent)/float64(total), formatSize(sent)+"/"+formatSize(total))
+	}
+}
+
+func (p *progress) job(job wire.JobStatus) {
+	if job.Waiting != p.waiting {
+		p.waiting, p.waitingSince = job.Waiting, time.Now()
+	}
+	if p.waiting != "" && !p.told[p.waiting] && time.Since(p.waitingSince) > waitDelay {
+		p.told[p.waiting] = true
+		sayTo(p, "job %v waits: %s", job.ID, p.waiting)
+	}
+	if p.terminal && job.Maps.Total > 0 {
+		p.draw("map", job.Maps.Fraction, formatCount(job.Maps))
+		p.draw("reduce", job.Reduces.Fraction, formatCount(job.Reduces))
+	}
+}
+
+func (p *progress) draw(name string, fraction float64, caption string) {
+	if time.Since(p.began) < barDelay {
+		return
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.container == nil {
+		p.container = mpb.New(mpb.WithOutput(os.Stderr), mpb.WithWidth(40))
+		p.bars = make(map[string]*mpb.Bar)
+	}
+	p.captions.Store(name, caption)
+	if p.bars[name] == nil {
+		// The bar is kept a step short of complete, because lost work can send it back.
+		bar, err := p.container.Add(barSteps+1, mpb.BarStyle().Build(),
+			mpb.PrependDecorators(decor.Name(name, decor.WC{W: 7, C: decor.DindentRight})),
+			mpb.AppendDecorators(decor.Percentage(decor.WC{W: 6}), decor.Any(func(decor.Statistics) string {
+				caption, _ := p.captions.Load(name)
+				return "  " + caption.(string)
+			})))
+		if err != nil {
+			return // the terminal has gone
+		}
+		p.bars[name] = bar
+	}
+	p.bars[name].SetCurrent(int64(min(fraction, 1) * barSteps))
+}
+
+// clear takes the bars off the screen. The next report draws new ones.
+func (p *progress) clear() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.container == nil {
+		return
+	}
+	for _, bar := range p.bars {
+		bar.Abort(true)
+	}
+	p.container.Wait()
+	p.container = nil
+}

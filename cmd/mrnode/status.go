@@ -1,0 +1,171 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+)
+
+// statusView is a job in JSON, with what a listing leaves out.
+type statusView struct {
+	jobView
+	Counters map[string]map[string]int64 `json:"counters"`
+	Running  []attemptView               `json:"running"`
+	Failures []failureView               `json:"failures"`
+	Omitted  []wire.Omission             `json:"omitted"` // as in the output's manifest
+}
+
+type attemptView struct {
+	Task     string  `json:"task"`
+	Attempt  string  `json:"attempt"`
+	Node     string  `json:"node"`
+	Elapsed  float64 `json:"elapsed_seconds"`
+	Fraction float64 `json:"fraction"`
+}
+
+type failureView struct {
+	Task    string `json:"task"`
+	Attempt string `json:"attempt"`
+	Node    string `json:"node"`
+	errorView
+	At     string `json:"at,omitempty"`
+	Input  string `json:"input,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+func viewStatus(job wire.JobStatus) statusView {
+	counters := make(map[string]map[string]int64)
+	for _, counter := range job.Counters {
+		if counters[counter.Group] == nil {
+			counters[counter.Group] = make(map[string]int64)
+		}
+		counters[counter.Group][counter.Name] = counter.Value
+	}
+	return statusView{
+		jobView:  viewJob(job),
+		Counters: counters,
+		Running: each(job.Running, func(a wire.AttemptStatus) attemptView {
+			return attemptView{Task: a.Task.String(), Attempt: a.Attempt.String(), Node: a.Node, Elapsed: a.Elapsed.Seconds(), Fraction: a.Fraction}
+		}),
+		Failures: each(job.Failures, func(f wire.FailureStatus) failureView {
+			return failureView{
+				Task: f.Task.String(), Attempt: f.Attempt.String(), Node: f.Node,
+				errorView: errorView{Message: f.Failure.Message, Remedy: f.Failure.Remedy},
+				At:        f.Failure.At, Input: f.Failure.Input, Detail: f.Failure.Detail,
+			}
+		}),
+		Omitted: append([]wire.Omission{}, job.Omitted...),
+	}
+}
+
+func statusCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "status JOB",
+		Short:   "Show a job's progress, counters and failures",
+		Example: "  mrnode status 42",
+		Args:    jobArguments(),
+	}
+	addJSONFlag(cmd, &asJSON)
+	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
+		job, err := c.Status(cmd.Context(), id)
+		if err != nil {
+			return err
+		}
+		if asJSON {
+			return printJSON(viewStatus(job))
+		}
+		var text bytes.Buffer
+		writeSummary(&text, job)
+		writeDetails(&text, job)
+		_, err = text.WriteTo(os.Stdout)
+		return err
+	})
+}
+
+func writeSummary(w io.Writer, job wire.JobStatus) {
+	rows := newTable(w)
+	defer rows.Flush()
+	rows.row("Job", fmt.Sprintf("%v (%s)", job.ID, job.Name))
+	rows.row("State", string(job.State))
+	if job.Waiting != "" {
+		rows.row("Waiting", job.Waiting)
+	}
+	if job.Error != nil {
+		rows.row("Cause", job.Error.Message)
+		if job.Error.Remedy != "" {
+			rows.row("Remedy", job.Error.Remedy)
+		}
+	}
+	rows.row("Submitted", job.Submitted.Local().Format(time.DateTime))
+	rows.row("Time", formatDuration(job.Elapsed))
+	for _, input := range job.Inputs {
+		rows.row("Input", input.String())
+	}
+	rows.row("Output", cmp.Or(job.Output.String(), "standard output"))
+	phase := func(p wire.PhaseStatus) string {
+		return fmt.Sprintf("%s done, %d running (%s)", formatCount(p), p.Running, formatPercent(p.Fraction))
+	}
+	rows.row("Maps", phase(job.Maps))
+	rows.row("Reduces", phase(job.Reduces))
+	switch {
+	case job.Uncollected:
+		rows.row("Next", fmt.Sprintf(`"mrnode wait %v" brings the output back`, job.ID))
+	case job.Retryable:
+		rows.row("Next", fmt.Sprintf(`"mrnode retry %v" resumes it with the work that is done`, job.ID))
+	}
+}
+
+func writeDetails(w io.Writer, job wire.JobStatus) {
+	writeSection(w, job.Running, []string{"RUNNING", "NODE", "TIME", "DONE"}, func(a wire.AttemptStatus) []string {
+		return []string{a.Task.String(), a.Node, formatDuration(a.Elapsed), formatPercent(a.Fraction)}
+	})
+	writeSection(w, job.Counters, []string{"GROUP", "COUNTER", "VALUE"}, func(c wire.Counter) []string {
+		return []string{c.Group, c.Name, humanize.Comma(c.Value)}
+	})
+	writeOmitted(w, job)
+	writeSection(w, job.Failures, []string{"FAILED", "NODE", "AT", "CAUSE"}, func(f wire.FailureStatus) []string {
+		return []string{f.Task.String(), f.Node, cmp.Or(f.Failure.At, f.Failure.Input, "-"), f.Failure.Message}
+	})
+	if detail := lastDetail(job); detail != "" {
+		fmt.Fprintln(w, "\nFrom the last failure:")
+		writeIndented(w, "  ", detail)
+	}
+}
+
+func writeOmitted(w io.Writer, job wire.JobStatus) {
+	writeSection(w, job.Omitted, []string{"LEFT OUT", "INPUT", "CAUSE"}, func(o wire.Omission) []string {
+		return []string{o.Task, o.Input, o.Cause}
+	})
+}
+
+// writeSection writes a table after a blank line, unless it would be empty.
+func writeSection[T any](w io.Writer, items []T, header []string, cells func(T) []string) {
+	if len(items) == 0 {
+		return
+	}
+	rows := newTable(w)
+	defer rows.Flush()
+	rows.row()
+	rows.row(header...)
+	for _, item := range items {
+		rows.row(cells(item)...)
+	}
+}
+
+// lastDetail gives the stack trace or standard error of a job's latest failed attempt.
+func lastDetail(job wire.JobStatus) string {
+	if len(job.Failures) == 0 {
+		return ""
+	}
+	return job.Failures[len(job.Failures)-1].Failure.Detail
+}

@@ -1,0 +1,40 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+)
+
+const thisPlatform = runtime.GOOS + "/" + runtime.GOARCH
+
+type versionView struct {
+	Version  string `json:"version"`
+	Go       string `json:"go"`
+	Platform string `json:"platform"`
+}
+
+func versionCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "version",
+		Short:   "Print the version of this binary",
+		Example: "  mrnode version --json",
+		Args:    arguments(),
+		RunE: func(*cobra.Command, []string) error {
+			view := versionView{Version: "(devel)", Go: runtime.Version(), Platform: thisPlatform}
+			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+				view.Version = info.Main.Version
+			}
+			if asJSON {
+				return printJSON(view)
+			}
+			_, err := fmt.Println("mrnode", view.Version, view.Go, view.Platform)
+			return err
+		},
+	}
+	addJSONFlag(cmd, &asJSON)
+	return cmd
+}
