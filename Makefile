@@ -1,0 +1,32 @@
+# BENCH holds flags for "make bench", such as BENCH='-mb 100 -runs 5 -jobs sort'. BENCH=-h lists them.
+BENCH ?=
+GOLANGCI_LINT ?= golangci-lint
+
+BUILD = CGO_ENABLED=0 go build -ldflags='-s -w'
+
+.PHONY: build test lint race cross bench demo
+
+# mrnode and the examples, static, in bin/.
+build:
+	$(BUILD) -o bin/ ./cmd/...
+
+test:
+	go test ./...
+
+lint:
+	$(GOLANGCI_LINT) run ./...
+	go vet ./...
+
+race:
+	go test -race ./...
+
+# The same for the other boxes of a fleet, in bin/linux-arm64/ and bin/linux-armv7/.
+cross:
+	GOOS=linux GOARCH=arm64 $(BUILD) -o bin/linux-arm64/ ./cmd/...
+	GOOS=linux GOARCH=arm GOARM=7 $(BUILD) -o bin/linux-armv7/ ./cmd/...
+
+bench:
+	go run ./itest/bench $(BENCH)
+
+demo:
+	go run ./itest/demo
