@@ -117,6 +117,12 @@ func (s *Store) HasChunk(c Chunk) bool {
 	return err == nil && file.Close() == nil
 }
 
+// ListsChunk reports whether a chunk is here, without checking it.
+func (s *Store) ListsChunk(c Chunk) bool {
+	_, err := os.Stat(s.chunkPath(c))
+	return err == nil
+}
+
 // ReadChunk returns a chunk's bytes.
 func (s *Store) ReadChunk(c Chunk) ([]byte, error) {
 	var data bytes.Buffer

@@ -1,0 +1,116 @@
+package replica
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/store"
+)
+
+// GetChunk returns a chunk's checked bytes from wherever they are. The caller must not change them.
+func (s *Service) GetChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) ([]byte, error) {
+	c := store.Chunk{Owner: owner, Hash: hash}
+	data, err := s.config.Store.ReadChunk(c)
+	if !wire.HasCode(err, wire.NotFound) && !store.IsDiskFault(err) {
+		return data, err
+	}
+	return s.shared(ctx, "get", c, func(layout Layout) ([]byte, error) {
+		data, err := s.search(layout, c)
+		if err == nil && slices.Contains(layout.homes(c), s.config.Self) {
+			_ = s.config.Store.PutChunk(c, data) // the caller needs only the bytes
+		}
+		return data, err
+	})
+}
+
+// OpenChunk opens a checked local copy of a chunk, which it fetches if need be. A trailer follows the chunk's bytes.
+func (s *Service) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) (*os.File, error) {
+	c := store.Chunk{Owner: owner, Hash: hash}
+	file, err := s.config.Store.OpenChunk(c)
+	if !wire.HasCode(err, wire.NotFound) {
+		return file, err
+	}
+	_, err = s.shared(ctx, "open", c, func(Layout) ([]byte, error) {
+		data, err := s.GetChunk(s.ctx, owner, hash)
+		if err != nil {
+			return nil, err
+		}
+		return nil, s.config.Store.PutChunk(c, data)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.config.Store.OpenChunk(c)
+}
+
+// shared runs f once for all who ask at the same time. It runs on even if the first of them gives up.
+func (s *Service) shared(ctx context.Context, verb string, c store.Chunk, f func(Layout) ([]byte, error)) ([]byte, error) {
+	layout, err := s.currentLayout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case result := <-s.fetches.DoChan(fmt.Sprint(verb, c.Owner, c.Hash), func() (any, error) { return f(layout) }):
+		data, _ := result.Val.([]byte)
+		return data, result.Err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// search asks one peer after another, and does not wait for one that is slow before it asks the next.
+func (s *Service) search(layout Layout, c store.Chunk) ([]byte, error) {
+	var peers, suspects []wire.NodeID
+	for _, node := range layout.searchOrder(c) {
+		switch {
+		case node == s.config.Self:
+		case s.isSuspect(node):
+			suspects = append(suspects, node)
+		default:
+			peers = append(peers, node)
+		}
+	}
+	peers = append(peers, suspects...)
+	if len(peers) == 0 {
+		return nil, wire.Errorf(wire.NotFound, "%s is missing or damaged, and there is no other node to ask", c)
+	}
+
+	ctx, cancel := context.WithCancel(s.ctx)
+	defer cancel()
+	answers := make(chan answer, len(peers))
+	var failures []answer
+	for asked := 0; len(failures) < len(peers); {
+		var hedge <-chan time.Time
+		if asked < len(peers) {
+			go func(node wire.NodeID) { answers <- s.ask(ctx, node, c) }(peers[asked])
+			asked++
+			hedge = time.After(hedgeAfter * s.config.Patience)
+		}
+		select {
+		case a := <-answers:
+			if a.err == nil {
+				s.setSuspect(a.node, false)
+				return a.data, nil
+			}
+			failures = append(failures, a)
+		case <-hedge:
+			s.setSuspect(peers[asked-1], true)
+		}
+	}
+	return nil, s.failure(fmt.Sprintf("cannot fetch %s", c), failures)
+}
+
+// ask fetches a chunk from one node. It tries twice, since that may be the only node that has it.
+func (s *Service) ask(ctx context.Context, node wire.NodeID, c store.Chunk) answer {
+	ctx, cancel := context.WithTimeout(ctx, transferLimit*s.config.Patience)
+	defer cancel()
+	data, err := s.on(node).GetChunk(ctx, c.Owner, c.Hash)
+	if wire.HasCode(err, wire.Unavailable) && ctx.Err() == nil {
+		data, err = s.on(node).GetChunk(ctx, c.Owner, c.Hash)
+	}
+	return answer{node, data, err}
+}

@@ -1,0 +1,165 @@
+// Package replica keeps chunks on several nodes.
+//
+// Nothing records who holds what. A chunk's hash and the [Layout] say where it belongs, and every
+// node that holds a chunk sees to it that those nodes have it too.
+package replica
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net/http"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
+	"mrnode/mr/wire/rpc"
+	"mrnode/store"
+)
+
+// Times, in multiples of Patience.
+const (
+	hedgeAfter    = 1  // a get asks a further node
+	stallAfter    = 4  // a put passes over a node
+	layoutWait    = 6  // a request waits for the first layout
+	loneCopyAfter = 20 // a put settles for one copy, the other keepers being silent
+	suspectFor    = 20 // a node that stalled is not waited for
+	transferLimit = 60 // one chunk's way to or from one node
+)
+
+// maxStragglers bounds the puts that have returned while some copy is still on its way.
+const maxStragglers = 8
+
+// peerChunks serves the chunks of one node alone.
+const peerChunks blob.Endpoint = "/replica"
+
+// Config is what a [Service] needs.
+type Config struct {
+	Self     wire.NodeID
+	Store    *store.Store
+	Peers    *rpc.Client // reaches a node by its ID
+	Patience time.Duration
+	Log      *slog.Logger
+}
+
+// Service is the cluster's chunks as one node sees them. It is a [blob.Store].
+type Service struct {
+	config     Config
+	ctx        context.Context
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	fetches    singleflight.Group
+	stragglers chan struct{}
+	informed   chan struct{} // closed by the first layout
+	wake       chan struct{} // for the repair loop
+
+	mu       sync.Mutex
+	layout   Layout
+	suspects map[wire.NodeID]time.Time // when each last stalled
+	upkeep
+}
+
+// New starts a service.
+func New(config Config) *Service {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	s := &Service{
+		config:     config,
+		stragglers: make(chan struct{}, maxStragglers),
+		informed:   make(chan struct{}),
+		wake:       make(chan struct{}, 1),
+		suspects:   map[wire.NodeID]time.Time{},
+	}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.background.Go(s.repairLoop)
+	return s
+}
+
+// Register has mux answer peers, and users of [blob.Remote].
+func (s *Service) Register(mux *http.ServeMux) {
+	blob.Cluster.Serve(mux, s)
+	peerChunks.Serve(mux, local{s})
+	offerChunks.Handle(mux, s.answerOffer)
+}
+
+// Close ends all transfers.
+func (s *Service) Close() {
+	s.stop()
+	s.background.Wait()
+}
+
+// SetLayout replaces the layout. It never blocks.
+func (s *Service) SetLayout(layout Layout) {
+	layout = layout.normalized()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	moved := !layout.sameNodes(s.layout)
+	select {
+	case <-s.informed:
+	default:
+		close(s.informed)
+		moved = true
+	}
+	s.layout = layout
+	if moved {
+		s.nodesChanged()
+	} else if !s.unsettled {
+		s.settled = layout.Version
+	}
+}
+
+func (s *Service) currentLayout(ctx context.Context) (Layout, error) {
+	select {
+	case <-s.informed:
+	case <-ctx.Done():
+		return Layout{}, ctx.Err()
+	case <-time.After(layoutWait * s.config.Patience):
+		return Layout{}, wire.Errorf(wire.Unavailable, "this node has not yet heard from a leader where chunks are kept").
+			Fix(`Try again shortly. "mrnode nodes" shows whether there is a leader.`)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.layout, nil
+}
+
+// on gives one node's own chunks.
+func (s *Service) on(node wire.NodeID) blob.Store {
+	if node == s.config.Self {
+		return local{s}
+	}
+	return peerChunks.On(s.config.Peers, string(node))
+}
+
+// local is this node's own chunks.
+type local struct{ s *Service }
+
+func (l local) PutChunk(_ context.Context, owner wire.Owner, hash wire.Hash, data []byte) error {
+	c := store.Chunk{Owner: owner, Hash: hash}
+	if err := l.s.config.Store.PutChunk(c, data); err != nil {
+		return err
+	}
+	l.s.arrived(c)
+	return nil
+}
+
+func (l local) GetChunk(_ context.Context, owner wire.Owner, hash wire.Hash) ([]byte, error) {
+	return l.s.config.Store.ReadChunk(store.Chunk{Owner: owner, Hash: hash})
+}
+
+func (s *Service) setSuspect(node wire.NodeID, suspect bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if suspect {
+		s.suspects[node] = time.Now()
+	} else {
+		delete(s.suspects, node)
+	}
+}
+
+func (s *Service) isSuspect(node wire.NodeID) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return time.Since(s.suspects[node]) < suspectFor*s.config.Patience
+}

@@ -1,0 +1,147 @@
+package shuffle
+
+import (
+	"slices"
+	"sync"
+	"syscall"
+)
+
+const (
+	pageSize  = 32 << 10
+	arenaSize = 4 << 20
+)
+
+// memory lends buffers within a budget. Their pages lie outside Go's heap, where the collector would let them
+// cost twice their size, and are reused until a job ends.
+type memory struct {
+	budget int64
+
+	mu     sync.Mutex
+	used   int64
+	jobs   int
+	vacant []*arena // those with free pages
+}
+
+type arena struct {
+	mapping []byte
+	free    [][]byte
+}
+
+type page struct {
+	arena *arena
+	data  []byte
+}
+
+// buffer holds bytes in whole pages, and what is left over in a tail on the heap.
+type buffer struct {
+	memory  *memory
+	pages   []page
+	tail    []byte
+	written int64
+}
+
+// cost is what a buffer counts against the budget.
+func cost(pages, tail int64) int64 { return pages*pageSize + 2*tail }
+
+// allocate returns nil if the budget has no room.
+func (m *memory) allocate(size int64) *buffer {
+	pages, tail := size/pageSize, size%pageSize
+	if tail > pageSize/2 {
+		pages, tail = pages+1, 0
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.used+cost(pages, tail) > m.budget {
+		return nil
+	}
+	b := &buffer{memory: m, pages: make([]page, 0, pages), tail: make([]byte, tail)}
+	for range pages {
+		if len(m.vacant) == 0 && m.grow() != nil {
+			m.reclaim(b.pages)
+			return nil
+		}
+		a := m.vacant[len(m.vacant)-1]
+		b.pages = append(b.pages, page{a, a.free[len(a.free)-1]})
+		if a.free = a.free[:len(a.free)-1]; len(a.free) == 0 {
+			m.vacant = m.vacant[:len(m.vacant)-1]
+		}
+	}
+	m.used += cost(pages, tail)
+	return b
+}
+
+func (m *memory) grow() error {
+	mapping, err := syscall.Mmap(-1, 0, arenaSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	if err == nil {
+		m.vacant = append(m.vacant, &arena{mapping, slices.Collect(slices.Chunk(mapping, pageSize))})
+	}
+	return err
+}
+
+func (m *memory) reclaim(pages []page) {
+	for _, p := range pages {
+		if len(p.arena.free) == 0 {
+			m.vacant = append(m.vacant, p.arena)
+		}
+		p.arena.free = append(p.arena.free, p.data)
+	}
+}
+
+// join and leave count the jobs that may want pages again.
+func (m *memory) join() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.jobs++
+}
+
+func (m *memory) leave() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.jobs--
+	m.trim()
+}
+
+// trim gives unused arenas back to the system, in the background since that takes a while.
+func (m *memory) trim() {
+	m.vacant = slices.DeleteFunc(m.vacant, func(a *arena) bool {
+		unused := len(a.free) == arenaSize/pageSize
+		if unused {
+			go func() { _ = syscall.Munmap(a.mapping) }() // it fails only for what is not a mapping
+		}
+		return unused
+	})
+}
+
+func (b *buffer) free() {
+	m := b.memory
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.used -= cost(int64(len(b.pages)), int64(len(b.tail)))
+	m.reclaim(b.pages)
+	b.pages, b.tail = nil, nil
+	if m.jobs == 0 {
+		m.trim()
+	}
+}
+
+// from gives the bytes between offset and the end of its page.
+func (b *buffer) from(offset int64) []byte {
+	if i := offset / pageSize; i < int64(len(b.pages)) {
+		return b.pages[i].data[offset%pageSize:]
+	}
+	return b.tail[offset%pageSize:]
+}
+
+func (b *buffer) write(data []byte) {
+	for len(data) > 0 {
+		n := copy(b.from(b.written), data)
+		data, b.written = data[n:], b.written+int64(n)
+	}
+}
+
+func (b *buffer) readAt(data []byte, offset int64) {
+	for len(data) > 0 {
+		n := copy(data, b.from(offset))
+		data, offset = data[n:], offset+int64(n)
+	}
+}
