@@ -57,7 +57,6 @@ func Serve(engine Engine) error {
 }
 
 func watchLifeline() {
-	_ = unix.SetNonblock(LifelineFD, true) // only saves a thread
 	_, _ = io.Copy(io.Discard, os.NewFile(LifelineFD, "lifeline"))
 	perish()
 }

@@ -63,7 +63,8 @@ const fragmentHeader = 12
 // maxBlock bounds a block: one that is nearly full, a longest record, and room for their framing.
 const maxBlock = 2*BlockSize + 2*MaxRecord
 
-var errBadBatch = errors.New("malformed batch of blocks")
+// ErrBadBatch reports a batch that [Shared.Pack] cannot have made.
+var ErrBadBatch = errors.New("malformed batch of blocks")
 
 // Pack adds block to a batch. If not all of it fits, ok is false and rest must begin the next batch.
 func (s *Shared) Pack(b *Batch, tag int, block []byte) (rest []byte, ok bool) {
@@ -85,18 +86,18 @@ type Unpacker struct{ partial []byte }
 // Unpack calls take with each block that b completes. A block is valid only during its call.
 func (u *Unpacker) Unpack(s *Shared, b Batch, take func(tag int, block []byte) error) error {
 	if b.Slab < 0 || b.Slab >= slabs || b.Size < 0 || b.Size > slabSize {
-		return errBadBatch
+		return ErrBadBatch
 	}
 	for data := s.slab(b.Slab)[:b.Size]; len(data) > 0; {
 		if len(data) < fragmentHeader {
-			return errBadBatch
+			return ErrBadBatch
 		}
 		tag := binary.NativeEndian.Uint32(data)
 		length := int64(binary.NativeEndian.Uint32(data[4:]))
 		toCome := int64(binary.NativeEndian.Uint32(data[8:]))
 		data = data[fragmentHeader:]
 		if length > int64(len(data)) || int64(len(u.partial))+length+toCome > maxBlock {
-			return errBadBatch
+			return ErrBadBatch
 		}
 		block := data[:length:length]
 		data = data[length:]

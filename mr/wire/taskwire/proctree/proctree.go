@@ -4,9 +4,8 @@ package proctree
 
 import "golang.org/x/sys/unix"
 
-// Kill ends the process that leads group pid, which the caller has not yet reaped, with the rest of
-// its group and its descendants. Those that it orphaned by dying are known by mark, a NAME=value
-// in the environment that they inherited.
+// Kill ends the process that leads group pid, with the rest of its group and its descendants.
+// If it has just died, its orphans are known by mark, a NAME=value in the environment that they inherited.
 func Kill(pid int, mark string) {
 	// Stopped, the leader starts nothing new, and still adopts the orphans of those that are killed.
 	_ = unix.Kill(-pid, unix.SIGSTOP)

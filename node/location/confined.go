@@ -1,0 +1,108 @@
+package location
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"mrnode/mr/files"
+	"mrnode/mr/wire"
+)
+
+// confined is the [files.Tree] of what lies under a node's allowed paths and outside its own directory.
+type confined struct {
+	node  string
+	own   string
+	roots []string
+	flag  string // that adds a root
+}
+
+func (c confined) Stat(path string) (fs.FileInfo, error) {
+	return within(c, path, (*os.Root).Stat)
+}
+
+func (c confined) Open(path string) (*os.File, error) {
+	file, err := within(c, path, func(root *os.Root, name string) (*os.File, error) {
+		return root.OpenFile(name, files.ReadFlags, 0)
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.checkOpened(path, file); err != nil {
+		file.Close()
+		return nil, err
+	}
+	return file, nil
+}
+
+func (c confined) OpenRoot(path string) (*os.Root, error) {
+	root, err := within(c, path, (*os.Root).OpenRoot)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := root.Open(".")
+	if err == nil {
+		err = c.checkOpened(path, dir)
+		dir.Close()
+	}
+	if err != nil {
+		root.Close()
+		return nil, err
+	}
+	return root, nil
+}
+
+// within does something to path by way of the innermost root that holds it, so that no link leads outside.
+func within[T any](c confined, path string, do func(root *os.Root, name string) (T, error)) (T, error) {
+	var none T
+	path = filepath.Clean(path)
+	if wire.Within(path, c.own) {
+		return none, c.ownDirectory(path)
+	}
+	dir := ""
+	for _, root := range c.roots {
+		if wire.Within(path, root) && len(root) > len(dir) {
+			dir = root
+		}
+	}
+	if dir == "" {
+		return none, wire.Errorf(wire.Denied, "%q is not under any %s path of node %s", path, c.flag, c.node).
+			Fix("Start the node with %s and a directory that holds it.", c.flag)
+	}
+	// Opened anew each time, since a shared file system may be mounted after the node starts.
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return none, wire.Errorf(wire.Denied, "node %s cannot use its %s path: %v", c.node, c.flag, err).
+			Fix("Check that %q is a directory there, and mounted.", dir)
+	}
+	defer root.Close()
+	result, err := do(root, "./"+strings.TrimPrefix(path[len(dir):], "/"))
+	if _, fromSystem := errors.AsType[syscall.Errno](err); err != nil && !fromSystem && isEscape(err) {
+		return none, wire.Errorf(wire.Denied, "%q has a symbolic link that is absolute or leaves %q, the %s path of node %s", path, dir, c.flag, c.node).
+			Fix("Name the link's target instead, and have %s cover it.", c.flag)
+	}
+	return result, err
+}
+
+// isEscape goes by the text, since package os does not export this error.
+func isEscape(err error) bool { return strings.HasSuffix(err.Error(), "path escapes from parent") }
+
+// checkOpened refuses a file that links have led into the node's directory, which may well lie under a root.
+func (c confined) checkOpened(path string, file *os.File) error {
+	actual, err := actualPath(file, path)
+	if err != nil {
+		return wire.Errorf(wire.Denied, "node %s cannot tell where %q leads: %v", c.node, path, err)
+	}
+	if wire.Within(actual, c.own) {
+		return c.ownDirectory(path)
+	}
+	return nil
+}
+
+func (c confined) ownDirectory(path string) error {
+	return wire.Errorf(wire.Denied, "%q is in the directory of node %s, which no job may use", path, c.node).
+		Fix("Keep data outside the node's --dir.")
+}

@@ -1,0 +1,138 @@
+// Package location gives tasks their inputs and takes their outputs, wherever these lie.
+//
+// Errors are worded for the user. One with code [wire.Conflict] or [wire.Invalid] means that no retry can help.
+// Errors from a [Local] pass through wrapped, so that its owner can tell the node's faults from the job's.
+package location
+
+import (
+	"context"
+	"os"
+
+	"mrnode/mr/files"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+// File is an input file as a plan fixed it.
+type File struct {
+	Input int    `msgpack:"input"` // which of the job's inputs named it
+	Name  string `msgpack:"name"`
+	Size  int64  `msgpack:"size"`
+	Ends  uint64 `msgpack:"ends,omitempty"`  // for a file that could change: a hash of both its ends
+	Start int64  `msgpack:"start,omitempty"` // for an uploaded file: where it begins in the upload
+}
+
+// Input is one of a job's inputs. It serves one attempt, and is not safe for concurrent use.
+type Input interface {
+	// List fixes the input's files, in order. It calls pulse as it goes.
+	List(ctx context.Context, pulse func()) ([]File, error)
+	// Open gives the open file that holds a byte of f, and where it does. That stays open until the next call.
+	Open(ctx context.Context, f File, offset int64) (*os.File, taskwire.Extent, error)
+	// Close fails if a file changed while it was open.
+	Close() error
+}
+
+// Output is where a job's parts go. Each method is safe to repeat, on any node.
+type Output interface {
+	// Stage makes ready for parts.
+	Stage(ctx context.Context) error
+	// Create begins one attempt's version of a part.
+	Create(ctx context.Context, name string, attempt wire.AttemptID) (PartWriter, error)
+	// Publish makes the parts that m lists the job's output, all at once.
+	Publish(ctx context.Context, m wire.Manifest) error
+	// Discard removes whatever was staged.
+	Discard(ctx context.Context) error
+}
+
+// PartWriter is a part that is being written.
+type PartWriter interface {
+	// File is what the task writes to.
+	File() *os.File
+	// Commit makes the part durable, and adds to part whatever is needed to find it.
+	Commit(ctx context.Context, part *wire.Part) error
+	// Abort gives the part up. After Commit it does nothing.
+	Abort()
+}
+
+// Local is what the node does for a job whose data is on its client, and so in the chunk store.
+type Local interface {
+	// Upload describes the job's uploaded input.
+	Upload(ctx context.Context) (wire.Upload, error)
+	// OpenChunk opens a checked chunk of that input.
+	OpenChunk(ctx context.Context, hash wire.Hash) (*os.File, error)
+	// Spool gives a file for a part, which goes when it is closed.
+	Spool() (*os.File, error)
+	// Keep stores a spooled part until the client collects it.
+	Keep(ctx context.Context, spool *os.File) (wire.Blob, error)
+}
+
+// Access is what one node may reach.
+type Access struct {
+	Node, Cluster     string   // their names
+	Dir               string   // the node's own directory, absolute and with no link in it
+	Allow, AllowWrite []string // absolute
+	Embedded          bool
+}
+
+// Input gives one of a job's inputs.
+func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
+	l := job.Spec.Inputs[index]
+	if l.Scheme == wire.Client {
+		return &uploadInput{index: index, local: local}, nil
+	}
+	tree, err := a.tree(l, a.Allow, "--allow")
+	return &fileInput{index: index, pattern: l.Path, tree: tree}, err
+}
+
+// Output gives a job's output.
+func (a Access) Output(job wire.Job, local Local) (Output, error) {
+	if job.Spec.Output.Scheme == wire.Client {
+		return chunkOutput{local}, nil
+	}
+	output, err := a.fileOutput(job)
+	return fileOutput{output}, err
+}
+
+// Check reports why a job could not read its inputs or make its output from this node.
+// It creates nothing, and leaves what is on the client to the client.
+func (a Access) Check(spec wire.JobSpec) error {
+	for _, l := range spec.Inputs {
+		if l.Scheme == wire.Client {
+			continue
+		}
+		tree, err := a.tree(l, a.Allow, "--allow")
+		if err == nil {
+			err = checkInput(tree, l.Path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if spec.Output.Scheme == wire.Client {
+		return nil
+	}
+	output, err := a.fileOutput(wire.Job{Spec: spec})
+	if err != nil {
+		return err
+	}
+	return output.Check()
+}
+
+func (a Access) fileOutput(job wire.Job) (files.Output, error) {
+	tree, err := a.tree(job.Spec.Output, a.AllowWrite, "--allow-write")
+	return files.Output{Tree: tree, Path: job.Spec.Output.Path, Cluster: a.Cluster, Job: job.ID}, err
+}
+
+func (a Access) tree(l wire.Location, roots []string, flag string) (files.Tree, error) {
+	switch {
+	case l.Scheme == wire.Shared:
+		return confined{node: a.Node, own: a.Dir, roots: roots, flag: flag}, nil
+	case l.Scheme == wire.InPlace && a.Embedded:
+		return files.OS{}, nil
+	case l.Scheme == wire.InPlace:
+		return nil, wire.Errorf(wire.Invalid, "node %s cannot use %q in place: only an embedded node does that", a.Node, l.Path).
+			Fix("Write it as shared:PATH, or send it from the client.")
+	}
+	return nil, wire.Errorf(wire.Invalid, "node %s does not know the kind of place that %q is in", a.Node, l.Path).
+		Fix("Run the same release of mrnode on the client and the nodes.")
+}

@@ -1,0 +1,95 @@
+package runner
+
+import (
+	"errors"
+	"strings"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+	"mrnode/node/shuffle"
+	"mrnode/node/taskproc"
+	"mrnode/store"
+)
+
+// verdict is an error whose blame is settled. One that has none came from the node's own machinery.
+type verdict struct {
+	ending  wire.Ending
+	failure wire.Failure
+}
+
+func (v *verdict) Error() string { return v.failure.Message }
+
+// blame settles how err ends its attempt, unless that is settled already.
+func blame(ending wire.Ending, err error) *verdict {
+	if v, settled := errors.AsType[*verdict](err); settled {
+		return v
+	}
+	worded := wire.AsError(err)
+	return &verdict{ending, wire.Failure{Message: worded.Message, Remedy: worded.Remedy}}
+}
+
+// ofLocation blames an error from an input or an output. What is missing or forbidden here may not be on another node.
+func ofLocation(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case wire.HasCode(err, wire.Conflict), wire.HasCode(err, wire.Invalid):
+		return blame(wire.Hopeless, err)
+	}
+	return blame(wire.Failed, err)
+}
+
+// ofReport blames what a task process reported, or returns nil if all went well.
+// A failed read or write counts even if the program went on as if nothing had happened.
+func ofReport(report taskwire.Report, output wire.Location) error {
+	switch result := report.Result; {
+	case report.ReadError != nil:
+		return blame(wire.Failed, report.ReadError)
+	case report.WriteError != nil && output.Scheme == wire.Client:
+		return blame(wire.Faulted, report.WriteError) // the spool is on this node's disk
+	case report.WriteError != nil:
+		err := wire.Errorf(wire.Internal, "%q: %v", output, report.WriteError)
+		if store.IsDiskFault(report.WriteError) {
+			err.Remedy = "Check that its file system has room and is healthy, or choose another output."
+		}
+		return blame(wire.Failed, err)
+	case result.Ending == wire.Succeeded:
+		return nil
+	default:
+		v := &verdict{wire.Failed, wire.Failure{Message: "the task failed and gave no reason"}}
+		if result.Ending == wire.Hopeless || result.Ending == wire.Faulted {
+			v.ending = result.Ending
+		}
+		if result.Failure != nil {
+			v.failure = *result.Failure
+		}
+		return v
+	}
+}
+
+// judge gives the ending of an attempt that met err. input is what it was to read, if it is a map.
+func judge(err error, input string) (wire.Ending, *wire.Failure) {
+	if errors.Is(err, shuffle.ErrStarved) {
+		return wire.Starved, nil
+	}
+	v := *blame(wire.Faulted, err)
+	if crash, ok := errors.AsType[*taskproc.Crash](err); ok {
+		v = verdict{crash.Ending, crash.Failure}
+	}
+	f := &v.failure
+	f.Input = input
+	f.Message = strings.NewReplacer("\r\n", " ", "\n", " ").Replace(strings.TrimSpace(f.Message))
+	for _, text := range []*string{&f.Message, &f.Remedy, &f.At, &f.Input, &f.Detail} {
+		*text = clip(*text)
+	}
+	return v.ending, f
+}
+
+// clip makes text fit for the log: valid UTF-8 of at most [wire.MaxFailureText] bytes.
+func clip(text string) string {
+	const ellipsis = "..."
+	if text = strings.ToValidUTF8(text, "\uFFFD"); len(text) > wire.MaxFailureText {
+		return strings.ToValidUTF8(text[:wire.MaxFailureText-len(ellipsis)], "") + ellipsis
+	}
+	return text
+}

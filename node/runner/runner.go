@@ -1,0 +1,178 @@
+// Package runner executes attempts on one node, and says fairly how each ended.
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/node/location"
+	"mrnode/node/replica"
+	"mrnode/node/shuffle"
+	"mrnode/node/taskproc"
+	"mrnode/store"
+)
+
+// Config is what a [Runner] needs of its node.
+type Config struct {
+	Dir               string // the node's --dir
+	Node              wire.NodeID
+	Name              string
+	Cluster           string // tells this cluster's outputs from others', so an embedded node needs a fresh one
+	Slots             int
+	Allow, AllowWrite []string
+	Embedded          bool
+	Store             *store.Store
+	Chunks            *replica.Service
+	Shuffle           *shuffle.Service
+	Log               *slog.Logger
+}
+
+// Meter shows how far a running attempt has come. The zero value is ready.
+type Meter = taskproc.Meter
+
+// Runner is safe for concurrent use.
+type Runner struct {
+	config      Config
+	access      location.Access
+	pool        *taskproc.Pool
+	markers     markers
+	interrupted []wire.Attempt
+
+	open    context.Context // ends at Close
+	close   context.CancelFunc
+	running sync.WaitGroup
+
+	mu   sync.Mutex
+	jobs map[wire.JobID]*jobCache
+}
+
+// New makes a runner, and clears away what an earlier one left in the node's directory.
+func New(config Config) (*Runner, error) {
+	if config.Log == nil {
+		config.Log = slog.New(slog.DiscardHandler)
+	}
+	dir, err := filepath.Abs(config.Dir)
+	if err != nil {
+		return nil, err
+	}
+	r := &Runner{config: config, jobs: map[wire.JobID]*jobCache{}}
+	r.pool, err = taskproc.New(taskproc.Config{
+		Work: filepath.Join(dir, "work"), Logs: filepath.Join(dir, "logs"),
+		Slots: config.Slots, DropRoot: !config.Embedded, Log: config.Log,
+	})
+	if err != nil {
+		return nil, fmt.Errorf("prepare to run tasks: %w", err)
+	}
+	if r.access, err = newAccess(config, dir); err != nil {
+		return nil, err
+	}
+	if !config.Embedded {
+		r.markers.dir = filepath.Join(dir, "work", "running")
+		if r.interrupted, err = r.markers.collect(config.Log); err != nil {
+			return nil, fmt.Errorf("look for interrupted attempts: %w", err)
+		}
+	}
+	r.open, r.close = context.WithCancel(context.Background())
+	return r, nil
+}
+
+func newAccess(config Config, dir string) (location.Access, error) {
+	access := location.Access{Node: config.Name, Cluster: config.Cluster, Embedded: config.Embedded}
+	var errs [3]error
+	access.Dir, errs[0] = filepath.EvalSymlinks(dir)
+	access.Allow, errs[1] = absolute(config.Allow)
+	access.AllowWrite, errs[2] = absolute(config.AllowWrite)
+	return access, errors.Join(errs[:]...)
+}
+
+func absolute(paths []string) ([]string, error) {
+	result := make([]string, len(paths))
+	for i, path := range paths {
+		if path == "" { // most likely an unset variable, and not a wish to open up the working directory
+			return nil, wire.Errorf(wire.Invalid, "a path of --allow or --allow-write is empty").Fix("Name a directory.")
+		}
+		var err error
+		if result[i], err = filepath.Abs(path); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// Run executes an assignment. A reduce reads the version of each map that digests names.
+// Cancelling ctx kills the attempt's process tree, and the attempt ends as [wire.Killed].
+func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, digests []wire.Digest, meter *Meter) wire.Outcome {
+	start := time.Now()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	t := &attempt{runner: r, job: job, Assignment: a, digests: digests, meter: meter}
+	t.outcome = wire.Outcome{Attempt: a.Attempt, Node: r.config.Node}
+	if t.cache = r.begin(job.ID); t.cache == nil {
+		t.outcome.Ending = wire.Killed
+		return t.outcome
+	}
+	defer r.running.Done()
+	defer context.AfterFunc(r.open, cancel)()
+
+	switch err := t.run(ctx); {
+	case err == nil:
+	case ctx.Err() != nil:
+		t.outcome.Ending = wire.Killed
+	default:
+		t.outcome.Ending, t.outcome.Failure = judge(err, t.input)
+	}
+	t.outcome.Elapsed = time.Since(start)
+	return t.outcome
+}
+
+// begin counts an attempt as running and gives its job's cache, or nil after Close.
+func (r *Runner) begin(job wire.JobID) *jobCache {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.open.Err() != nil {
+		return nil
+	}
+	r.running.Add(1)
+	if r.jobs[job] == nil {
+		r.jobs[job] = newJobCache()
+	}
+	return r.jobs[job]
+}
+
+// Check reports why a job could not read its inputs or make its output from this node. It creates nothing.
+func (r *Runner) Check(spec wire.JobSpec) error { return r.access.Check(spec) }
+
+// Interrupted lists the attempts that were running when this node last stopped uncleanly.
+func (r *Runner) Interrupted() []wire.Attempt { return r.interrupted }
+
+// EndJob ends a job's idle processes and forgets what was loaded for it. It never blocks.
+func (r *Runner) EndJob(job wire.JobID) {
+	r.pool.EndJob(job)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.jobs, job)
+}
+
+// Sweep removes the processes, programs, working files and logs that retention does not keep.
+func (r *Runner) Sweep(retention wire.Retention) error {
+	r.mu.Lock()
+	maps.DeleteFunc(r.jobs, func(job wire.JobID, _ *jobCache) bool { return !retention.KeepsWork(job) })
+	r.mu.Unlock()
+	return r.pool.Sweep(retention)
+}
+
+// Close kills the running attempts, waits for them and leaves no process behind.
+func (r *Runner) Close() error {
+	r.mu.Lock()
+	r.close()
+	r.mu.Unlock()
+	r.running.Wait()
+	return r.pool.Close()
+}

@@ -1,0 +1,158 @@
+package runner
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+	"mrnode/node/location"
+)
+
+const (
+	maxSplit  = 128 << 20 // bounds the work that one failure loses
+	minSplit  = 4 << 20   // below this, starting a task costs more than another slot gains
+	maxPieces = 10_000    // files of one task; keeps its order small and its time fair
+
+	reducerShare    = 128 << 20 // of the input
+	minReducerShare = 16 << 20
+
+	minTaskMemory = 32 << 20
+	maxTaskMemory = 512 << 20
+
+	sampleWindow      = 32 << 10
+	windowsPerReducer = 16 // so that even sorted input is cut to within a few percent
+	minWindows        = 128
+	maxWindows        = 4096
+)
+
+// layout lays a job's files end to end, so that a split is just a range, however many files it takes in.
+type layout struct {
+	files  []location.File // none is empty
+	starts []int64         // of each file, and then the end of the last
+}
+
+// span is a range of one file.
+type span struct {
+	file           location.File
+	offset, length int64
+}
+
+func newLayout(files []location.File) layout {
+	starts := make([]int64, len(files)+1)
+	for i, f := range files {
+		starts[i+1] = starts[i] + f.Size
+	}
+	return layout{files, starts}
+}
+
+func (l layout) size() int64 { return l.starts[len(l.files)] }
+
+// fileAt gives the index of the file that holds a position.
+func (l layout) fileAt(position int64) int {
+	next, _ := slices.BinarySearch(l.starts, position+1)
+	return next - 1
+}
+
+func (l layout) spans(from, to int64) []span {
+	var spans []span
+	for i := l.fileAt(from); from < to; i++ {
+		end := min(to, l.starts[i+1])
+		spans = append(spans, span{l.files[i], from - l.starts[i], end - from})
+		from = end
+	}
+	return spans
+}
+
+// split gives the bounds of the splits, from 0 to the input's size. If size is 0 it picks one that fills whole waves of slots.
+func (l layout) split(size int64, slots int) ([]int64, error) {
+	total := l.size()
+	if size <= 0 {
+		size = ceilDiv(total, inWaves(total, maxSplit, minSplit, slots))
+	}
+	bounds := []int64{0}
+	for from := int64(0); from < total; {
+		if len(bounds) > wire.MaxMaps {
+			return nil, wire.Errorf(wire.Invalid, "%s of input in splits of %s needs more than the %d maps that a job may have",
+				humanize.IBytes(uint64(total)), humanize.IBytes(uint64(size)), wire.MaxMaps).Fix("Give a larger --split-size.")
+		}
+		limit := l.starts[min(l.fileAt(from)+maxPieces, len(l.files))]
+		from += min(size, limit-from)
+		bounds = append(bounds, from)
+	}
+	return bounds, nil
+}
+
+// sample gives spans that are spread evenly over the input, or all of a small one.
+func (l layout) sample(reducers int) []span {
+	windows := int64(min(max(reducers*windowsPerReducer, minWindows), maxWindows))
+	stride := max(ceilDiv(l.size(), windows), sampleWindow)
+	var spans []span
+	for from := int64(0); from < l.size(); from += stride {
+		spans = append(spans, l.spans(from, min(from+sampleWindow, l.size()))...)
+	}
+	if len(spans) <= maxPieces {
+		return spans
+	}
+	thinned := make([]span, maxPieces)
+	for i := range thinned {
+		thinned[i] = spans[int64(i)*int64(len(spans))/maxPieces]
+	}
+	return thinned
+}
+
+func chooseReducers(asked int, inputBytes int64, slots int) (int, error) {
+	switch {
+	case asked < 0 || asked > wire.MaxReducers:
+		return 0, wire.Errorf(wire.Invalid, "a job cannot have %d reducers", asked).Fix("Give --reducers from 1 to %d.", wire.MaxReducers)
+	case asked > 0:
+		return asked, nil
+	}
+	return int(min(inWaves(inputBytes, reducerShare, minReducerShare, slots), wire.MaxReducers)), nil
+}
+
+// chooseMemory leaves half of a task's memory to the user's code and the garbage collector.
+func chooseMemory(askedSortBuffer, slotMemory int64) (taskMemory, sortBuffer int64) {
+	taskMemory = min(max(slotMemory, minTaskMemory), maxTaskMemory)
+	if askedSortBuffer > 0 {
+		return max(taskMemory, 2*askedSortBuffer), askedSortBuffer
+	}
+	return taskMemory, taskMemory / 2
+}
+
+// inWaves gives how many tasks share total bytes: the fewest whole waves of slots that leave none more
+// than most, unless that leaves them less than least. It is at least 1.
+func inWaves(total, most, least int64, slots int) int64 {
+	wave := int64(max(slots, 1))
+	return max(min(ceilDiv(ceilDiv(total, most), wave)*wave, total/least), 1)
+}
+
+func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
+
+func pieces(spans []span) []taskwire.Piece {
+	pieces := make([]taskwire.Piece, len(spans))
+	for i, s := range spans {
+		pieces[i] = taskwire.Piece{Name: s.file.Name, FileSize: s.file.Size, Offset: s.offset, Length: s.length}
+	}
+	return pieces
+}
+
+func (s span) String() string {
+	return fmt.Sprintf("%s, bytes %d-%d", s.file.Name, s.offset, s.offset+s.length)
+}
+
+// describe words what a map reads. Files are in order, so the first and the last tell which lie between.
+func describe(spans []span) string {
+	const listed = 4
+	if len(spans) > listed {
+		return fmt.Sprintf("%s; the next %d files; %s", spans[0], len(spans)-2, spans[len(spans)-1])
+	}
+	texts := make([]string, len(spans))
+	for i, s := range spans {
+		texts[i] = s.String()
+	}
+	return strings.Join(texts, "; ")
+}

@@ -1,0 +1,127 @@
+package taskproc
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"mrnode/mr/wire"
+)
+
+// The work directory holds one directory for each job, and in that its program and one for each attempt.
+// Only the last belongs to the task's user, so a task can put no link where the node would follow it.
+const (
+	private    = 0o700
+	passable   = 0o711
+	executable = 0o555
+)
+
+func (p *Pool) makeJobDir(job wire.JobID) (string, error) {
+	dir := filepath.Join(p.config.Work, job.String())
+	return dir, os.MkdirAll(dir, passable)
+}
+
+// Install gives the path of a job's executable, which write supplies unless it is already here.
+func (p *Pool) Install(job wire.JobID, write func(io.Writer) error) (string, error) {
+	dir, err := p.makeJobDir(job)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, "program")
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	file, err := os.CreateTemp(dir, "partial")
+	if err != nil {
+		return "", err
+	}
+	// No sync: a node that restarts discards its work directory.
+	if err = cmp.Or(write(file), file.Chmod(executable), file.Close()); err == nil {
+		err = os.Rename(file.Name(), path)
+	}
+	if err != nil {
+		os.Remove(file.Name())
+	}
+	return path, err
+}
+
+// Spool gives an empty file in the work directory that has no name, and so goes when it is closed.
+func (p *Pool) Spool(job wire.JobID) (*os.File, error) {
+	dir, err := p.makeJobDir(job)
+	if err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(dir, "spool")
+	if err == nil {
+		os.Remove(file.Name())
+	}
+	return file, err
+}
+
+func (p *Pool) makeAttemptDir(a wire.Attempt) (*os.File, error) {
+	parent, err := p.makeJobDir(a.Job)
+	if err != nil {
+		return nil, err
+	}
+	path := filepath.Join(parent, attemptName(a))
+	if err := os.Mkdir(path, private); err != nil {
+		return nil, err
+	}
+	dir, err := os.Open(path)
+	if err == nil {
+		err = p.user.own(dir)
+	}
+	if err != nil {
+		dir.Close()
+		os.Remove(path)
+		return nil, err
+	}
+	return dir, nil
+}
+
+func (p *Pool) removeAttemptDir(dir *os.File) {
+	dir.Close()
+	if err := removeTree(dir.Name()); err != nil {
+		p.config.Log.Warn("cannot remove an attempt's directory", "error", err)
+	}
+}
+
+func attemptName(a wire.Attempt) string { return a.Task.String() + "." + a.ID.String() }
+
+func (p *Pool) removeAllWork() error {
+	return sweepJobs(p.config.Work, func(wire.JobID) bool { return false })
+}
+
+// sweepJobs removes the entries of dir that are named for a job that is not kept.
+func sweepJobs(dir string, keeps func(wire.JobID) bool) error {
+	entries, err := os.ReadDir(dir)
+	for _, entry := range entries {
+		if job, notJob := wire.ParseJobID(entry.Name()); notJob == nil && !keeps(job) {
+			err = errors.Join(err, removeTree(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return err
+}
+
+// removeTree removes what a task left, even directories that it made read-only. It follows no link out of path.
+func removeTree(path string) error {
+	if err := os.RemoveAll(path); !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	parent, err := os.OpenRoot(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	// The second removal reports whatever this could not open up.
+	_ = fs.WalkDir(parent.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = parent.Chmod(name, private)
+		}
+		return nil
+	})
+	return os.RemoveAll(path)
+}

@@ -1,0 +1,58 @@
+package taskproc
+
+import (
+	"sync"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+// Meter shows how far one attempt has come. The zero value is ready, and it is safe for concurrent use.
+type Meter struct {
+	mu       sync.Mutex
+	progress wire.Progress    // less what status adds
+	status   *taskwire.Status // while a process works on the attempt
+}
+
+// Read gives the progress so far.
+func (m *Meter) Read() wire.Progress {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.read()
+}
+
+func (m *Meter) read() wire.Progress {
+	progress := m.progress
+	if m.status != nil {
+		progress.Done = min(max(m.status.Done.Load(), 0), progress.Total)
+		progress.Pulse += m.status.Pulse.Load()
+	}
+	return progress
+}
+
+// Pulse notes a sign of life on the node's side.
+func (m *Meter) Pulse() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.progress.Pulse++
+}
+
+// SetTotal says how many input bytes the attempt has.
+func (m *Meter) SetTotal(total int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.progress.Total = total
+}
+
+// follow takes in a process's status until stop is called, after which its memory may be unmapped.
+func (m *Meter) follow(status *taskwire.Status) (stop func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	status.Pulse.Store(1)
+	m.status = status
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.progress, m.status = m.read(), nil
+	}
+}

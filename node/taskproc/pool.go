@@ -1,0 +1,196 @@
+// Package taskproc runs tasks in child processes: it starts, feeds, reuses and ends them,
+// and looks after their directories and what they print.
+package taskproc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+const (
+	defaultGreeting = 10 * time.Second
+	defaultIdle     = 15 * time.Second
+)
+
+// Config is a pool's settings.
+type Config struct {
+	Work, Logs string        // absolute paths of directories, made if missing
+	Slots      int           // the most processes alive at once
+	DropRoot   bool          // if this process is root's, run tasks as nobody
+	Greeting   time.Duration // how long a program may take to reach mr.Main; 0 for the default
+	Idle       time.Duration // how long a process waits for another task; 0 for the default
+	Log        *slog.Logger
+}
+
+// Program is how to start a job's processes.
+type Program struct {
+	Path string // of the executable, as [Pool.Install] gave it
+	Name string // for messages and process listings
+	Args []string
+}
+
+// Attempt is a task, and the node's side of what it reads and writes.
+// An error from one of the functions ends the attempt, and [Pool.Run] returns it.
+type Attempt struct {
+	Program Program
+	Task    taskwire.Task
+	Meter   *Meter
+
+	// Open gives the file that holds a byte of a piece. The file stays the callee's, and open until the next call.
+	Open func(piece int, offset int64) (*os.File, taskwire.Extent, error)
+	// Put takes a map's next block, and must not keep it.
+	Put func(partition int, block []byte) error
+	// Next gives the next block of a reduce's run, valid until the next call.
+	Next   func(run int) ([]byte, error)
+	Output *os.File // for a reduce's part
+}
+
+// Pool is a node's task processes. It is safe for concurrent use.
+type Pool struct {
+	config Config
+	user   *account      // nil if tasks run as this process does
+	slots  chan struct{} // holds a token for each running attempt
+	ending sync.WaitGroup
+
+	mu      sync.Mutex
+	running int
+	idle    []*process // the longest idle first
+	closed  bool
+}
+
+// New makes a pool, and removes the working files that an earlier one left.
+func New(config Config) (*Pool, error) {
+	config.Slots = max(config.Slots, 1)
+	config.Greeting = cmp.Or(config.Greeting, defaultGreeting)
+	config.Idle = cmp.Or(config.Idle, defaultIdle)
+	p := &Pool{config: config, slots: make(chan struct{}, config.Slots)}
+	if config.DropRoot && os.Geteuid() == 0 {
+		p.user = nobody()
+	}
+	if err := errors.Join(os.MkdirAll(config.Work, passable), os.MkdirAll(config.Logs, private)); err != nil {
+		return nil, err
+	}
+	if err := p.removeAllWork(); err != nil {
+		config.Log.Warn("cannot remove old working files", "error", err)
+	}
+	return p, nil
+}
+
+// Run runs an attempt to its end, waiting first for a slot. Cancelling ctx kills its process tree.
+// The error is ctx's, one from the attempt's functions, a [*Crash], or else a fault of this node.
+func (p *Pool) Run(ctx context.Context, a Attempt) (taskwire.Report, error) {
+	if err := ctx.Err(); err != nil {
+		return taskwire.Report{}, err
+	}
+	select {
+	case p.slots <- struct{}{}:
+		defer func() { <-p.slots }()
+	case <-ctx.Done():
+		return taskwire.Report{}, ctx.Err()
+	}
+	dir, err := p.makeAttemptDir(a.Task.Attempt)
+	if err != nil {
+		return taskwire.Report{}, fmt.Errorf("make the attempt's directory: %w", err)
+	}
+	defer p.removeAttemptDir(dir)
+	logs := newLogs(p.config.Logs, a.Task.Attempt)
+	defer logs.close()
+
+	proc := p.acquire(a.Task.Attempt.Job)
+	if proc == nil {
+		if proc, err = startProcess(a.Task.Attempt.Job, a.Program, p.user, dir, logs); err != nil {
+			p.release(nil)
+			return taskwire.Report{}, err
+		}
+	}
+	report, err := proc.run(ctx, a, dir, logs, p.config.Greeting)
+	if err != nil || report.Result.Ending != wire.Succeeded || report.ReadError != nil || report.WriteError != nil {
+		proc.end()
+		proc = nil
+	}
+	p.release(proc)
+	return report, err
+}
+
+// acquire gives an idle process of the job, or else makes room for a new one and returns nil.
+func (p *Pool) acquire(job wire.JobID) *process {
+	p.mu.Lock()
+	p.running++
+	var found *process
+	if i := slices.IndexFunc(p.idle, func(proc *process) bool { return proc.job == job }); i >= 0 {
+		found = p.takeIdle(i)
+	} else if p.running+len(p.idle) > p.config.Slots {
+		found = p.takeIdle(0)
+	}
+	p.mu.Unlock()
+	if found != nil && (found.job != job || found.hasExited()) {
+		found.end()
+		return nil
+	}
+	return found
+}
+
+// release ends a turn that began with acquire. proc, if not nil, is fit for another task.
+func (p *Pool) release(proc *process) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.running--
+	switch {
+	case proc == nil:
+	case p.closed:
+		proc.end()
+	default:
+		p.idle = append(p.idle, proc)
+		proc.idleTimer = time.AfterFunc(p.config.Idle, func() {
+			p.endIdle(func(other *process) bool { return other == proc })
+		})
+	}
+}
+
+func (p *Pool) takeIdle(i int) *process {
+	proc := p.idle[i]
+	p.idle = slices.Delete(p.idle, i, i+1)
+	proc.idleTimer.Stop()
+	return proc
+}
+
+func (p *Pool) endIdle(chosen func(*process) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for i := len(p.idle) - 1; i >= 0; i-- {
+		if chosen(p.idle[i]) {
+			p.ending.Go(p.takeIdle(i).end)
+		}
+	}
+}
+
+// EndJob ends a job's idle processes, without waiting for them.
+func (p *Pool) EndJob(job wire.JobID) {
+	p.endIdle(func(proc *process) bool { return proc.job == job })
+}
+
+// Sweep removes the processes, working files and logs that r does not keep.
+func (p *Pool) Sweep(r wire.Retention) error {
+	p.endIdle(func(proc *process) bool { return !r.KeepsWork(proc.job) })
+	return errors.Join(sweepJobs(p.config.Work, r.KeepsWork), sweepJobs(p.config.Logs, r.KeepsLogs))
+}
+
+// Close ends the idle processes and removes all working files. The caller ends its attempts first.
+func (p *Pool) Close() error {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.endIdle(func(*process) bool { return true })
+	p.ending.Wait()
+	return p.removeAllWork()
+}

@@ -1,0 +1,45 @@
+package taskproc
+
+import (
+	"fmt"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"mrnode/mr/wire/taskwire"
+)
+
+// childPaths go by descriptor, since the node's directory may lie under one that the child cannot search.
+// The child changes directory while it still has our descriptors, and executes once it has its own.
+func childPaths(_, dir *os.File) paths {
+	return paths{
+		program: fmt.Sprintf("/proc/self/fd/%d", taskwire.ProgramFD),
+		dir:     fmt.Sprintf("/proc/self/fd/%d", dir.Fd()),
+		temp:    "/proc/self/cwd",
+	}
+}
+
+// preferForOOMKill has the kernel take a task before the node when memory runs out.
+func preferForOOMKill(pid int) {
+	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("500"), 0)
+}
+
+// armTripwire has the kernel kill a process group when the other end of pipe closes.
+// That covers a program for as long as it has not reached mr.Main, which may be for ever.
+func armTripwire(pipe *os.File, group int) {
+	_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETOWN, -group)
+	_, _ = unix.FcntlInt(pipe.Fd(), unix.F_SETSIG, int(unix.SIGKILL))
+	changeFlags(pipe, func(flags int) int { return flags | unix.O_ASYNC })
+}
+
+// disarmTripwire leaves it to the process, which also ends those of its descendants that left the group.
+func disarmTripwire(pipe *os.File) {
+	changeFlags(pipe, func(flags int) int { return flags &^ unix.O_ASYNC })
+}
+
+func changeFlags(file *os.File, change func(int) int) {
+	fd := file.Fd()
+	if flags, err := unix.FcntlInt(fd, unix.F_GETFL, 0); err == nil {
+		_, _ = unix.FcntlInt(fd, unix.F_SETFL, change(flags))
+	}
+}
