@@ -38,12 +38,14 @@ type Greeting struct {
 	Version     int         `msgpack:"version"`           // set when sent
 	Cluster     string      `msgpack:"cluster,omitempty"` // empty until the sender is in one
 	Epoch       uint64      `msgpack:"epoch,omitempty"`
+	Reviver     wire.NodeID `msgpack:"reviver,omitempty"` // the node from which this epoch was recovered
 	Node        wire.NodeID `msgpack:"node,omitempty"`
 	Incarnation uint64      `msgpack:"incarnation,omitempty"` // tells apart processes with one ID
 	Name        string      `msgpack:"name,omitempty"`
 	Addr        string      `msgpack:"addr,omitempty"`    // where the sender can be reached
 	To          wire.NodeID `msgpack:"to,omitempty"`      // whom the caller means; empty for whoever answers
 	Refusal     *wire.Error `msgpack:"refusal,omitempty"` // why the answering node hangs up
+	Twin        string      `msgpack:"twin,omitempty"`    // with a refusal: where another process has the caller's ID
 }
 
 // Conn is a secure connection on which greetings have been exchanged.
