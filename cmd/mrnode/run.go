@@ -121,7 +121,8 @@ func (f *runFlags) runOnCluster(cmd *cobra.Command, job client.Job) error {
 		return err
 	}
 	say("job %v is submitted", id)
-	return follow(cmd.Context(), c, display, id, "")
+	// A repeated --key must not pass off an empty standard output as the result.
+	return follow(cmd.Context(), c, display, id, delivery{required: job.Spec.Output.Path == ""})
 }
 
 func submitError(spec wire.JobSpec, err error) error {

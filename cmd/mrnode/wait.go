@@ -37,7 +37,7 @@ was told to put it, after which the cluster deletes its copy.`,
 				return err
 			}
 		}
-		return follow(cmd.Context(), c, showProgress(cmd), id, output)
+		return follow(cmd.Context(), c, showProgress(cmd), id, delivery{dir: output, required: output != ""})
 	})
 }
 
@@ -59,8 +59,14 @@ func checkRedirect(ctx context.Context, c *client.Client, id wire.JobID, dir str
 	return files.CheckOutput(dir)
 }
 
-// follow waits for a cluster's job and delivers its output, to elsewhere if that is set. An interrupt leaves the job running.
-func follow(ctx context.Context, c *client.Client, display *progress, id wire.JobID, elsewhere string) error {
+// delivery is what a command wants of an output that waits in the cluster.
+type delivery struct {
+	dir      string // in place of the job's own destination
+	required bool   // to find it already collected is a failure
+}
+
+// follow waits for a cluster's job and delivers its output. An interrupt leaves the job running.
+func follow(ctx context.Context, c *client.Client, display *progress, id wire.JobID, want delivery) error {
 	job, err := c.Wait(ctx, id, display.job)
 	display.clear()
 	if err != nil && ctx.Err() != nil {
@@ -74,15 +80,15 @@ func follow(ctx context.Context, c *client.Client, display *progress, id wire.Jo
 	if job.State != wire.JobSucceeded {
 		return jobError(job, subject, clusterAdvice(job))
 	}
-	destination := cmp.Or(elsewhere, job.Output.String())
+	destination := cmp.Or(want.dir, job.Output.String())
 	switch {
 	case job.Uncollected:
 		if err := collect(ctx, c, id, destination); err != nil {
 			return err
 		}
-	case elsewhere != "":
+	case want.required:
 		return wire.Errorf(wire.NotFound, "job %v succeeded, but its output was already collected or discarded", id).
-			Fix("Run the job again for another copy.")
+			Fix("For another copy, run the job again, with a new --key if it had one.")
 	case job.Output.Scheme == wire.Client:
 		say("job %v succeeded, and its output was already collected or discarded", id)
 		destination = ""

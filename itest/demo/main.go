@@ -82,6 +82,8 @@ func run(ctx context.Context) error {
 }
 
 func runAndKillLeader(ctx context.Context, cluster *fleet.Fleet, job []string) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	leader, err := cluster.Leader(ctx)
 	if err != nil {
 		return err
@@ -98,7 +100,6 @@ func runAndKillLeader(ctx context.Context, cluster *fleet.Fleet, job []string) e
 	if err := waiter.Start(); err != nil {
 		return err
 	}
-	defer waiter.Process.Kill()
 
 	status, err := leader.CLI().Await(ctx, id, func(job fleet.JobInfo) bool {
 		return job.Maps.Done > job.Maps.Total/5 && job.Maps.Done < job.Maps.Total

@@ -2,6 +2,7 @@ package program
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -23,12 +24,12 @@ type BuildError struct {
 func (e BuildError) Unwrap() error { return e.error }
 
 // build compiles target as seen from dir, which puts it in its own module whichever one the user is in.
-func build(ctx context.Context, name, dir, target string) ([]byte, error) {
+func build(ctx context.Context, name, dir, target string) (binary []byte, err error) {
 	work, err := scratch.New()
 	if err != nil {
 		return nil, err
 	}
-	defer work.Remove()
+	defer func() { err = cmp.Or(err, work.Remove()) }()
 
 	// Unlike "go build", "go run" keeps what it links in the build cache, so a repeat links nothing.
 	// With -exec it hands the executable to cat instead of running it.
@@ -37,7 +38,7 @@ func build(ctx context.Context, name, dir, target string) ([]byte, error) {
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work.Path)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
-	binary, err := cmd.Output()
+	binary, err = cmd.Output()
 	_, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil:
