@@ -68,6 +68,7 @@ func (s *State) elected(e Elected) {
 	}
 	if s.Epoch > 0 {
 		s.LastJob += recoveryGap
+		s.Members = nil // those of the old epoch are refused, and this one's leader is about to be admitted
 	}
 	s.Epoch = e.Epoch
 }

@@ -1,9 +1,9 @@
 package raftfsm
 
 import (
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -11,6 +11,8 @@ import (
 	"github.com/hashicorp/raft"
 	raftboltdb "github.com/hashicorp/raft-boltdb/v2"
 	"go.etcd.io/bbolt"
+
+	"mrnode/store/durable"
 )
 
 // storage is Raft's three stores. It is itself a [raft.StableStore] that outwaits a full disk.
@@ -49,7 +51,7 @@ func openStorage(dir string, output io.Writer) (*storage, error) {
 	s.stable, s.close = bolt, bolt.Close
 	if s.log, err = raft.NewLogCache(128, bolt); err == nil {
 		// bbolt syncs its file but not the file's name, without which a vote would not survive power loss.
-		err = syncDirs(dir, filepath.Dir(dir))
+		err = errors.Join(durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
 	}
 	if err != nil {
 		bolt.Close()
@@ -58,24 +60,18 @@ func openStorage(dir string, output io.Writer) (*storage, error) {
 	return s, nil
 }
 
-func syncDirs(dirs ...string) error {
-	for _, dir := range dirs {
-		f, err := os.Open(dir)
-		if err != nil {
-			return err
-		}
-		err = f.Sync()
-		f.Close()
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func (s *storage) Get(key []byte) ([]byte, error)       { return s.stable.Get(key) }
 func (s *storage) GetUint64(key []byte) (uint64, error) { return s.stable.GetUint64(key) }
-func (s *storage) Set(key, value []byte) error          { return s.stable.Set(key, value) }
+
+// Set saves a vote. A node that is stopping casts none, since its term may not have been saved.
+func (s *storage) Set(key, value []byte) error {
+	select {
+	case <-s.stopped:
+		return raft.ErrRaftShutdown
+	default:
+		return s.stable.Set(key, value)
+	}
+}
 
 // SetUint64 saves a term, and waits for as long as the disk refuses: Raft panics if this fails.
 // Meanwhile the node neither votes nor follows, which is safe.
@@ -87,8 +83,7 @@ func (s *storage) SetUint64(key []byte, value uint64) error {
 		select {
 		case <-time.After(time.Second):
 		case <-s.stopped:
-			// The node is stopping. Set, which records a vote, still fails; a term that is forgotten does no harm without one.
-			return nil
+			return nil // a forgotten term does no harm without a vote in it
 		}
 	}
 }

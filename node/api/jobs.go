@@ -1,0 +1,113 @@
+package api
+
+import (
+	"context"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/rpc"
+	"mrnode/node/coordinator"
+	"mrnode/raftfsm"
+)
+
+// read calls f on state that is current as of this call. A deposed leader that does not know it yet gives an error.
+func read[Reply any](ctx context.Context, c *coordinator.Coordinator, f func(*coordinator.Core, *raftfsm.State) (Reply, error)) (Reply, error) {
+	var reply Reply
+	if err := c.Confirm(ctx); err != nil {
+		return reply, err
+	}
+	err := c.Do(func(core *coordinator.Core, state *raftfsm.State) (err error) {
+		reply, err = f(core, state)
+		return err
+	})
+	return reply, err
+}
+
+// readJob is read for one job that has been acknowledged.
+func readJob[Reply any](ctx context.Context, c *coordinator.Coordinator, id wire.JobID, f func(*raftfsm.Job) (Reply, error)) (Reply, error) {
+	return read(ctx, c, func(_ *coordinator.Core, state *raftfsm.State) (none Reply, _ error) {
+		job := state.Job(id)
+		if job == nil || job.State == wire.JobUploading {
+			return none, raftfsm.UnknownJob(id)
+		}
+		return f(job)
+	})
+}
+
+func currentRun(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (raftfsm.Run, error) {
+	return readJob(ctx, c, id, func(job *raftfsm.Job) (raftfsm.Run, error) { return job.Run(), nil })
+}
+
+func jobs(ctx context.Context, c *coordinator.Coordinator, _ rpc.None) ([]wire.JobStatus, error) {
+	return read(ctx, c, func(core *coordinator.Core, _ *raftfsm.State) ([]wire.JobStatus, error) { return core.Jobs(), nil })
+}
+
+func status(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (wire.JobStatus, error) {
+	if _, err := currentRun(ctx, c, id); err != nil {
+		return wire.JobStatus{}, err
+	}
+	return c.Await(ctx, id, 0)
+}
+
+// wait writes nothing to the log, so that progress bars cost no disk. Only a job's absence must be proved current.
+func wait(ctx context.Context, c *coordinator.Coordinator, request rpc.WaitRequest) (wire.JobStatus, error) {
+	reply, err := c.Await(ctx, request.Job, min(request.AtMost, time.Minute))
+	if wire.HasCode(err, wire.NotFound) {
+		return status(ctx, c, request.Job)
+	}
+	return reply, err
+}
+
+func kill(ctx context.Context, c *coordinator.Coordinator, request rpc.KillRequest) (wire.JobStatus, error) {
+	run, err := currentRun(ctx, c, request.Job)
+	if err != nil {
+		return wire.JobStatus{}, err
+	}
+	commands := []raftfsm.Command{{Stop: &raftfsm.Stop{Run: run}}}
+	if request.Discard {
+		commands = append(commands, raftfsm.Command{Release: &run})
+	}
+	if _, err := c.Commit(ctx, commands...); err != nil {
+		return wire.JobStatus{}, err
+	}
+	return c.Await(ctx, request.Job, 0)
+}
+
+func killTask(_ context.Context, c *coordinator.Coordinator, request rpc.KillTaskRequest) (rpc.None, error) {
+	return rpc.None{}, c.Do(func(core *coordinator.Core, _ *raftfsm.State) error { return core.KillTask(request.Job, request.Task) })
+}
+
+func retry(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (wire.JobStatus, error) {
+	run, err := currentRun(ctx, c, id)
+	if err == nil {
+		_, err = c.Commit(ctx, raftfsm.Command{Retry: &run})
+	}
+	if err != nil {
+		return wire.JobStatus{}, err
+	}
+	return c.Await(ctx, id, 0)
+}
+
+func (s *Server) result(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (wire.Manifest, error) {
+	return readJob(ctx, c, id, func(job *raftfsm.Job) (wire.Manifest, error) {
+		if !job.Uncollected {
+			return wire.Manifest{}, wire.Errorf(wire.NotFound, "the cluster holds no output of job %s", id).
+				Fix(`It may have been collected already. "mrnode status %s" shows where it went.`, id)
+		}
+		return job.Manifest(s.Cluster), nil
+	})
+}
+
+func collect(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (rpc.None, error) {
+	var commands []raftfsm.Command
+	err := c.Do(func(_ *coordinator.Core, state *raftfsm.State) error {
+		if job := state.Job(id); job != nil && job.Uncollected {
+			commands = append(commands, raftfsm.Command{Release: new(job.Run())})
+		}
+		return nil
+	})
+	if len(commands) > 0 {
+		_, err = c.Commit(ctx, commands...)
+	}
+	return rpc.None{}, err
+}

@@ -1,0 +1,105 @@
+package node
+
+import (
+	"cmp"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/trust"
+)
+
+// DefaultPatience suits a LAN, or a VPN with round trips of some tens of milliseconds.
+const DefaultPatience = 500 * time.Millisecond
+
+// Limits on a node's settings.
+const (
+	minPatience = 50 * time.Millisecond
+	minMemory   = 64 << 20
+	maxSlots    = 1024
+)
+
+// Config is a node's settings. A zero field takes its default.
+type Config struct {
+	Dir               string
+	Listen, Advertise string
+	Name              string
+	Token             *trust.Token // by default the one in Dir, or a new one for a new cluster
+
+	Found  bool     // start a new cluster if Dir belongs to none
+	Seeds  []string // or else join through these,
+	Expect int      // founding one with them if that many empty nodes meet
+	NoVote bool
+
+	Labels            []wire.Label
+	Slots             int   // by default one for each core
+	Memory            int64 // for tasks and fetched blocks; by default half of the machine's
+	Allow, AllowWrite []string
+
+	Patience time.Duration // Raft's election timeout, of which every network timeout is a multiple
+	Log      *slog.Logger
+}
+
+func (c Config) withDefaults() (Config, error) {
+	c.Patience = cmp.Or(c.Patience, DefaultPatience)
+	c.Slots = cmp.Or(c.Slots, runtime.GOMAXPROCS(0))
+	c.Memory = cmp.Or(c.Memory, max(minMemory, machineMemory()/2))
+	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
+	switch {
+	case c.Patience < minPatience:
+		return c, wire.Errorf(wire.Invalid, "a patience of %s is too short", c.Patience).Fix("Give --patience %s or more.", minPatience)
+	case c.Slots < 1 || c.Slots > maxSlots:
+		return c, wire.Errorf(wire.Invalid, "a node cannot have %d slots", c.Slots).Fix("Give --slots from 1 to %d.", maxSlots)
+	case c.Memory < minMemory:
+		return c, wire.Errorf(wire.Invalid, "%s of memory is too little to run a task", humanize.IBytes(uint64(max(c.Memory, 0)))).
+			Fix("Give --memory %s or more.", humanize.IBytes(minMemory))
+	}
+	var err error
+	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
+		return c, err
+	}
+	if c.Allow, err = allowedDirs("--allow", c.Allow); err != nil {
+		return c, err
+	}
+	c.AllowWrite, err = allowedDirs("--allow-write", c.AllowWrite)
+	return c, err
+}
+
+func allowedDirs(flag string, paths []string) ([]string, error) {
+	var dirs []string
+	for _, path := range paths {
+		if path == "" {
+			return nil, wire.Errorf(wire.Invalid, "%s has an empty path", flag).Fix("Name a directory.")
+		}
+		dir, err := filepath.Abs(path)
+		if err != nil {
+			return nil, err
+		}
+		dirs = append(dirs, dir)
+	}
+	return dirs, nil
+}
+
+// shuffleMemory is the share of the budget for blocks that are fetched ahead. Tasks have the rest.
+func (c Config) shuffleMemory() int64 { return c.Memory / 4 }
+
+// machineMemory gives the memory that this process's machine or container has.
+func machineMemory() int64 {
+	total := physicalMemory()
+	if text, err := os.ReadFile("/sys/fs/cgroup/memory.max"); err == nil {
+		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+			total = min(total, limit)
+		}
+	}
+	if strconv.IntSize == 32 {
+		total = min(total, 2<<30) // the address space would run out first
+	}
+	return total
+}

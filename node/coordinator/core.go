@@ -1,0 +1,166 @@
+// Package coordinator is what the Raft leader does: it keeps a stream to every node, gives out
+// attempts, puts their outcomes in the log and fills the seats.
+//
+// [Core] makes every decision and is pure. All that it knows beyond the log is soft: a new leader
+// learns it again from the nodes. [Coordinator] does the I/O.
+package coordinator
+
+import (
+	"slices"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/node/orders"
+	"mrnode/raftfsm"
+)
+
+// Config is who a core is.
+type Config struct {
+	Self    wire.NodeID
+	Cluster string
+	Term    wire.Term
+	Timing  orders.Timing
+}
+
+// Core is one leader's decisions in one term. Call [Core.Advance], then give it events, then take
+// what it has decided from [Core.Decide]. The state must not change in between.
+type Core struct {
+	Config
+	state *raftfsm.State
+	now   time.Time
+
+	elected  time.Time
+	lastTick time.Time
+	// settled is set once the nodes have had a moment to say what they run and hold. Nothing starts before.
+	settled bool
+	// shaken is set when something has changed about which nodes can do what.
+	shaken bool
+
+	nodes     []*node // by ID
+	jobs      []*job  // by ID; those that hold work
+	view      orders.View
+	viewStale bool
+	views     int // how many there have been
+	streams   uint64
+	attempts  uint64
+	seating   bool // a seat change is under way
+
+	decisions Decisions
+}
+
+// Stream names one stream to one node.
+type Stream struct {
+	Node wire.NodeID
+	N    uint64
+}
+
+// Message is orders for one stream.
+type Message struct {
+	To     Stream
+	Orders orders.Orders
+}
+
+// Decisions is the work that a core leaves to its caller.
+type Decisions struct {
+	Dial     []Stream            // each leads to calls of [Core.Receive], and then one of [Core.Lost]
+	Messages []Message           // in order
+	HangUp   []Stream            // no more need be said of these
+	Commands []raftfsm.Command   // commit in order, then call [Core.Committed]
+	Seat     *raftfsm.SeatChange // try it, then call [Core.SeatTried]
+}
+
+// NewCore makes the core of a leader that has applied the whole log to state.
+func NewCore(config Config, state *raftfsm.State, now time.Time) *Core {
+	c := &Core{Config: config, state: state, now: now, elected: now, lastTick: now}
+	c.rosterChanged()
+	for _, j := range state.Jobs {
+		c.jobChanged(j.ID)
+	}
+	return c
+}
+
+// Advance tells the core the time, and what has changed in the state since the last call.
+func (c *Core) Advance(now time.Time, changes []raftfsm.Change) {
+	c.now = now
+	for _, change := range changes {
+		if change.Job == 0 {
+			c.rosterChanged()
+		} else if change.Task == nil {
+			c.jobChanged(change.Job)
+		}
+	}
+	for _, change := range changes {
+		if j := c.job(change.Job); j != nil && change.Task != nil {
+			c.taskChanged(j, *change.Task)
+		}
+	}
+}
+
+// Tick does what depends on time alone. Call it every [orders.Timing.Tick].
+func (c *Core) Tick() {
+	stoodStill := c.now.Sub(c.lastTick) > c.Timing.Beat()
+	c.lastTick = c.now
+	for _, n := range c.nodes {
+		c.tickNode(n, stoodStill)
+	}
+	c.expireJobs()
+	c.arrangeSeats()
+}
+
+// Committed tells the core that commands of its own are applied, and that their changes have been given to it.
+func (c *Core) Committed(commands []raftfsm.Command) {
+	for _, command := range commands {
+		switch {
+		case command.Outcome != nil:
+			c.recorded(*command.Outcome)
+		case command.Lose != nil:
+			c.lossRecorded(command.Lose.Failure)
+		case command.Hold != nil:
+			c.copyEnded(command.Hold.Node, command.Hold.Output)
+		}
+	}
+}
+
+// Decide returns what is to be done about the events so far.
+func (c *Core) Decide() Decisions {
+	c.dialNodes()
+	if !c.settled {
+		c.settled = c.now.Sub(c.elected) >= c.Timing.Patience || !slices.ContainsFunc(c.nodes, (*node).unheard)
+	}
+	if c.settled {
+		if c.shaken {
+			c.shaken = false
+			c.rearrange()
+		}
+		c.updateView()
+		c.copyMaps()
+		c.assign()
+	}
+	for _, n := range c.nodes {
+		c.sendOrders(n)
+	}
+	decisions := c.decisions
+	c.decisions = Decisions{}
+	return decisions
+}
+
+// rearrange brings up to date all that depends on which nodes are there and fit.
+func (c *Core) rearrange() {
+	for _, n := range c.nodes {
+		c.admit(n)
+	}
+	for _, j := range c.jobs {
+		c.placeJob(j)
+	}
+	c.viewStale = true
+	c.arrangeSeats()
+}
+
+func (c *Core) propose(command raftfsm.Command) {
+	c.decisions.Commands = append(c.decisions.Commands, command)
+}
+
+// after gives a multiple of the patience, in which the leader's own timers are measured.
+func (c *Core) after(patiences int) time.Duration {
+	return time.Duration(patiences) * c.Timing.Patience
+}

@@ -1,0 +1,171 @@
+package coordinator
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/rpc"
+	"mrnode/node/scheduler"
+	"mrnode/raftfsm"
+)
+
+// job is the leader's soft state of a job that holds work.
+type job struct {
+	*raftfsm.Job
+	seenAs wire.JobState
+	since  time.Time // when this leader first saw it so, or its lease was renewed
+	stuck  time.Time // since when it has had a task that no node can take; zero if not
+
+	queues    [wire.TaskKinds]scheduler.Queue
+	attempts  []*attempt
+	running   map[wire.TaskID]int // attempts that have not been told to stop
+	recording map[wire.TaskID]int // outcomes on their way into the log
+
+	hosts []*node       // the members that can run it
+	slow  []wire.NodeID // those where a backup beat an attempt
+	shuffle
+}
+
+func (c *Core) findJob(id wire.JobID) (int, bool) {
+	return slices.BinarySearchFunc(c.jobs, id, func(j *job, id wire.JobID) int { return cmp.Compare(j.ID, id) })
+}
+
+// job returns the job with that ID, or nil if it holds no work.
+func (c *Core) job(id wire.JobID) *job {
+	if i, found := c.findJob(id); found {
+		return c.jobs[i]
+	}
+	return nil
+}
+
+func (c *Core) jobChanged(id wire.JobID) {
+	c.viewStale = true
+	logged := c.state.Job(id)
+	i, found := c.findJob(id)
+	if logged == nil || !logged.HoldsWork() {
+		if found {
+			for _, a := range c.jobs[i].attempts {
+				c.kill(a)
+			}
+			c.jobs = slices.Delete(c.jobs, i, i+1)
+			c.untell(id)
+		}
+		return
+	}
+	if !found {
+		c.jobs = slices.Insert(c.jobs, i, &job{Job: logged, running: map[wire.TaskID]int{}, recording: map[wire.TaskID]int{}})
+	}
+	j := c.jobs[i]
+	if j.seenAs != j.State {
+		j.seenAs, j.since = j.State, c.now
+	}
+	if !j.Active() {
+		c.untell(id)
+	}
+	for _, a := range j.attempts {
+		if !j.Accepts(a.Attempt) {
+			c.kill(a)
+		}
+	}
+	j.restartShuffle()
+	c.placeJob(j)
+	j.queues = [wire.TaskKinds]scheduler.Queue{}
+	for kind := range wire.TaskKinds {
+		j.requeueAll(kind)
+	}
+}
+
+func (c *Core) taskChanged(j *job, id wire.TaskID) {
+	for _, a := range j.attempts {
+		if a.Task == id && !j.Accepts(a.Attempt) {
+			c.kill(a)
+		}
+	}
+	j.shuffleChanged(id)
+	j.requeue(id)
+}
+
+// placeJob works out which nodes can run a job, and where its partitions gather.
+func (c *Core) placeJob(j *job) {
+	j.hosts = nil
+	for _, n := range c.nodes {
+		if n.member != nil && scheduler.Obstacle(&n.member.Profile, &j.Spec) == nil {
+			j.hosts = append(j.hosts, n)
+		}
+	}
+	j.chooseHomes()
+	j.copiesStale = true
+}
+
+func (j *job) requeueAll(kind wire.TaskKind) {
+	for index := range j.Steps[kind].Tasks {
+		j.requeue(wire.TaskID{Kind: kind, Index: index})
+	}
+}
+
+// requeue puts a task in its queue if nothing else is going to finish it, and takes it out if not.
+func (j *job) requeue(id wire.TaskID) {
+	if id.Kind >= wire.TaskKinds {
+		return
+	}
+	if !j.Needs(id) || j.running[id] > 0 || j.recording[id] > 0 {
+		j.queues[id.Kind].Remove(id.Index)
+		return
+	}
+	j.queues[id.Kind].Put(j.describe(id))
+}
+
+// suspectAfter is how many nodes may die under a task before it is kept from where it could do most harm.
+const suspectAfter = 2
+
+func (j *job) suspect(id wire.TaskID) bool {
+	task := j.Task(id)
+	return task != nil && task.Count(wire.Interrupted) >= suspectAfter
+}
+
+func (j *job) describe(id wire.TaskID) scheduler.Task {
+	task := scheduler.Task{Index: id.Index, Suspect: j.suspect(id)}
+	for _, setback := range j.Task(id).Setbacks {
+		if setback.Ending != wire.Interrupted {
+			task.Avoid = append(task.Avoid, setback.Node)
+		}
+	}
+	if id.Kind == wire.ReduceTask && id.Index < len(j.homes) {
+		task.Home = j.homes[id.Index]
+	}
+	return task
+}
+
+// Renew extends the lease of a job that is uploading.
+func (c *Core) Renew(id wire.JobID) error {
+	if c.state.Job(id) == nil {
+		return raftfsm.LeaseLapsed(id)
+	}
+	if j := c.job(id); j != nil && j.State == wire.JobUploading {
+		j.since = c.now
+	}
+	return nil
+}
+
+// maxKept is how many failed and killed jobs keep their work for a retry.
+const maxKept = 50
+
+// expireJobs drops uploads whose lease has lapsed, and releases the work kept for a retry when its
+// time is up or its space is needed. Each leader counts from its own election, so no clock is trusted.
+func (c *Core) expireJobs() {
+	diskTrouble := slices.ContainsFunc(c.nodes, func(n *node) bool { return n.up() && n.link.health.Disk != "" })
+	kept := 0
+	for _, j := range slices.Backward(c.jobs) {
+		age := c.now.Sub(j.since)
+		switch {
+		case j.State == wire.JobUploading && age >= rpc.Lease:
+			c.propose(raftfsm.Command{Abandon: new(j.ID)})
+		case j.State.Ended() && !j.Released:
+			if kept++; age >= j.Spec.Settings.Keep || kept > maxKept || diskTrouble && age >= c.after(stuckPatiences) {
+				c.propose(raftfsm.Command{Release: new(j.Run())})
+			}
+		}
+	}
+}

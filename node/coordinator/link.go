@@ -1,0 +1,195 @@
+package coordinator
+
+import (
+	"slices"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/node/orders"
+	"mrnode/raftfsm"
+)
+
+// link is a stream to a node, and all that lasts only as long as it does.
+type link struct {
+	stream Stream
+	open   bool // its hello has come
+	opened time.Time
+	heard  time.Time
+	spoke  time.Time
+
+	profile   raftfsm.Profile
+	health    orders.Health
+	skew      time.Duration // how far its clock is ahead
+	judged    bool          // it has been dismissed, or
+	admitting bool          // its admission has been proposed
+
+	attempts []*attempt
+	copies   []wire.MapOutput // ordered, and not yet ended
+
+	orders  orders.Orders // not yet sent
+	view    int           // the last one sent
+	told    map[wire.JobID]*told
+	drained bool // it has been told that it may go
+}
+
+func (c *Core) dialNodes() {
+	for _, n := range c.nodes {
+		if n.link != nil || c.now.Before(n.redial) {
+			continue
+		}
+		c.streams++
+		n.link = &link{stream: Stream{Node: n.id, N: c.streams}, heard: c.now, told: map[wire.JobID]*told{}}
+		c.decisions.Dial = append(c.decisions.Dial, n.link.stream)
+	}
+}
+
+// on returns the node whose current stream this is, or nil.
+func (c *Core) on(stream Stream) *node {
+	if n := c.node(stream.Node); n != nil && n.link != nil && n.link.stream == stream {
+		return n
+	}
+	return nil
+}
+
+// Receive takes a report.
+func (c *Core) Receive(stream Stream, report orders.Report) {
+	n := c.on(stream)
+	if n == nil || !n.up() && report.Hello == nil {
+		return
+	}
+	l := n.link
+	l.heard, l.skew = c.now, time.UnixMilli(report.Clock).Sub(c.now)
+	was, is := l.health, report.Health
+	l.health = is
+	if was.Disk != is.Disk || was.CutOff != is.CutOff || was.Leaving != is.Leaving {
+		c.shaken = true
+	}
+	if !l.open {
+		c.greet(n, *report.Hello)
+	}
+	for _, p := range report.Progress {
+		if a := l.attempt(p.Attempt); a != nil {
+			a.progress = p.Progress
+		}
+	}
+	for _, failure := range report.Missed {
+		c.missed(n, failure)
+	}
+	for _, copied := range report.Copied {
+		c.copied(n, copied)
+	}
+	for _, outcome := range report.Ended {
+		c.ended(n, outcome)
+	}
+}
+
+// greet adopts what a node runs, and takes back the map output that it holds.
+func (c *Core) greet(n *node, hello orders.Hello) {
+	n.tried, c.shaken = true, true
+	n.link.open, n.link.opened, n.link.profile = true, c.now, hello.Profile
+	for _, running := range hello.Running {
+		c.adopt(n, running)
+	}
+	for _, output := range hello.Held {
+		if task := c.state.MapOf(output); task != nil && !slices.Contains(task.Holders, n.id) {
+			c.propose(raftfsm.Command{Hold: &raftfsm.Hold{Output: output, Node: n.id}})
+		}
+	}
+	c.holderChanged(n.id)
+}
+
+// Lost takes the end of a stream, or a failure to open it. If the node closed it unannounced, the
+// node has most likely died, and its attempts are noted as interrupted.
+func (c *Core) Lost(stream Stream, closedByNode bool) {
+	n := c.on(stream)
+	if n == nil {
+		return
+	}
+	if closedByNode && !n.link.health.Leaving {
+		for _, a := range slices.Clone(n.link.attempts) {
+			c.ended(n, wire.Outcome{Attempt: a.Attempt, Node: n.id, Ending: wire.Interrupted})
+		}
+	}
+	c.hangUp(n)
+}
+
+// hangUp gives up on a node's stream. Its attempts may still be running, and will be adopted if it
+// comes back in time, but their tasks do not wait for that.
+func (c *Core) hangUp(n *node) {
+	l := n.link
+	c.decisions.HangUp = append(c.decisions.HangUp, l.stream)
+	for _, a := range slices.Clone(l.attempts) {
+		c.drop(a)
+	}
+	for _, output := range slices.Clone(l.copies) {
+		c.copyEnded(n.id, output)
+	}
+	c.shaken = c.shaken || l.open || !n.tried
+	n.link, n.tried = nil, true
+	if l.open {
+		n.downSince = c.now
+		c.holderChanged(n.id)
+	}
+	// Gossip tells when a node is back, so one that has long been away is called rarely.
+	pause := c.Timing.Tick()
+	if !n.peer.Alive {
+		pause = min(max(pause, c.now.Sub(n.downSince)/4), c.after(20))
+	}
+	n.redial = c.now.Add(pause)
+}
+
+func (c *Core) sendOrders(n *node) {
+	if !n.up() {
+		return
+	}
+	l := n.link
+	if c.settled && n.admitted() {
+		if l.view != c.views {
+			view := c.view
+			l.orders.View, l.view = &view, c.views
+		}
+		c.brief(n)
+		if l.health.Leaving && !l.drained && c.drained(n) {
+			l.orders.Drained, l.drained = true, true
+		}
+	}
+	o := l.orders
+	news := o.Dismiss != nil || o.View != nil || o.Drained || len(o.Ack)+len(o.Kill)+len(o.Jobs)+len(o.Start)+len(o.Copy) > 0
+	if news || c.now.Sub(l.spoke) >= c.Timing.Beat() {
+		c.decisions.Messages = append(c.decisions.Messages, Message{To: l.stream, Orders: o})
+		l.orders, l.spoke = orders.Orders{}, c.now
+	}
+}
+
+func (c *Core) updateView() {
+	if !c.viewStale {
+		return
+	}
+	view := orders.View{Layout: c.view.Layout, Retention: c.state.Retention()}
+	for _, n := range c.nodes {
+		if n.votes() {
+			view.Voters = append(view.Voters, n.id)
+		}
+		if n.member != nil {
+			view.Roster = append(view.Roster, n.id)
+		}
+		if n.takes(wire.MapTask) {
+			view.Keepers = append(view.Keepers, n.id)
+		} else if n.up() {
+			view.Others = append(view.Others, n.id)
+		}
+	}
+	if len(view.Keepers) == 0 {
+		view.Keepers, view.Others = view.Others, nil
+	}
+	for _, j := range c.jobs {
+		if _, active := j.Step(); active {
+			view.Active = append(view.Active, j.ID)
+		}
+	}
+	if !slices.Equal(view.Voters, c.view.Voters) || !slices.Equal(view.Keepers, c.view.Keepers) || !slices.Equal(view.Others, c.view.Others) {
+		view.Layout = max(view.Layout, c.Term.Raft<<32) + 1 // above any earlier leader's
+	}
+	c.view, c.viewStale = view, false
+	c.views++
+}

@@ -1,0 +1,199 @@
+package coordinator
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/raftfsm"
+)
+
+// node is any node that the roster, gossip or Raft knows of.
+type node struct {
+	id     wire.NodeID
+	member *raftfsm.Member // a copy; nil if it is not in the roster
+	peer   Peer
+	role   wire.Role
+
+	link      *link // nil between streams
+	tried     bool  // a stream to it has opened or failed in this term
+	downSince time.Time
+	redial    time.Time
+	recording int // its outcomes on their way into the log
+
+	strikes   int
+	restUntil time.Time // zero unless it rests
+}
+
+// Peer is what gossip says of a node.
+type Peer struct {
+	ID         wire.NodeID
+	Name, Addr string
+	Alive      bool
+}
+
+func (n *node) unheard() bool { return !n.tried }
+
+// up reports whether the node is answering on a stream. That, not gossip, is what the leader goes by.
+func (n *node) up() bool { return n.link != nil && n.link.open }
+
+// admitted reports whether it is up, and the roster has it as it is now.
+func (n *node) admitted() bool {
+	return n.up() && n.member != nil && n.member.Incarnation == n.link.profile.Incarnation
+}
+
+func (n *node) draining() bool {
+	return n.member != nil && n.member.Draining || n.up() && n.link.health.Leaving
+}
+
+// takes reports whether the node may be given a task of that kind. Publishing and cleaning up need no room on its disk.
+func (n *node) takes(kind wire.TaskKind) bool {
+	return n.admitted() && !n.draining() && !n.link.health.CutOff && (n.link.health.Disk == "" || kind >= wire.PublishTask)
+}
+
+func (n *node) resting() bool { return !n.restUntil.IsZero() }
+func (n *node) votes() bool   { return n.role == wire.Leader || n.role == wire.Voter }
+
+func (n *node) name() string {
+	if n.member != nil {
+		return n.member.Name
+	}
+	return cmp.Or(n.peer.Name, string(n.id))
+}
+
+func (c *Core) findNode(id wire.NodeID) (int, bool) {
+	return slices.BinarySearchFunc(c.nodes, id, func(n *node, id wire.NodeID) int { return cmp.Compare(n.id, id) })
+}
+
+// node returns the node with that ID, or nil.
+func (c *Core) node(id wire.NodeID) *node {
+	if i, found := c.findNode(id); found {
+		return c.nodes[i]
+	}
+	return nil
+}
+
+func (c *Core) isUp(id wire.NodeID) bool {
+	n := c.node(id)
+	return n != nil && n.up()
+}
+
+func (c *Core) meet(id wire.NodeID) *node {
+	i, found := c.findNode(id)
+	if !found {
+		c.nodes = slices.Insert(c.nodes, i, &node{id: id, role: wire.Worker, downSince: c.now})
+	}
+	return c.nodes[i]
+}
+
+// Observe tells the core what gossip and Raft's configuration say now.
+func (c *Core) Observe(peers []Peer, voters, standbys []wire.NodeID) {
+	for _, peer := range peers {
+		if !peer.Alive && c.node(peer.ID) == nil {
+			continue
+		}
+		if n := c.meet(peer.ID); n.peer != peer {
+			n.peer, n.redial = peer, c.now
+		}
+	}
+	for _, n := range c.nodes {
+		n.role = wire.Worker
+	}
+	for _, id := range standbys {
+		c.meet(id).role = wire.Standby
+	}
+	for _, id := range voters {
+		c.meet(id).role = wire.Voter
+	}
+	c.meet(c.Self).role = wire.Leader
+	c.forgetStrangers()
+}
+
+func (c *Core) rosterChanged() {
+	for _, n := range c.nodes {
+		n.member = nil
+	}
+	for _, member := range c.state.Members {
+		c.meet(member.ID).member = &member
+	}
+	c.forgetStrangers()
+}
+
+func (c *Core) forgetStrangers() {
+	c.nodes = slices.DeleteFunc(c.nodes, func(n *node) bool {
+		stranger := n.member == nil && n.role == wire.Worker && !n.peer.Alive && !n.up() && n.recording == 0
+		if stranger && n.link != nil {
+			c.hangUp(n)
+		}
+		return stranger
+	})
+	c.shaken = true
+}
+
+// admit puts a node that has said hello in the roster. If a member has its name, the newcomer takes
+// that one's place once it is known to be down, and is dismissed if it is up.
+func (c *Core) admit(n *node) {
+	if !n.up() || n.admitted() || n.link.judged {
+		return
+	}
+	profile := n.link.profile
+	for _, other := range c.nodes {
+		switch {
+		case other == n:
+		case other.up() && other.link.profile.Name == profile.Name && (other.admitted() || other.link.admitting):
+			// A node that was wiped and started again may call before its old stream is found dead.
+			if other.link.heard.After(n.link.opened) {
+				n.link.judged = true
+				n.link.orders.Dismiss = wire.Errorf(wire.Conflict, "the node at %s is already named %q", other.peer.Addr, profile.Name).
+					Fix("Start this one with another --name.")
+			}
+			return
+		case other.member != nil && other.member.Name == profile.Name && !other.tried:
+			return
+		}
+	}
+	n.link.judged, n.link.admitting = true, true
+	c.propose(raftfsm.Command{Admit: &profile})
+}
+
+// A node rests for restPatiences once it has maxStrikes more failures that were its own than successes since.
+const (
+	maxStrikes    = 3
+	restPatiences = 120
+)
+
+// strike notes that a node failed at something that another did. At most a third of the nodes rest
+// at once: if more seem at fault, the fault is more likely in a task that fails now and then.
+func (c *Core) strike(n *node) {
+	if n.strikes++; n.strikes < maxStrikes || n.resting() {
+		return
+	}
+	up, resting := 0, 0
+	for _, other := range c.nodes {
+		if other.up() {
+			up++
+		}
+		if other.up() && other.resting() {
+			resting++
+		}
+	}
+	if resting < (up+1)/3 {
+		n.strikes, n.restUntil, c.shaken = 0, c.now.Add(c.after(restPatiences)), true
+	}
+}
+
+func (c *Core) tickNode(n *node, stoodStill bool) {
+	if n.resting() && !c.now.Before(n.restUntil) {
+		n.restUntil, c.shaken = time.Time{}, true
+	}
+	switch {
+	case n.link == nil:
+	case stoodStill: // it is this node that has not been listening
+		n.link.heard = c.now
+	case c.now.Sub(n.link.heard) >= c.Timing.Silence():
+		c.hangUp(n)
+	default:
+		c.admit(n)
+	}
+}
