@@ -156,7 +156,7 @@ func TestGossipKeys(t *testing.T) {
 
 func TestWithDefaultPort(t *testing.T) {
 	for addr, want := range map[string]string{
-		"mast7": "mast7:7450", " mast7: ": "mast7:7450", "mast7:80": "mast7:80", "": ":7450",
+		"mast7": "mast7:7450", "mast7:\r\n": "mast7:7450", "mast7:80": "mast7:80", "": ":7450",
 		"::1": "[::1]:7450", "[::1]": "[::1]:7450", "[::1]:80": "[::1]:80",
 	} {
 		if got := WithDefaultPort(addr); got != want {

@@ -41,7 +41,7 @@ func TestTokenAsPeopleSaveIt(t *testing.T) {
 func TestBadTokensAreNamed(t *testing.T) {
 	text := NewToken().Reveal()
 	for bad, phrase := range map[string]string{
-		" \n":              "empty",
+		"\r\n":             "empty",
 		"hunter2":          "not an mrnode token",
 		text[3:]:           "cut short",
 		text[:len(text)-1]: "cut short",
