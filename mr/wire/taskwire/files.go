@@ -131,5 +131,5 @@ func newIOError(what string, err error) *IOError {
 		err = pathErr.Err // a file that came as a descriptor has no path to show
 	}
 	errno, _ := errors.AsType[syscall.Errno](err)
-	return &IOError{Text: what + ": " + err.Error(), Errno: errno}
+	return &IOError{Text: what + ": " + err.Error(), Errno: int(errno)}
 }

@@ -76,8 +76,8 @@ type Report struct {
 
 // IOError is a failure to read an input or to write the output.
 type IOError struct {
-	Text  string        `msgpack:"text"`
-	Errno syscall.Errno `msgpack:"errno"` // 0 if the system reported none
+	Text  string `msgpack:"text"`
+	Errno int    `msgpack:"errno"` // 0 if the system reported none
 }
 
 func (e *IOError) Error() string { return e.Text }
@@ -87,5 +87,5 @@ func (e *IOError) Unwrap() error {
 	if e.Errno == 0 {
 		return nil
 	}
-	return e.Errno
+	return syscall.Errno(e.Errno)
 }

@@ -43,29 +43,35 @@ func (r *readAhead) has(run int) bool { return len(r.runs[run].arrived) > 0 }
 // ask lists a run for each block to ask for now. The needed run comes first, whatever the budget.
 func (r *readAhead) ask(needed int) []int {
 	var list []int
-	fill := func(run, depth int, budget int64) bool {
-		for s := &r.runs[run]; s.unasked > 0 && s.ahead < depth; {
-			if run != needed && r.held+s.blockSize > budget {
+	askOne := func(run int) {
+		s := &r.runs[run]
+		s.unasked--
+		s.ahead++
+		r.held += s.blockSize
+		r.owed++
+		list = append(list, run)
+	}
+	// topUp reports whether the run got its due. Huge blocks wait until they are needed, and hold up no others.
+	topUp := func(run int, budget int64) bool {
+		for s := &r.runs[run]; s.unasked > 0 && s.ahead < r.depth && s.blockSize <= r.budget/4; askOne(run) {
+			if r.held+s.blockSize > budget {
 				return false
 			}
-			s.unasked--
-			s.ahead++
-			r.held += s.blockSize
-			r.owed++
-			list = append(list, run)
 		}
 		return true
 	}
-	if needed != noRun {
-		fill(needed, 1, 0)
-		needed = noRun
+	if needed != noRun && r.runs[needed].ahead == 0 {
+		askOne(needed)
 	}
-	for _, run := range r.drawn {
-		fill(run, r.depth, r.budget)
+	for len(r.drawn) > 0 && topUp(r.drawn[0], r.budget) {
+		r.drawn = r.drawn[1:]
 	}
-	r.drawn = r.drawn[:0]
 	// Runs that a later pass will merge leave half the budget to those being merged now.
-	for r.untouched < len(r.runs) && fill(r.untouched, r.depth, r.budget/2) {
+	budget := r.budget / 2
+	if needed >= r.untouched {
+		r.untouched, budget = needed, r.budget
+	}
+	for r.untouched < len(r.runs) && topUp(r.untouched, budget) {
 		r.untouched++
 	}
 	return list
