@@ -2,11 +2,14 @@ package store
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -19,9 +22,14 @@ import (
 // is being written, and the two that it has can be allocated ahead of it. It also never rolls over, which syncs.
 const (
 	memTableSize = 1 << 20
-	maxValues    = 4096 // at under 200 bytes each in the memtable and in its log
-	valueFraming = 64   // more than Badger adds to a value in the value log
+	maxEntries   = 8192 // at about 100 bytes each in the memtable and in its log
+	entryFraming = 64   // more than Badger adds to an entry in the value log
 	logHeader    = 4096 // covers what Badger has written to a log by the time it is open
+
+	// A value is stored as entries of sliceSize. For each transaction Badger allocates a buffer as long as its
+	// longest entry, so whole blocks would make as much garbage as data, and take half again as long to write.
+	sliceSize    = 44 << 10
+	slicesPerTxn = 256
 
 	// allocationStep is the largest folio of the page cache: a write fault claims blocks for a whole one.
 	allocationStep = 2 << 20
@@ -39,7 +47,7 @@ type database struct {
 	// These are set only while it can be written.
 	valueLog                  *os.File
 	capacity, used, allocated int64
-	values                    int
+	entries                   int
 }
 
 func badgerOptions(dir string, capacity int64) badger.Options {
@@ -130,14 +138,26 @@ func readDatabase(dir string) (*database, error) {
 	return openBadger(badgerOptions(dir, memTableSize).WithReadOnly(true), info.Size())
 }
 
+// footprint gives what a value takes: entries, and bytes of the value log.
+func footprint(size int) (entries int, bytes int64) {
+	entries = (size + sliceSize - 1) / sliceSize
+	return entries, int64(size + entries*entryFraming)
+}
+
+func sliceKey(key []byte, offset int) []byte {
+	return binary.BigEndian.AppendUint16(slices.Clip(key), uint16(offset/sliceSize))
+}
+
 func (db *database) fits(value []byte) bool {
-	return db.valueLog != nil && db.values < maxValues && db.used+int64(len(value))+valueFraming <= db.capacity
+	entries, size := footprint(len(value))
+	return db.valueLog != nil && db.entries+entries <= maxEntries && db.used+size <= db.capacity
 }
 
 // set allocates the space for a value that fits, then writes it. Only one call may run at a time.
 func (db *database) set(d *disk, key, value []byte) error {
-	end := db.used + int64(len(value)) + valueFraming
-	if end > db.allocated || db.values == 0 {
+	entries, size := footprint(len(value))
+	end := db.used + size
+	if end > db.allocated {
 		to := (end + allocationStep - 1) / allocationStep * allocationStep
 		if err := d.room(to - db.allocated); err != nil {
 			return err
@@ -147,34 +167,64 @@ func (db *database) set(d *disk, key, value []byte) error {
 		}
 		db.allocated = to
 	}
-	db.used = end
-	db.values++
-	return db.Update(func(txn *badger.Txn) error { return txn.Set(key, value) })
-}
-
-// get lends a value to use. A damaged one may be wrong or empty, with no error.
-func (db *database) get(key []byte, use func([]byte) error) error {
-	return db.View(func(txn *badger.Txn) error {
-		item, err := txn.Get(key)
+	db.used, db.entries = end, db.entries+entries
+	offset := 0
+	for batch := range slices.Chunk(value, slicesPerTxn*sliceSize) {
+		err := db.Update(func(txn *badger.Txn) error {
+			for slice := range slices.Chunk(batch, sliceSize) {
+				if err := txn.Set(sliceKey(key, offset), slice); err != nil {
+					return err
+				}
+				offset += sliceSize
+			}
+			return nil
+		})
 		if err != nil {
 			return err
 		}
-		return item.Value(use)
-	})
+	}
+	return nil
 }
 
-// scan lends each value whose key has a prefix to use.
-func (db *database) scan(prefix []byte, use func([]byte) error) error {
-	return db.View(func(txn *badger.Txn) error {
-		items := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-		defer items.Close()
-		for items.Rewind(); items.Valid(); items.Next() {
-			if err := items.Item().Value(use); err != nil {
-				return err
-			}
+// get appends a range of a value to buf. If the value is damaged, the bytes may be wrong or too few with no error.
+func (db *database) get(key []byte, from, to int, buf []byte) ([]byte, error) {
+	txn := db.NewTransaction(false)
+	defer txn.Discard()
+	for start := from - from%sliceSize; start < to && from < to; start += sliceSize {
+		item, err := txn.Get(sliceKey(key, start))
+		if err == nil {
+			err = item.Value(func(slice []byte) error {
+				slice = slice[:min(to-start, len(slice))]
+				buf = append(buf, slice[min(max(from-start, 0), len(slice)):]...)
+				return nil
+			})
 		}
-		return nil
-	})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return buf, nil
+}
+
+// scan gives the values whose keys have a prefix, which may be damaged as in get.
+func (db *database) scan(prefix []byte) ([][]byte, error) {
+	txn := db.NewTransaction(false)
+	defer txn.Discard()
+	items := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
+	defer items.Close()
+	values := map[string][]byte{}
+	for items.Rewind(); items.Valid(); items.Next() {
+		key := items.Item().Key()
+		name := string(key[:len(key)-2])
+		err := items.Item().Value(func(slice []byte) error {
+			values[name] = append(values[name], slice...)
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return slices.Collect(maps.Values(values)), nil
 }
 
 // close syncs the database and writes its table, for which the caller has seen room.

@@ -69,6 +69,9 @@ func (s *Store) createInstance(job wire.JobID, size int) (*instance, error) {
 	if err := s.disk.room(2*memTableSize + allocationStep + int64(size)); err != nil {
 		return nil, err
 	}
+	if entries, _ := footprint(size); entries > maxEntries {
+		return nil, wire.Errorf(wire.Invalid, "a map's output has too many blocks: its index takes %d bytes", size).Fix("Use smaller splits.")
+	}
 	capacity := max(s.limits.capacity, int64(size)+allocationStep)
 	s.makeAddressSpace(2 * capacity)
 
@@ -174,6 +177,9 @@ func (in *instance) closeIfIdle() {
 
 // close syncs and closes the database, unless the disk is too full for that to be safe.
 func (in *instance) close() error {
+	if err := in.sync(); err != nil {
+		return err
+	}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	db := in.db
@@ -183,8 +189,8 @@ func (in *instance) close() error {
 	written := !db.Opts().ReadOnly
 	if written {
 		// Badger is about to write its table through a mapping that cannot be allocated beforehand.
-		// The slow part comes first, so that it does so the moment that there is seen to be room.
-		if err := cmp.Or(db.Sync(), in.store.disk.roomForTable()); err != nil {
+		// With the slow part over, it does so the moment that there is seen to be room.
+		if err := in.store.disk.roomForTable(); err != nil {
 			return err
 		}
 	}
@@ -193,6 +199,16 @@ func (in *instance) close() error {
 		return err
 	}
 	return markSynced(in.dir())
+}
+
+// sync does the slow part of closing without keeping readers out.
+func (in *instance) sync() error {
+	in.mu.RLock()
+	defer in.mu.RUnlock()
+	if in.db == nil || in.db.valueLog == nil {
+		return nil
+	}
+	return in.db.valueLog.Sync()
 }
 
 // shutDown closes the instance if it can. One left open is as after a crash: good until the next boot.

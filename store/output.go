@@ -34,21 +34,17 @@ func (o *Output) Blocks() []Block { return o.index.Blocks }
 func (o *Output) Read(i int, buf []byte) ([]byte, error) {
 	block, v := o.index.Blocks[i], o.index.valueOf(i)
 	from := int(o.index.Offsets[i])
-	to := from + int(block.Size)
-	err := o.instances[v].read(func(db *database) error {
-		buf = buf[:0]
-		return db.get(badgerKey(blocksKey, o.index.Values[v].Key), func(value []byte) error {
-			if to <= len(value) {
-				buf = append(buf, value[from:to]...)
-			}
-			return nil
-		})
+	var data []byte
+	err := o.instances[v].read(func(db *database) (err error) {
+		key := badgerKey(blocksKey, o.index.Values[v].Key)
+		data, err = db.get(key, from, from+int(block.Size), slices.Grow(buf[:0], int(block.Size)))
+		return err
 	})
 	switch {
 	case errors.Is(err, errClosed):
 		return nil, err
-	case err == nil && len(buf) == int(block.Size) && xxh3.Hash(buf) == block.Sum:
-		return buf, nil
+	case err == nil && len(data) == int(block.Size) && xxh3.Hash(data) == block.Sum:
+		return data, nil
 	case err == nil:
 		err = errDamaged
 	}

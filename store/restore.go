@@ -141,12 +141,13 @@ func (in *instance) load() ([]index, error) {
 	}
 	var found []index
 	err = in.read(func(db *database) error {
-		return db.scan([]byte{indexKey}, func(value []byte) error {
+		values, err := db.scan([]byte{indexKey})
+		for _, value := range values {
 			if ix, err := decodeIndex(value); err == nil {
 				found = append(found, ix)
 			}
-			return nil
-		})
+		}
+		return err
 	})
 	return found, cmp.Or(err, in.close())
 }

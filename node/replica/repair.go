@@ -45,7 +45,7 @@ func (s *Service) answerOffer(ctx context.Context, o offer) ([]store.Chunk, erro
 // upkeep is what the repair loop has yet to do. The service's lock guards it.
 type upkeep struct {
 	offerAll   bool          // every chunk here is to be offered
-	arrivals   []store.Chunk // these are, whether or not
+	arrivals   []store.Chunk // these are in any case
 	unsettled  bool          // some chunk may lack a copy
 	settled    uint64
 	abortRound context.CancelFunc

@@ -98,7 +98,7 @@ func (s *Service) pull(f *fetch) (done int, flawless bool, err error) {
 	return len(f.items), flawless, nil
 }
 
-// deliver records how one item ended.
+// deliver records how one item ended. Waits end only with the fetch, so that one Open brings all its failures to light.
 func (s *Service) deliver(f *fetch, it item, segments []*segment, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -106,7 +106,6 @@ func (s *Service) deliver(f *fetch, it item, segments []*segment, err error) {
 	src.fetch = nil
 	if err != nil {
 		s.blame(f, src, err)
-		s.advance(j)
 		return
 	}
 	src.suspect = false

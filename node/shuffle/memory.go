@@ -73,6 +73,7 @@ func (m *memory) allocate(size int64) *buffer {
 func (m *memory) grow() error {
 	mapping, err := syscall.Mmap(-1, 0, arenaSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
 	if err == nil {
+		preferHugePages(mapping)
 		m.vacant = append(m.vacant, &arena{mapping, slices.Collect(slices.Chunk(mapping, pageSize))})
 	}
 	return err
