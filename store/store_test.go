@@ -196,7 +196,8 @@ func TestFullInstanceHasMadeNoFurtherFile(t *testing.T) {
 	for _, size := range []int{31, 32} {
 		s := open(t, t.TempDir())
 		in := must(s.createInstance(1, size))
-		for key := uint64(0); must(in.write(badgerKey(blocksKey, key), make([]byte, size))); key++ {
+		for key := uint64(0); must(in.write(badgerKey(blocksKey, key), make([]byte, size))); {
+			key++
 		}
 		logs := slices.Concat(glob(in.dir(), "*.mem"), glob(in.dir(), "*.vlog"), glob(in.dir(), "*.sst"))
 		if want := []string{filepath.Join(in.dir(), memTableFile), filepath.Join(in.dir(), valueLogFile)}; !slices.Equal(logs, want) {

@@ -96,7 +96,7 @@ func (s *Service) repairLoop() {
 	case <-s.ctx.Done():
 	}
 	var due <-chan time.Time // nil while there is nothing to do
-	backoff := time.Duration(1)
+	backoff := 1
 	for {
 		select {
 		case <-s.ctx.Done():
@@ -121,7 +121,7 @@ func (s *Service) repairLoop() {
 			if backoff == 16 { // once, and only if it lasts
 				s.config.Log.Warn("some chunks lack copies; still trying", "cause", err)
 			}
-			due = time.After(backoff * s.config.Patience)
+			due = time.After(time.Duration(backoff) * s.config.Patience)
 			backoff = min(2*backoff, maxBackoff)
 		}
 	}

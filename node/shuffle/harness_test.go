@@ -23,8 +23,8 @@ import (
 )
 
 const (
-	testJob    wire.JobID = 1
-	partitions            = 4
+	testJob    = wire.JobID(1)
+	partitions = 4
 )
 
 func must[T any](value T, err error) T {
