@@ -169,7 +169,7 @@ func (t *attempt) execute(ctx context.Context, a taskproc.Attempt) (taskwire.Rep
 	defer stop(nil)
 	report, err := t.runner.pool.Run(watched, a)
 	switch {
-	case errors.Is(err, context.Canceled) && watched.Err() != nil:
+	case errors.Is(err, context.Canceled) && watched.Err() != nil && ctx.Err() == nil:
 		return report, context.Cause(watched)
 	case err != nil:
 		return report, err

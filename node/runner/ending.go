@@ -85,6 +85,18 @@ func judge(err error, input string) (wire.Ending, *wire.Failure) {
 	return v.ending, f
 }
 
+// whereabouts says what a killed attempt was reading, or is nil if it is no map.
+func whereabouts(err error, input string) *wire.Failure {
+	if input == "" {
+		return nil
+	}
+	f := &wire.Failure{Input: clip(input)}
+	if stopped, ok := errors.AsType[*taskproc.Stopped](err); ok {
+		f.At = clip(stopped.At)
+	}
+	return f
+}
+
 // clip makes text fit for the log: valid UTF-8 of at most [wire.MaxFailureText] bytes.
 func clip(text string) string {
 	const ellipsis = "..."

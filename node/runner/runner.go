@@ -108,6 +108,7 @@ func absolute(paths []string) ([]string, error) {
 
 // Run executes an assignment. A reduce reads the version of each map that digests names.
 // Cancelling ctx kills the attempt's process tree, and the attempt ends as [wire.Killed].
+// A killed map still has a Failure, which says only where it was, for a caller that killed it for hanging.
 func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, digests []wire.Digest, meter *Meter) wire.Outcome {
 	start := time.Now()
 	ctx, cancel := context.WithCancel(ctx)
@@ -124,7 +125,7 @@ func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, diges
 	switch err := t.run(ctx); {
 	case err == nil:
 	case ctx.Err() != nil:
-		t.outcome.Ending = wire.Killed
+		t.outcome.Ending, t.outcome.Failure = wire.Killed, whereabouts(err, t.input)
 	default:
 		t.outcome.Ending, t.outcome.Failure = judge(err, t.input)
 	}

@@ -299,7 +299,7 @@ func TestOnlyAnUncleanStopInterrupts(t *testing.T) {
 		} else {
 			cancel()
 		}
-		if outcome := <-ended; outcome.Ending != wire.Killed || len(f.interruptedNow()) > 0 {
+		if outcome := <-ended; outcome.Ending != wire.Killed || outcome.Failure.At != f.data+"/in/0, offset 0" || len(f.interruptedNow()) > 0 {
 			t.Errorf("ended as %+v; interrupted: %v", outcome, f.interruptedNow())
 		}
 	}

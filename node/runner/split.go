@@ -23,10 +23,10 @@ const (
 	minTaskMemory = 32 << 20
 	maxTaskMemory = 512 << 20
 
-	sampleWindow      = 32 << 10
-	windowsPerReducer = 16 // so that even sorted input is cut to within a few percent
-	minWindows        = 128
-	maxWindows        = 4096
+	sampleWindow      = 8 << 10
+	windowsPerReducer = 64 // so that even sorted input is cut to within a few percent
+	minWindows        = 256
+	maxWindows        = 8192
 )
 
 // layout lays a job's files end to end, so that a split is just a range, however many files it takes in.

@@ -23,7 +23,13 @@ type Crash struct {
 
 func (c *Crash) Error() string { return c.Failure.Message }
 
-const callMain = "A job program calls mr.Main, and does nothing slow before that."
+// Stopped is the end of an attempt whose context ended while its process ran.
+type Stopped struct {
+	error        // the context's
+	At    string // the record that it was mapping, if any
+}
+
+func (s *Stopped) Unwrap() error { return s.error }
 
 func violation(format string, args ...any) *Crash {
 	return &Crash{wire.Failed, wire.Failure{Message: "the task process " + fmt.Sprintf(format, args...)}}
@@ -44,7 +50,7 @@ func neverGreeted(a Attempt, patience time.Duration) *Crash {
 	}
 	return &Crash{ending, wire.Failure{
 		Message: fmt.Sprintf("program %q did not answer the node within %v of starting", a.Program.Name, patience),
-		Remedy:  callMain,
+		Remedy:  "A job program calls mr.Main, and does nothing slow before that.",
 	}}
 }
 
@@ -101,10 +107,15 @@ func (a autopsy) crash() *Crash {
 	if f.Detail = detail; headline != "" {
 		f.Message += ": " + headline
 	}
-	if pieces := a.attempt.Task.Pieces; a.cursor.Piece >= 0 && a.cursor.Piece < int64(len(pieces)) {
-		f.At = fmt.Sprintf("%s, offset %d", pieces[a.cursor.Piece].Name, a.cursor.Offset)
-	}
+	f.At = recordAt(a.cursor, a.attempt.Task.Pieces)
 	return &Crash{wire.Failed, f}
+}
+
+func recordAt(cursor taskwire.Cursor, pieces []taskwire.Piece) string {
+	if cursor.Piece < 0 || cursor.Piece >= int64(len(pieces)) {
+		return ""
+	}
+	return fmt.Sprintf("%s, offset %d", pieces[cursor.Piece].Name, cursor.Offset)
 }
 
 // lastWords picks what best explains a crash from the end of standard error. Go's runtime gives the cause

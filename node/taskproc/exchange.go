@@ -39,16 +39,16 @@ func (p *process) run(ctx context.Context, a Attempt, dir *os.File, logs *logs, 
 		case <-time.After(exitGrace):
 		}
 	}
-	if !stop() {
-		err, isBroken = ctx.Err(), false
-	}
-	if err != nil {
+	cancelled := !stop()
+	if err != nil || cancelled {
 		p.kill()
 		<-p.exited
 	}
 	p.stdout.sendTo(nil)
 	p.stderr.sendTo(nil)
-	if isBroken {
+	if cancelled {
+		err = &Stopped{ctx.Err(), recordAt(status.Cursor, a.Task.Pieces)}
+	} else if isBroken {
 		err = autopsy{
 			attempt: a, greeted: p.tripwire == nil, state: p.cmd.ProcessState, linkErr: broken.error,
 			cursor: status.Cursor, stderr: logs.stderr.tail,

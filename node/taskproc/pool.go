@@ -87,7 +87,7 @@ func New(config Config) (*Pool, error) {
 }
 
 // Run runs an attempt to its end, waiting first for a slot. Cancelling ctx kills its process tree.
-// The error is ctx's, one from the attempt's functions, a [*Crash], or else a fault of this node.
+// The error is ctx's, perhaps in a [*Stopped], one from the attempt's functions, a [*Crash], or else a fault of this node.
 func (p *Pool) Run(ctx context.Context, a Attempt) (taskwire.Report, error) {
 	if err := ctx.Err(); err != nil {
 		return taskwire.Report{}, err
@@ -167,8 +167,8 @@ func (p *Pool) takeIdle(i int) *process {
 func (p *Pool) endIdle(chosen func(*process) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for i := len(p.idle) - 1; i >= 0; i-- {
-		if chosen(p.idle[i]) {
+	for i, proc := range slices.Backward(p.idle) {
+		if chosen(proc) {
 			p.ending.Go(p.takeIdle(i).end)
 		}
 	}
