@@ -21,13 +21,12 @@ func (c *Client) Drain(ctx context.Context, node string, progress func(wire.Node
 		return err
 	}
 	for {
-		cluster, err := c.Nodes(ctx)
+		cluster, err := c.leadersView(ctx)
 		if err != nil {
 			return err
 		}
 		i := slices.IndexFunc(cluster.Nodes, func(n wire.NodeStatus) bool { return n.ID == id })
 		switch {
-		case cluster.Headless != nil: // an election, as when the leader is the one that drains
 		case i < 0:
 			return wire.Errorf(wire.NotFound, "%s left the cluster before it was drained", node)
 		case cluster.Nodes[i].Drained:
@@ -42,6 +41,17 @@ func (c *Client) Drain(ctx context.Context, node string, progress func(wire.Node
 			return context.Cause(ctx)
 		}
 	}
+}
+
+// leadersView is [Client.Nodes], but treats the lack of a leader as an outage.
+func (c *Client) leadersView(ctx context.Context) (cluster wire.ClusterStatus, err error) {
+	err = c.persist(ctx, c.limits.call, func(ctx context.Context, addr string) (err error) {
+		if cluster, err = rpc.Nodes.Call(ctx, c.rpc, addr, rpc.None{}); err == nil && cluster.Headless != nil {
+			return cluster.Headless
+		}
+		return err
+	})
+	return cluster, err
 }
 
 // Undrain lets a draining or drained node take work again.

@@ -27,7 +27,13 @@ type Job struct {
 // On error there is no job, unless the answer to the very last call was what got lost.
 func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 	spec := job.Spec
-	inputs, refusal := checkLocal(&spec)
+	inputs, refusal := checkLocal(spec)
+	if comesBack(spec.Output) { // whoever collects it may be in another directory
+		var err error
+		if spec.Output.Path, err = filepath.Abs(spec.Output.Path); err != nil {
+			return 0, err
+		}
+	}
 	if spec.Key == "" {
 		// With a key, what is in the way may be the output of the job that is being repeated.
 		if refusal != nil {
@@ -36,11 +42,11 @@ func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 		spec.Key = rand.Text()
 	}
 	reserved, err := call(ctx, c, rpc.Reserve, spec)
-	if err == nil && reserved.State != wire.JobUploading {
-		return reserved.ID, nil
-	}
 	if err != nil {
 		return 0, err
+	}
+	if reserved.State != wire.JobUploading {
+		return reserved.ID, nil
 	}
 
 	if err = refusal; err == nil {
@@ -58,8 +64,7 @@ func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 }
 
 // checkLocal lists the inputs that lie on this machine, and checks an output that is to come back to it.
-// It makes that output's path absolute, since whoever collects it may be in another directory.
-func checkLocal(spec *wire.JobSpec) ([]wire.UploadedFile, error) {
+func checkLocal(spec wire.JobSpec) ([]wire.UploadedFile, error) {
 	var inputs []wire.UploadedFile
 	for i, input := range spec.Inputs {
 		if input.Scheme != wire.Client {
@@ -73,16 +78,14 @@ func checkLocal(spec *wire.JobSpec) ([]wire.UploadedFile, error) {
 			inputs = append(inputs, wire.UploadedFile{Input: i, Name: file.Path, Size: file.Size})
 		}
 	}
-	if spec.Output.Scheme != wire.Client || spec.Output.Path == "" {
-		return inputs, nil
+	if comesBack(spec.Output) {
+		return inputs, files.CheckOutput(spec.Output.Path)
 	}
-	if err := files.CheckOutput(spec.Output.Path); err != nil {
-		return nil, err
-	}
-	var err error
-	spec.Output.Path, err = filepath.Abs(spec.Output.Path)
-	return inputs, err
+	return inputs, nil
 }
+
+// comesBack reports whether output is a directory on this machine.
+func comesBack(output wire.Location) bool { return output.Scheme == wire.Client && output.Path != "" }
 
 // whileLeased runs work while it renews job's lease, and stops it if the lease is lost.
 func (c *Client) whileLeased(ctx context.Context, job wire.JobID, work func(context.Context) error) error {
