@@ -1,0 +1,60 @@
+package raftfsm
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+
+	"mrnode/mr/wire"
+)
+
+// finishJob gives the commands of a whole job with that ID, whose output waits for its client.
+func finishJob(id wire.JobID) []Command {
+	done := func(kind wire.TaskKind) Command {
+		attempt := wire.Attempt{ID: wire.AttemptID{Seq: 1}, Job: id, Task: wire.TaskID{Kind: kind}}
+		return Command{Outcome: &wire.Outcome{Attempt: attempt, Plan: &wire.Plan{Reducers: 1}, Part: &wire.Part{}}}
+	}
+	return []Command{{Reserve: &wire.JobSpec{Key: strconv.Itoa(int(id))}}, {Submit: &Submit{Job: id}}, done(wire.PlanTask), done(wire.ReduceTask)}
+}
+
+func TestHistoryIsBoundedButKeepsUncollectedOutput(t *testing.T) {
+	var s State
+	for id := wire.JobID(1); id <= 3*wire.History; id++ {
+		commands := finishJob(id)
+		if id != 2 {
+			commands = append(commands, Command{Release: &Run{Job: id}})
+		}
+		s.Apply(uint64(id), Entry{Commands: commands})
+	}
+	if len(s.Jobs) != wire.History+1 || s.Job(3*wire.History) == nil {
+		t.Errorf("%d jobs are remembered, want the last %d and one more", len(s.Jobs), wire.History)
+	}
+	if r := s.Retention(); !slices.Equal(r.Uncollected, []wire.JobID{2}) || len(r.Working) != 0 {
+		t.Errorf("retention is %+v, want only job 2's output", r)
+	}
+}
+
+func TestRoster(t *testing.T) {
+	var s State
+	apply := func(c Command) { s.Apply(1, Entry{Commands: []Command{c}}) }
+	apply(Command{Elected: &Elected{Epoch: 1}})
+	apply(Command{Admit: &Profile{ID: "old", Name: "n1", Incarnation: 1}})
+	apply(Command{Admit: &Profile{ID: "new", Name: "n1", Incarnation: 1}})
+	if len(s.Members) != 1 || s.Members[0].ID != "new" {
+		t.Fatalf("a wiped node did not take the place of its name: %+v", s.Members)
+	}
+	apply(Command{Drain: &Drain{Node: "new", Draining: true}})
+	apply(Command{Admit: &Profile{ID: "new", Name: "n1", Incarnation: 1}})
+	if !s.Members[0].Draining {
+		t.Error("a repeated admission ended a drain")
+	}
+	apply(Command{Admit: &Profile{ID: "new", Name: "n1", Incarnation: 2}})
+	if s.Members[0].Draining {
+		t.Error("a restart did not end a drain")
+	}
+	apply(Command{Elected: &Elected{Epoch: 2}})
+	apply(Command{Elected: &Elected{Epoch: 2}})
+	if len(s.Members) != 0 || s.LastJob != recoveryGap {
+		t.Errorf("after a recovery there are %d members and the last job is %d", len(s.Members), s.LastJob)
+	}
+}

@@ -1,0 +1,180 @@
+package raftfsm
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"mrnode/mr/wire"
+)
+
+var update = flag.Bool("update", false, "rewrite the stories' expected output")
+
+// TestStories runs each file of testdata. A line is a command, and the indented line after it is
+// the job that it concerned. Every command is also applied a second time, and to a copy restored
+// from a snapshot, and neither may make a difference.
+func TestStories(t *testing.T) {
+	files, _ := filepath.Glob("testdata/*.txt")
+	if len(files) == 0 {
+		t.Fatal("no stories")
+	}
+	for _, file := range files {
+		t.Run(filepath.Base(file), func(t *testing.T) {
+			story, err := os.ReadFile(file)
+			if err != nil {
+				t.Fatal(err)
+			}
+			told := tell(t, string(story))
+			if *update {
+				if err := os.WriteFile(file, []byte(told), 0o644); err != nil {
+					t.Fatal(err)
+				}
+			} else if told != string(story) {
+				t.Errorf("the story went otherwise (-update rewrites it):\n%s", told)
+			}
+		})
+	}
+}
+
+func tell(t *testing.T, story string) string {
+	var told strings.Builder
+	state := &State{}
+	for line := range strings.Lines(story) {
+		if strings.HasPrefix(line, "  ") {
+			continue
+		}
+		told.WriteString(line)
+		if line == "\n" || line[0] == '#' {
+			continue
+		}
+		words := strings.Fields(line)
+		entry := Entry{Commands: []Command{parseCommand(t, words[0], words[1:])}}
+		restored, err := unseal[*State](seal(state.Clone()))
+		if err != nil {
+			t.Fatal(err)
+		}
+		frozen, before := state.Clone(), seal(state)
+		results, _ := state.Apply(1, entry)
+		restored.Apply(1, entry)
+		restored.Apply(1, entry)
+		if !bytes.Equal(seal(restored), seal(state)) {
+			t.Errorf("%q: a restored state that applied it twice differs", line)
+		}
+		if !bytes.Equal(seal(frozen), before) {
+			t.Errorf("%q changed a clone made before it", line)
+		}
+		if refusal := results[0].Refusal; refusal != nil {
+			fmt.Fprintf(&told, "  refused: %s\n", refusal.Message)
+		} else {
+			fmt.Fprintf(&told, "  %s\n", show(state.Job(max(results[0].Job, wire.JobID(max(1, options(words).number("job")))))))
+		}
+	}
+	return told.String()
+}
+
+// options are the words of a command, as NAME=VALUE.
+type options []string
+
+func (o options) text(name string) string {
+	for _, word := range o {
+		if value, found := strings.CutPrefix(word, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+func (o options) number(name string) int {
+	n, _ := strconv.Atoi(o.text(name))
+	return n
+}
+
+var endings = map[string]wire.Ending{
+	"succeeded": wire.Succeeded, "failed": wire.Failed, "hopeless": wire.Hopeless,
+	"faulted": wire.Faulted, "killed": wire.Killed, "interrupted": wire.Interrupted,
+}
+
+func parseCommand(t *testing.T, verb string, o options) Command {
+	run := Run{Job: wire.JobID(max(1, o.number("job"))), Retry: o.number("retry")}
+	node := wire.NodeID(o.text("on"))
+	output := wire.MapOutput{Job: run.Job, Map: o.number("map"), Digest: wire.Digest(o.number("digest"))}
+	switch verb {
+	case "reserve":
+		spec := wire.JobSpec{Key: o.text("key"), Settings: wire.DefaultSettings()}
+		if path := o.text("output"); path != "" {
+			spec.Output = wire.Location{Scheme: wire.Shared, Path: path}
+		}
+		if name, value, found := strings.Cut(o.text("set"), ":"); found {
+			if err := spec.Settings.Set(name, value); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return Command{Reserve: &spec}
+	case "submit":
+		return Command{Submit: &Submit{Job: run.Job}}
+	case "abandon":
+		return Command{Abandon: &run.Job}
+	case "kill":
+		return Command{Stop: &Stop{Run: run}}
+	case "retry":
+		return Command{Retry: &run}
+	case "release":
+		return Command{Release: &run}
+	case "lose":
+		return Command{Lose: &Lose{Failure: wire.FetchFailure{Output: output, Holder: node}}}
+	case "hold":
+		return Command{Hold: &Hold{Output: output, Node: node}}
+	}
+	task, err := wire.ParseTaskID(verb)
+	ending, known := endings[o[0]]
+	if err != nil || !known {
+		t.Fatalf("unknown command %s %s", verb, o)
+	}
+	id := wire.AttemptID{Seq: uint64(o.number("attempt"))}
+	outcome := wire.Outcome{
+		Attempt: wire.Attempt{ID: id, Job: run.Job, Task: task, Retry: run.Retry, Epoch: o.number("epoch")},
+		Node:    node, Ending: ending, Digest: output.Digest, Part: &wire.Part{Attempt: id},
+		Plan:    &wire.Plan{Maps: o.number("maps"), Reducers: o.number("reducers")},
+		Failure: &wire.Failure{Message: "boom", At: "a.txt, offset 7"},
+	}
+	if n := o.number("count"); n != 0 {
+		outcome.Counters = []wire.Counter{{Name: "n", Value: int64(n)}}
+	}
+	return Command{Outcome: &outcome}
+}
+
+func show(job *Job) string {
+	if job == nil {
+		return "no such job"
+	}
+	words := []string{fmt.Sprintf("job %d %s", job.ID, job.State)}
+	add := func(shown bool, format string, args ...any) {
+		if shown {
+			words = append(words, fmt.Sprintf(format, args...))
+		}
+	}
+	kind, runs := job.Step()
+	add(runs, "next %s", kind)
+	add(job.Epoch > 0, "epoch %d", job.Epoch)
+	for i, task := range job.Steps[wire.MapTask].Tasks {
+		add(task.Digest != 0, "map-%d is %d on %v", i, task.Digest, task.Holders)
+	}
+	for i, task := range job.Steps[wire.ReduceTask].Tasks {
+		add(task.Part != nil, "reduce-%d by %d", i, task.Winner.Seq)
+	}
+	for _, counter := range job.Counters {
+		add(true, "count %d", counter.Value)
+	}
+	for _, omission := range job.Omitted {
+		add(true, "without %s", omission.Task)
+	}
+	add(job.Uncollected, "uncollected")
+	add(!job.HoldsWork(), "holds no work")
+	add(job.Error != nil, "%v", job.Error)
+	return strings.Join(words, "; ")
+}
