@@ -80,7 +80,8 @@ func (c *Client) persist(ctx context.Context, limit time.Duration, try func(ctx 
 		if !c.served.Load() && (addr == "" || overdue && (failures > 0 || len(known) == 1)) {
 			return err
 		}
-		if c.served.Load() && overdue && !c.waiting.Swap(true) {
+		// One node's failure is no outage, however long it took to notice.
+		if c.served.Load() && overdue && failures > 0 && !c.waiting.Swap(true) {
 			c.notice(fmt.Sprintf("waiting for the cluster: %v", err))
 		}
 		if !sleep(ctx, min(time.Duration(failures)*c.limits.pause/8, c.limits.pause)) {

@@ -39,6 +39,9 @@ func TestWaitCarriesOnThroughANodeThatItLearnedOf(t *testing.T) {
 			if err != nil || status.State != wire.JobSucceeded {
 				t.Fatalf("got %q, %v", status.State, err)
 			}
+			if told := f.told(); len(told) > 0 {
+				t.Errorf("told %q, though another node answered at once", told)
+			}
 		})
 	}
 }
