@@ -98,8 +98,9 @@ func timings(patience time.Duration) *memberlist.Config {
 	c.SuspicionMult = 4
 	c.SuspicionMaxTimeoutMult = 3 // for a suspicion that no other node confirms
 	c.GossipInterval = patience / 2
+	c.RetransmitMult = 6 // some copies go to processes that have just ended
 	c.GossipToTheDeadTime = 60 * patience
-	c.PushPullInterval = 240 * patience // each costs a TLS handshake
+	c.PushPullInterval = 120 * patience // each costs a TLS handshake
 	c.TCPTimeout = 10 * patience
 	return c
 }

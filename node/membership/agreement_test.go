@@ -185,3 +185,11 @@ func TestFoundersAvoidNodesThatShouldNotVote(t *testing.T) {
 		}
 	}
 }
+
+func TestABallotIsPromisedOnlyOnce(t *testing.T) {
+	asked := motion{Ballot: ballot{1, "a"}}
+	after, first := pledge{}.consider(asked)
+	if _, second := after.consider(asked); !first || second {
+		t.Errorf("granted %v the first time and %v the second", first, second)
+	}
+}

@@ -100,6 +100,14 @@ func (b *book) peers(alive []gossip.Process) []gossip.Peer {
 	return peers
 }
 
+// disagrees reports whether the process that last spoke for a peer is absent from gossip.
+func (b *book) disagrees(id wire.NodeID, alive []gossip.Process) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	incumbent, spoke := b.incumbents[id]
+	return spoke && !gossiping(incumbent.Incarnation, alive)
+}
+
 // lookup gives a peer's name and every address that it may be at, which is one unless it has just moved.
 func (b *book) lookup(id wire.NodeID, alive []gossip.Process) (name string, addrs []string) {
 	b.mu.Lock()

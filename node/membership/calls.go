@@ -152,7 +152,7 @@ func (m *Member) answer(caller trust.Greeting, req request) reply {
 }
 
 // contacts are addresses worth a call that are neither seeds nor members: nodes
-// met while looking for a cluster, and twins that a peer has pointed out.
+// met while looking for a cluster, and places where a twin may be.
 type contacts struct {
 	mu    sync.Mutex
 	addrs map[string]bool

@@ -126,7 +126,7 @@ func TestCloneIsRefused(t *testing.T) {
 	boxes := newCluster(t, "a", "b")
 	for _, original := range boxes {
 		for range 3 { // either twin may be the judge
-			wantError(t, original.clone("copy").open(t.Context(), Config{Name: "copy"}), wire.Conflict, "copy (", "is a clone of "+original.name)
+			wantError(t, original.clone("copy").refusal(Config{Name: "copy"}), wire.Conflict, "copy (", "is a clone of "+original.name)
 		}
 	}
 	awaitWhole(t, boxes...)
@@ -141,7 +141,7 @@ func TestPeerRefusesACloneThatKnowsNothingOfItsTwin(t *testing.T) {
 	copied := b.clone("copy")
 	awaitWhole(t, a, b.start(Config{Listen: elsewhere.take()}))
 
-	wantError(t, copied.open(t.Context(), Config{Name: "copy"}), wire.Conflict, "is a clone of b")
+	wantError(t, copied.refusal(Config{Name: "copy"}), wire.Conflict, "is a clone of b")
 	hello := b.greeting(a.id())
 	hello.Incarnation++
 	for range 5 {
@@ -215,7 +215,7 @@ func TestOlderEpochStops(t *testing.T) {
 	if _, err := b.ask(a.id()); err == nil {
 		t.Error("b still makes connections")
 	}
-	wantError(t, c.open(t.Context(), Config{}), wire.Conflict, "Empty the --dir of c")
+	wantError(t, c.refusal(Config{}), wire.Conflict, "Empty the --dir of c")
 	b.wipe()
 	awaitWhole(t, a, b.start(a.via()))
 
@@ -238,5 +238,20 @@ func TestWrongTokensAreLoggedOnce(t *testing.T) {
 	must(t, a.Close())
 	if text := a.log.String(); strings.Count(text, "\n") != 1 {
 		t.Errorf("a logged %s", text)
+	}
+}
+
+func TestPeerThatSpokeFromANewAddressIsCalledThere(t *testing.T) {
+	m := &Member{}
+	m.book = m.readPeers(record{})
+	m.book.admit(trust.Greeting{Node: "b", Incarnation: 2, Addr: "new:1"}, nil)
+	stale := []gossip.Process{{ID: "b", Incarnation: 1, Addr: "old:1"}}
+	for _, alive := range [][]gossip.Process{stale, nil} {
+		if got := m.missing(alive); !slices.Contains(got, target{addr: "new:1", to: "b"}) {
+			t.Errorf("while gossip has %v, the calls go to %v", alive, got)
+		}
+	}
+	if got := m.missing(append(stale, gossip.Process{ID: "b", Incarnation: 2, Addr: "new:1"})); got != nil {
+		t.Errorf("once gossip has caught up, the calls go to %v", got)
 	}
 }

@@ -132,6 +132,16 @@ func (b *box) awaitFatal() error {
 	}
 }
 
+// refusal starts a box that must not run. On a slow machine it learns that only after it has opened.
+func (b *box) refusal(config Config) error {
+	b.t.Helper()
+	if err := b.open(b.t.Context(), config); err != nil {
+		return err
+	}
+	defer b.Close()
+	return b.awaitFatal()
+}
+
 func newCluster(t *testing.T, names ...string) []*box {
 	t.Helper()
 	boxes := []*box{newBox(t, names[0]).start(Config{Found: true})}

@@ -16,7 +16,9 @@ const maxMissing = 8
 // comeBack restarts a member. It needs no peer, but gives those that are there a moment to say that
 // it is a clone or out of date. A seed that is named for the first time must not be in another cluster.
 func (m *Member) comeBack(ctx context.Context, stored record) error {
-	targets := append(missing(m.book.peers(nil)), target{addr: stored.Addr}) // where the original of a clone would be
+	// The original of a clone would be at the old address. In case it is slow, the rejoin loop asks there again.
+	targets := append(m.missing(nil), target{addr: stored.Addr})
+	m.contacts.add(stored.Addr)
 	wait := m.patience
 	for _, seed := range m.current().Seeds {
 		// An old seed may have been emptied and started anew, which must not keep its former cluster down.
@@ -46,14 +48,21 @@ func (m *Member) comeBack(ctx context.Context, stored record) error {
 	return m.store(func(*record) {})
 }
 
-func missing(peers []gossip.Peer) []target {
+// missing lists where to call some of the peers that gossip has lost, or knows only by an old process.
+func (m *Member) missing(alive []gossip.Process) []target {
+	lost := slices.DeleteFunc(m.book.peers(alive), func(peer gossip.Peer) bool { return peer.Alive && !m.book.disagrees(peer.ID, alive) })
 	var targets []target
-	for _, peer := range peers {
-		if !peer.Alive {
-			targets = append(targets, target{addr: peer.Addr, to: peer.ID})
+	for _, peer := range sample(lost, maxMissing) {
+		_, addrs := m.book.lookup(peer.ID, alive)
+		for _, addr := range addrs {
+			targets = append(targets, target{addr: addr, to: peer.ID})
 		}
 	}
-	return sample(targets, maxMissing)
+	return targets
+}
+
+func gossiping(incarnation uint64, alive []gossip.Process) bool {
+	return slices.ContainsFunc(alive, func(p gossip.Process) bool { return p.Incarnation == incarnation })
 }
 
 // rejoin keeps calling whoever should be in the gossip and is not, since gossip
@@ -81,7 +90,7 @@ func (m *Member) rememberPeers() {
 // callMissing makes one round of calls. In a whole cluster it makes none.
 func (m *Member) callMissing(answered *sync.Map) {
 	self, processes := m.greeting(""), m.gossip.Alive()
-	targets := missing(m.book.peers(processes))
+	targets := m.missing(processes)
 	for _, seed := range m.current().Seeds {
 		targets = append(targets, target{addr: seed, seed: true})
 	}
@@ -95,19 +104,16 @@ func (m *Member) callMissing(answered *sync.Map) {
 		}
 	}
 
-	gossiping := func(incarnation uint64) bool {
-		return slices.ContainsFunc(m.gossip.Alive(), func(p gossip.Process) bool { return p.Incarnation == incarnation })
-	}
 	presentSeed := func(t target, endpoint netip.AddrPort) bool {
 		incarnation, ok := answered.Load(endpoint)
-		return t.seed && ok && gossiping(incarnation.(uint64))
+		return t.seed && ok && gossiping(incarnation.(uint64), processes)
 	}
 	m.survey(m.running, targets, presentSeed, func(r response) {
 		switch {
 		case fellows(self, r.peer) && r.peer.Twin == "":
 			// Even a refusal will do: another member has taken the address.
 			answered.Store(r.endpoint, r.peer.Incarnation)
-			if r.peer.Node != self.Node && !gossiping(r.peer.Incarnation) {
+			if r.peer.Node != self.Node && !gossiping(r.peer.Incarnation, processes) {
 				_ = m.gossip.Join(r.endpoint) // gossip logs it, and the next round tries again
 			}
 		case estranged(self, r.peer) != nil:
