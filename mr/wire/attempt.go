@@ -13,9 +13,14 @@ type Attempt struct {
 
 // Assignment is an order to run an attempt.
 type Assignment struct {
-	Attempt  Attempt   `msgpack:"attempt"`
-	Fleet    *Fleet    `msgpack:"fleet,omitempty"`    // for a plan task
-	Manifest *Manifest `msgpack:"manifest,omitempty"` // for a publish task
+	Attempt  Attempt    `msgpack:"attempt"`
+	Fleet    *Fleet     `msgpack:"fleet,omitempty"`    // for a plan task
+	Manifest *Manifest  `msgpack:"manifest,omitempty"` // for a publish task
+	Coverage []Coverage `msgpack:"coverage,omitempty"` // for a plan task: what the list tasks found, by node name
+
+	// Mirrors is set for a map over a node's own files, best first. The map succeeds only once its output is
+	// synced on one of them, so that its node may then vanish.
+	Mirrors []NodeID `msgpack:"mirrors,omitempty"`
 }
 
 // Fleet is what a plan is sized for.
@@ -46,11 +51,14 @@ type Outcome struct {
 	Elapsed    time.Duration `msgpack:"elapsed,omitempty"`
 	InputBytes int64         `msgpack:"input_bytes,omitempty"`
 
+	Listing  *Listing  `msgpack:"listing,omitempty"`  // from a list task that succeeded
+	Mirror   NodeID    `msgpack:"mirror,omitempty"`   // from a map that succeeded: which of [Assignment.Mirrors] has its output
+	Contents *Contents `msgpack:"contents,omitempty"` // from a publish task that made a dataset
 	Plan     *Plan     `msgpack:"plan,omitempty"`     // from a plan task that succeeded
 	Digest   Digest    `msgpack:"digest,omitempty"`   // from a map that succeeded
 	Part     *Part     `msgpack:"part,omitempty"`     // from a reduce that succeeded
 	Counters []Counter `msgpack:"counters,omitempty"` // from a map or reduce that succeeded
-	Failure  *Failure  `msgpack:"failure,omitempty"`  // if Failed, Hopeless or Faulted
+	Failure  *Failure  `msgpack:"failure,omitempty"`  // if Failed, Hopeless or Faulted; from a killed map, only where it was
 }
 
 // MaxFailureText bounds each field of a [Failure], which enters the log.

@@ -1,8 +1,12 @@
 package wire
 
 import (
+	"cmp"
+	"encoding/binary"
 	"encoding/hex"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 )
 
 // ChunkSize is the length of every chunk of a [Blob] but the last.
@@ -27,13 +31,26 @@ type Purpose uint8
 const (
 	ForControl Purpose = iota // programs and plans: on a majority of the voters, like the log that names them
 	ForInput                  // uploaded input: three copies
-	ForOutput                 // parts that wait for their client: three copies
+	ForOutput                 // datasets, and parts that wait for their client: three copies
 )
 
 // Owner is whom a chunk belongs to. Chunks are deleted by owner, so none is ever pulled from under another job.
 type Owner struct {
 	Job     JobID   `msgpack:"job"`
 	Purpose Purpose `msgpack:"purpose"`
+	Stripe  uint64  `msgpack:"stripe,omitempty"` // chunks of one stripe are kept on the same nodes, for one map to read
+}
+
+// Copies is how many nodes keep a chunk of input or output.
+const Copies = 3
+
+// Rank orders nodes by their claim to the owner's chunks, by rendezvous hashing: every node arrives at
+// the same order, and one that comes or goes displaces no other. The first [Copies] keep them.
+func (o Owner) Rank(nodes []NodeID) []NodeID {
+	seed := xxh3.Hash(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{byte(o.Purpose)}, uint64(o.Job)), o.Stripe))
+	return slices.SortedFunc(slices.Values(nodes), func(a, b NodeID) int {
+		return cmp.Or(cmp.Compare(xxh3.HashStringSeed(string(a), seed), xxh3.HashStringSeed(string(b), seed)), cmp.Compare(a, b))
+	})
 }
 
 // History is how many finished jobs a cluster remembers, with their tasks' logs.
@@ -46,6 +63,7 @@ type Retention struct {
 	Next        JobID   `msgpack:"next"`        // the first ID not yet given out
 	Working     []JobID `msgpack:"working"`     // sorted: jobs that may still run tasks
 	Uncollected []JobID `msgpack:"uncollected"` // sorted: succeeded jobs whose output waits for a client
+	Datasets    []JobID `msgpack:"datasets"`    // sorted: the IDs of datasets that exist, or that a working job reads
 }
 
 // KeepsWork reports whether job's program, input, map output and scratch files are still needed.
@@ -57,7 +75,8 @@ func (r Retention) KeepsWork(job JobID) bool {
 // KeepsChunks reports whether owner's chunks are still needed.
 func (r Retention) KeepsChunks(owner Owner) bool {
 	_, uncollected := slices.BinarySearch(r.Uncollected, owner.Job)
-	return r.KeepsWork(owner.Job) || uncollected && owner.Purpose == ForOutput
+	_, dataset := slices.BinarySearch(r.Datasets, owner.Job)
+	return r.KeepsWork(owner.Job) || (uncollected || dataset) && owner.Purpose == ForOutput
 }
 
 // KeepsLogs reports whether the output of job's task processes is still wanted.

@@ -33,7 +33,8 @@ type TaskKind uint8
 
 // The steps of a job, in order.
 const (
-	PlanTask    TaskKind = iota // lists, splits and samples the input
+	ListTask    TaskKind = iota // fixes one node's own files, for a job with an [Each] input
+	PlanTask                    // lists, splits and samples the input
 	MapTask                     // maps one split
 	ReduceTask                  // reduces one partition into one part
 	PublishTask                 // moves the sealed parts into place
@@ -41,7 +42,7 @@ const (
 	TaskKinds                   // how many kinds there are
 )
 
-var kindNames = []string{"plan", "map", "reduce", "publish", "cleanup"}
+var kindNames = []string{"list", "plan", "map", "reduce", "publish", "cleanup"}
 
 func (k TaskKind) String() string {
 	if k >= TaskKinds {
@@ -58,7 +59,7 @@ type TaskID struct {
 
 // String gives "map-7" or "reduce-0", and the bare kind for the steps that have one task.
 func (id TaskID) String() string {
-	if id.Kind != MapTask && id.Kind != ReduceTask {
+	if id.Kind != ListTask && id.Kind != MapTask && id.Kind != ReduceTask {
 		return id.Kind.String()
 	}
 	return id.Kind.String() + "-" + strconv.Itoa(id.Index)

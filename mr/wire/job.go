@@ -2,6 +2,7 @@ package wire
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -13,20 +14,25 @@ const (
 	Client  Scheme = iota // the submitter's machine: input is uploaded, output is kept in chunks until collected
 	Shared                // a file system that the nodes share, within their --allow paths
 	InPlace               // the embedded node's own machine; any other node refuses it
+	Each                  // every selected node's own files, within its --allow paths; never an output
+	Stored                // a [Dataset], whose name is the path
+	S3                    // an S3-compatible store; the path is "bucket/prefix"
 )
 
 // Location is an input or an output. A [Client] output with no path goes to standard output.
 type Location struct {
 	Scheme Scheme `msgpack:"scheme"`
-	Path   string `msgpack:"path"` // clean and absolute if Shared
+	Path   string `msgpack:"path"` // clean and absolute if Shared or Each
 }
 
 // String gives the location as a user writes it.
 func (l Location) String() string {
-	if l.Scheme == Shared {
-		return "shared:" + l.Path
-	}
-	return l.Path
+	return l.Scheme.Prefix() + l.Path
+}
+
+// Prefix gives what users write before a path of this scheme.
+func (s Scheme) Prefix() string {
+	return map[Scheme]string{Shared: "shared:", Each: "each:", Stored: "mr:", S3: "s3://"}[s]
 }
 
 // Within reports whether name is dir or lies under it, going by the text of the two alone.
@@ -54,7 +60,13 @@ type JobSpec struct {
 	On        []Label    `msgpack:"on"`         // only nodes with all of these run the job
 	Reducers  int        `msgpack:"reducers"`   // 0 leaves it to the plan
 	SplitSize int64      `msgpack:"split_size"` // 0 leaves it to the plan
+	Missing   Missing    `msgpack:"missing"`
 	Settings  Settings   `msgpack:"settings"`
+}
+
+// Reads reports whether any input has that scheme.
+func (s *JobSpec) Reads(scheme Scheme) bool {
+	return slices.ContainsFunc(s.Inputs, func(l Location) bool { return l.Scheme == scheme })
 }
 
 // Limits on a job's shape, which keep its state in the log small.
@@ -90,6 +102,8 @@ type Plan struct {
 	InputBytes int64 `msgpack:"input_bytes"`
 	TaskMemory int64 `msgpack:"task_memory"` // what a running map or reduce counts against its node's budget
 	Detail     Blob  `msgpack:"detail"`      // files, splits and range cuts, which only workers read; [ForControl]
+
+	Places []Place `msgpack:"places"` // rising; maps before the first may run anywhere
 }
 
 // Job is what a worker needs to know to run a job's tasks.
@@ -98,4 +112,7 @@ type Job struct {
 	Spec    JobSpec `msgpack:"spec"`
 	Payload Payload `msgpack:"payload"`
 	Plan    *Plan   `msgpack:"plan"` // nil until the plan task is done
+
+	// Datasets are those that its inputs named when it was submitted. Their chunks stay for as long as it may run.
+	Datasets []Dataset `msgpack:"datasets"`
 }

@@ -16,6 +16,7 @@ type Manifest struct {
 	Name    string     `msgpack:"name"    json:"name"`
 	Parts   []Part     `msgpack:"parts"   json:"parts"`
 	Omitted []Omission `msgpack:"omitted" json:"omitted,omitempty"`
+	Nodes   []Coverage `msgpack:"nodes" json:"nodes,omitempty"` // whose own files were read, and who was skipped
 }
 
 // Part is one reducer's output.

@@ -20,6 +20,7 @@ type Settings struct {
 	TolerateMaps    int           `msgpack:"tolerate_maps"`    // percent
 	TolerateReduces int           `msgpack:"tolerate_reduces"` // percent
 	Keep            time.Duration `msgpack:"keep"`
+	Await           time.Duration `msgpack:"await"`
 }
 
 // Setting is one thing that "--set NAME=VALUE" can change.
@@ -46,6 +47,8 @@ var AllSettings = []Setting{
 		func(s *Settings, v string) error { return parsePercent(&s.TolerateReduces, v) }},
 	{"keep", "1h", `how long a failed or killed job's finished work is kept for "mrnode retry"`,
 		func(s *Settings, v string) error { return parseDuration(&s.Keep, v) }},
+	{"await", "10m", `how long "--missing wait" waits for a node whose own files are needed; 0 for ever`,
+		func(s *Settings, v string) error { return parseDuration(&s.Await, v) }},
 }
 
 // DefaultSettings gives each setting its default.

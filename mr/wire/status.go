@@ -30,6 +30,7 @@ type JobStatus struct {
 	Maps      PhaseStatus   `msgpack:"maps"`
 	Reduces   PhaseStatus   `msgpack:"reduces"`
 	Waiting   string        `msgpack:"waiting"` // why nothing of the job is running, if so
+	Awaited   []string      `msgpack:"awaited"` // the nodes that are away while their own files are still to be read
 	Error     *Error        `msgpack:"error"`   // why it failed
 
 	Retryable   bool `msgpack:"retryable"`   // it failed or was killed, and its finished work is still kept
@@ -40,6 +41,7 @@ type JobStatus struct {
 	Running  []AttemptStatus `msgpack:"running"`
 	Failures []FailureStatus `msgpack:"failures"` // the latest few, oldest first
 	Omitted  []Omission      `msgpack:"omitted"`
+	Coverage []Coverage      `msgpack:"coverage"`
 }
 
 // PhaseStatus counts a job's maps or its reduces.

@@ -33,7 +33,7 @@ func TestSettings(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	want := Settings{SortBuffer: 2 << 20, MergeFactor: 128, Attempts: 4, Timeout: 10 * time.Minute, TolerateMaps: 5}
+	want := Settings{SortBuffer: 2 << 20, MergeFactor: 128, Attempts: 4, Timeout: 10 * time.Minute, TolerateMaps: 5, Await: 10 * time.Minute}
 	for name, value := range map[string]string{"attempts": "0", "timeout": "10", "tolerate-maps": "101", "sort-buffer": "1", "atempts": "1"} {
 		if err := got.Set(name, value); err == nil || AsError(err).Remedy == "" {
 			t.Errorf("%s=%s: got %v, want an error with a remedy", name, value, err)
@@ -45,9 +45,10 @@ func TestSettings(t *testing.T) {
 }
 
 func TestRetentionKeepsWhatItHasNotHeardOf(t *testing.T) {
-	r := Retention{Next: 5, Working: []JobID{3}, Uncollected: []JobID{2}}
+	r := Retention{Next: 5, Working: []JobID{3}, Uncollected: []JobID{2}, Datasets: []JobID{4}}
 	for owner, want := range map[Owner]bool{
-		{1, ForOutput}: false, {2, ForOutput}: true, {2, ForInput}: false, {3, ForControl}: true, {4, ForInput}: false, {5, ForInput}: true,
+		{1, ForOutput, 0}: false, {2, ForOutput, 0}: true, {2, ForInput, 0}: false, {3, ForControl, 0}: true,
+		{4, ForInput, 0}: false, {4, ForOutput, 9}: true, {5, ForInput, 0}: true,
 	} {
 		if r.KeepsChunks(owner) != want || !(Retention{}).KeepsChunks(owner) {
 			t.Errorf("%+v: want kept %t, and always by the zero value", owner, want)

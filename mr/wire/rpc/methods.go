@@ -38,6 +38,17 @@ const (
 	// Collect says that the client has the output safe, so the cluster may delete it.
 	Collect Method[wire.JobID, None] = "/jobs/collect"
 
+	// BeginPut reserves a dataset's name, and gives the ID that owns its chunks. [Renew] and [Abandon] take that ID.
+	BeginPut Method[PutRequest, wire.JobID] = "/datasets/begin"
+	// FinishPut makes a dataset visible.
+	FinishPut Method[PutResult, None] = "/datasets/finish"
+	// Datasets lists the datasets, by name.
+	Datasets Method[None, []wire.Dataset] = "/datasets/list"
+	// FindDataset gives the dataset of that name.
+	FindDataset Method[string, wire.Dataset] = "/datasets/find"
+	// RemoveDataset frees the name of the dataset with that ID. Its chunks go once no job reads them.
+	RemoveDataset Method[wire.JobID, None] = "/datasets/remove"
+
 	// Nodes describes the cluster. With no leader it still answers, and says so.
 	Nodes Method[None, wire.ClusterStatus] = "/nodes/list"
 	// Drain starts or undoes a drain. The node shows as drained once it is safe to stop.
@@ -55,6 +66,18 @@ const Lease = time.Minute
 type Submission struct {
 	Job     wire.JobID   `msgpack:"job"`
 	Payload wire.Payload `msgpack:"payload"`
+}
+
+// PutRequest is the request of [BeginPut].
+type PutRequest struct {
+	Name string `msgpack:"name"`
+	Key  string `msgpack:"key"` // random, so that the call is safe to repeat
+}
+
+// PutResult is the request of [FinishPut].
+type PutResult struct {
+	ID       wire.JobID    `msgpack:"id"`
+	Contents wire.Contents `msgpack:"contents"`
 }
 
 // WaitRequest is the request of [Wait].

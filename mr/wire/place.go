@@ -1,0 +1,45 @@
+package wire
+
+import "slices"
+
+// Missing says what a job does about a node that is away while its own files are still to be read.
+type Missing uint8
+
+// The choices of --missing.
+const (
+	WaitForMissing Missing = iota // for [Settings.Await], and then fail
+	FailOnMissing
+	SkipMissing // leave out all of that node's files, even those that were already mapped
+)
+
+// Listing is what a list task found on its node.
+type Listing struct {
+	Files  int   `msgpack:"files"  json:"files"`
+	Bytes  int64 `msgpack:"bytes"  json:"bytes"`
+	Detail Blob  `msgpack:"detail" json:"-"` // the files and a sample of their keys, which only the plan task reads; [ForControl]
+}
+
+// Coverage is one node's share of a job's [Each] inputs. Nodes go by name here,
+// since one that is wiped and joined again still has its files.
+type Coverage struct {
+	Node    string `msgpack:"node" json:"node"`
+	Listing `msgpack:",inline"`
+	Skipped bool `msgpack:"skipped" json:"skipped,omitempty"`
+}
+
+// Place says where the input of a range of maps lies. The range ends where the next place begins.
+// With neither a node nor an owner, they may run anywhere.
+type Place struct {
+	First int    `msgpack:"first"`
+	Node  string `msgpack:"node,omitempty"`  // the only node that has it
+	Owner *Owner `msgpack:"owner,omitempty"` // the stripe that holds most of it
+}
+
+// PlaceOf gives the place of a map.
+func (p *Plan) PlaceOf(index int) Place {
+	next, _ := slices.BinarySearchFunc(p.Places, index+1, func(place Place, first int) int { return place.First - first })
+	if next == 0 {
+		return Place{}
+	}
+	return p.Places[next-1]
+}
