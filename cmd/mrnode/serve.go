@@ -21,6 +21,7 @@ type nodeFlags struct {
 	dir      dirFlag
 	token    tokenFlag
 	capacity capacityFlags
+	logLevel slog.Level
 }
 
 func (f *nodeFlags) add(cmd *cobra.Command) {
@@ -36,6 +37,7 @@ func (f *nodeFlags) add(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.config.AllowWrite, "allow-write", nil, "let jobs write shared: outputs under `PATH` (repeatable)")
 	flags.BoolVar(&f.config.NoVote, "no-vote", false, "only work, and never hold a seat in Raft")
 	flags.DurationVar(&f.config.Patience, "patience", node.DefaultPatience, "`TIME` without the leader before an election; raise it on every node of a slow network")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug (each attempt, Raft and gossip), info, warn or error")
 }
 
 // The range of --patience.
@@ -63,7 +65,7 @@ func (f *nodeFlags) resolve(cmd *cobra.Command) (config node.Config, err error) 
 		}
 	}
 	config.Slots, config.Memory = f.capacity.slots, int64(f.capacity.memory)
-	config.Log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	config.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: f.logLevel}))
 	if config.Dir, err = f.dir.path(); err != nil {
 		return config, err
 	}
