@@ -169,6 +169,8 @@ func (c *Core) updateView() {
 	for _, n := range c.nodes {
 		if n.votes() {
 			view.Voters = append(view.Voters, n.id)
+		} else if n.role == wire.Standby && n.takes(wire.MapTask) {
+			view.Standbys = append(view.Standbys, n.id)
 		}
 		if n.member != nil {
 			view.Roster = append(view.Roster, n.id)
@@ -187,7 +189,8 @@ func (c *Core) updateView() {
 			view.Active = append(view.Active, j.ID)
 		}
 	}
-	if !slices.Equal(view.Voters, c.view.Voters) || !slices.Equal(view.Keepers, c.view.Keepers) || !slices.Equal(view.Others, c.view.Others) {
+	if !slices.Equal(view.Voters, c.view.Voters) || !slices.Equal(view.Standbys, c.view.Standbys) ||
+		!slices.Equal(view.Keepers, c.view.Keepers) || !slices.Equal(view.Others, c.view.Others) {
 		view.Layout = max(view.Layout, c.Term.Raft<<32) + 1 // above any earlier leader's
 	}
 	c.view, c.viewStale = view, false

@@ -44,10 +44,11 @@ type Orders struct {
 
 // View is what every node knows of the cluster.
 type View struct {
-	Layout    uint64         `msgpack:"layout"` // rises whenever one of the three lists of nodes changes
+	Layout    uint64         `msgpack:"layout"` // rises whenever one of the next four lists changes
 	Voters    []wire.NodeID  `msgpack:"voters"`
-	Keepers   []wire.NodeID  `msgpack:"keepers"` // live nodes that take chunks
-	Others    []wire.NodeID  `msgpack:"others"`  // live nodes that don't
+	Standbys  []wire.NodeID  `msgpack:"standbys"` // live ones
+	Keepers   []wire.NodeID  `msgpack:"keepers"`  // live nodes that take chunks
+	Others    []wire.NodeID  `msgpack:"others"`   // live nodes that don't
 	Roster    []wire.NodeID  `msgpack:"roster"`
 	Active    []wire.JobID   `msgpack:"active"` // jobs that may be given tasks now
 	Retention wire.Retention `msgpack:"retention"`

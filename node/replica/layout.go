@@ -17,6 +17,7 @@ const copies = 3
 type Layout struct {
 	Version   uint64
 	Voters    []wire.NodeID // alive or not
+	Standbys  []wire.NodeID // live ones. They hold what voters do, since a cluster may be recovered from one
 	Keepers   []wire.NodeID // live nodes that take chunks
 	Others    []wire.NodeID // live nodes that may only be read from
 	Retention wire.Retention
@@ -24,14 +25,15 @@ type Layout struct {
 
 // normalized copies the lists of nodes and sorts them.
 func (l Layout) normalized() Layout {
-	for _, nodes := range []*[]wire.NodeID{&l.Voters, &l.Keepers, &l.Others} {
+	for _, nodes := range []*[]wire.NodeID{&l.Voters, &l.Standbys, &l.Keepers, &l.Others} {
 		*nodes = slices.Compact(slices.Sorted(slices.Values(*nodes)))
 	}
 	return l
 }
 
 func (l Layout) sameNodes(other Layout) bool {
-	return slices.Equal(l.Voters, other.Voters) && slices.Equal(l.Keepers, other.Keepers) && slices.Equal(l.Others, other.Others)
+	return slices.Equal(l.Voters, other.Voters) && slices.Equal(l.Standbys, other.Standbys) &&
+		slices.Equal(l.Keepers, other.Keepers) && slices.Equal(l.Others, other.Others)
 }
 
 func (l Layout) majority() int { return len(l.Voters)/2 + 1 }
@@ -56,9 +58,9 @@ func (l Layout) homes(c store.Chunk) []wire.NodeID {
 	voters := ranked(l.Voters, c.Hash)
 	live := slices.DeleteFunc(slices.Clone(voters), func(node wire.NodeID) bool { return !l.live(node) })
 	if len(live) < l.majority() {
-		return voters
+		live = voters
 	}
-	return live
+	return append(live, l.Standbys...)
 }
 
 // searchOrder gives every node that might hold a chunk, the likeliest first.

@@ -42,7 +42,7 @@ func (s *Service) PutChunk(ctx context.Context, owner wire.Owner, hash wire.Hash
 	sendCtx, cancel := context.WithCancel(s.ctx)
 	p := &put{
 		service: s, chunk: store.Chunk{Owner: owner, Hash: hash}, data: data, ctx: sendCtx,
-		answers: make(chan answer, len(layout.Voters)+len(layout.Keepers)),
+		answers: make(chan answer, len(layout.Voters)+len(layout.Standbys)+len(layout.Keepers)),
 	}
 	if owner.Purpose == wire.ForControl {
 		err = p.toVoters(ctx, layout)
@@ -89,8 +89,8 @@ func (p *put) count(a answer) {
 }
 
 func (p *put) toVoters(ctx context.Context, layout Layout) error {
-	for _, voter := range layout.Voters {
-		p.send(voter)
+	for _, node := range slices.Concat(layout.Voters, layout.Standbys) {
+		p.send(node)
 	}
 	for p.stored < layout.majority() {
 		if len(layout.Voters)-len(p.failures) < layout.majority() {
@@ -98,7 +98,9 @@ func (p *put) toVoters(ctx context.Context, layout Layout) error {
 		}
 		select {
 		case a := <-p.answers:
-			p.count(a)
+			if slices.Contains(layout.Voters, a.node) {
+				p.count(a)
+			}
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -68,7 +68,8 @@ func (h hands) Forget(job wire.JobID) {
 func (h hands) See(view orders.View) {
 	h.view = view
 	h.Chunks.SetLayout(replica.Layout{
-		Version: view.Layout, Voters: view.Voters, Keepers: view.Keepers, Others: view.Others, Retention: view.Retention,
+		Version: view.Layout, Voters: view.Voters, Standbys: view.Standbys, Keepers: view.Keepers, Others: view.Others,
+		Retention: view.Retention,
 	})
 	h.admitted.give()
 	poke(h.newView)
