@@ -1,0 +1,301 @@
+package itest
+
+import (
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"mrnode/itest/fleet"
+)
+
+// A trial's input has lines of one length, so that a test knows which map reads which.
+const (
+	lineSize    = 10
+	linesPerMap = 100
+)
+
+func inputLine(i int) string { return fmt.Sprintf("%05d k%02d", i, i%37) }
+
+// middleOf gives the number of a line that only that map reads.
+func middleOf(mapIndex int) int { return mapIndex*linesPerMap + linesPerMap/2 }
+
+// trial describes a job of the program in jobs/trial.
+type trial struct {
+	maps, reducers int
+	lines          []string // by default a different one for each number
+	ids            bool     // spread the lines at random, where the default is to count words
+	shared         bool     // use shared: paths
+	output         string   // "out" by default
+	speculate      bool     // off by default, so that attempts can be counted
+	flags, rules   []string
+}
+
+// job is a trial whose input has been written.
+type job struct {
+	trial
+	rig       *rig
+	id        string
+	input     string
+	outputDir string
+	args      []string // of "run"
+}
+
+func (r *rig) prepare(t trial) *job {
+	r.Helper()
+	if t.output == "" {
+		t.output = "out"
+	}
+	for i := len(t.lines); i < t.maps*linesPerMap; i++ {
+		t.lines = append(t.lines, inputLine(i))
+	}
+	j := &job{trial: t, rig: r, input: filepath.Join(r.shared, t.output+".txt"), outputDir: filepath.Join(r.shared, t.output)}
+	r.must(os.WriteFile(j.input, []byte(strings.Join(t.lines, "\n")+"\n"), 0o644))
+	scheme := ""
+	if t.shared {
+		scheme = "shared:"
+	}
+	j.args = slices.Concat([]string{
+		binaries.Path("trial"), "-i", scheme + j.input, "-o", scheme + j.outputDir, "--reducers", strconv.Itoa(t.reducers),
+		"--split-size", strconv.Itoa(lineSize * linesPerMap), "--set", fmt.Sprint("speculate=", t.speculate),
+	}, t.flags, []string{"--", "-board", r.board, fmt.Sprint("-ids=", t.ids)}, t.rules)
+	return j
+}
+
+// run gives the command line that runs the job, with more flags.
+func (j *job) run(flags ...string) []string { return slices.Concat([]string{"run"}, flags, j.args) }
+
+func (r *rig) submit(t trial) *job {
+	r.Helper()
+	j := r.prepare(t)
+	j.id = strings.TrimSpace(r.mrnode(j.run("--detach")...))
+	return j
+}
+
+// await waits until the job's status is as wanted, and fails at once if it ends without that.
+func (j *job) await(wanted func(fleet.JobInfo) bool) (info fleet.JobInfo) {
+	j.rig.Helper()
+	j.rig.await(func() (err error) {
+		if info, err = j.rig.CLI().Status(j.rig.ctx, j.id); err != nil || wanted(info) {
+			return err
+		}
+		if info.Ended() {
+			j.rig.Fatalf("the job ended too soon: %+v", info)
+		}
+		return fmt.Errorf("the job is %+v", info)
+	})
+	return info
+}
+
+func (j *job) awaitDone(maps, reduces int) fleet.JobInfo {
+	j.rig.Helper()
+	return j.await(func(info fleet.JobInfo) bool { return info.Maps.Done == maps && info.Reduces.Done == reduces })
+}
+
+// succeeds waits for the job, and checks that its output and counters are those of one sequential run.
+func (j *job) succeeds() fleet.JobInfo {
+	j.rig.Helper()
+	info := j.await(fleet.JobInfo.Ended)
+	j.rig.mrnode("wait", j.id)
+	want := j.checkOutput()
+	if counted := info.Counters["trial"]; counted["records"] != int64(len(j.lines)) || counted["keys"] != int64(len(want)) {
+		j.rig.Errorf("counted %v, want %d records and %d keys", counted, len(j.lines), len(want))
+	}
+	return info
+}
+
+// fails waits for the job, and gives what the user is told.
+func (j *job) fails() string {
+	j.rig.Helper()
+	j.await(fleet.JobInfo.Ended)
+	message := j.rig.fails("wait", j.id)
+	if _, err := os.Lstat(j.outputDir); err == nil {
+		j.rig.Errorf("job %s has an output, though it did not succeed", j.id)
+	}
+	return message
+}
+
+func (j *job) checkOutput() (want []string) {
+	j.rig.Helper()
+	if want = slices.Sorted(slices.Values(j.lines)); !j.ids {
+		want = countWords(j.lines)
+	}
+	j.rig.sameLines(j.rig.readOutput(j.outputDir).sorted(), want)
+	return want
+}
+
+// countWords gives the sorted lines of a word count.
+func countWords(lines []string) []string {
+	counts := map[string]int{}
+	for _, line := range lines {
+		for word := range strings.FieldsSeq(line) {
+			counts[word]++
+		}
+	}
+	var rows []string
+	for word, n := range counts {
+		rows = append(rows, fmt.Sprintf("%s\t%d", word, n))
+	}
+	slices.Sort(rows)
+	return rows
+}
+
+func (r *rig) sameLines(got, want []string) {
+	r.Helper()
+	for i := range min(len(got), len(want)) {
+		if got[i] != want[i] {
+			r.Fatalf("line %d of %d is %q, want %q of %d", i, len(got), got[i], want[i], len(want))
+		}
+	}
+	if len(got) != len(want) {
+		r.Fatalf("got %d lines, want %d", len(got), len(want))
+	}
+}
+
+// output is an output directory that agrees with its manifest.
+type output struct {
+	Job   string
+	Parts []struct {
+		Name, XXH3 string
+		Size       int
+	}
+	Omitted  []struct{ Task, Input, Cause string }
+	contents []string // by part
+}
+
+func (r *rig) readOutput(dir string) (o output) {
+	r.Helper()
+	manifest, err := os.ReadFile(filepath.Join(dir, "_SUCCESS"))
+	r.must(err)
+	r.must(json.Unmarshal(manifest, &o))
+	for _, part := range o.Parts {
+		data, err := os.ReadFile(filepath.Join(dir, part.Name))
+		r.must(err)
+		if len(data) != part.Size || fmt.Sprintf("%016x", xxh3.Hash(data)) != part.XXH3 {
+			r.Errorf("%s is not as the manifest says: %+v", part.Name, part)
+		}
+		o.contents = append(o.contents, string(data))
+	}
+	if entries, _ := os.ReadDir(dir); len(entries) != len(o.Parts)+1 {
+		r.Errorf("%s holds %v, and its manifest lists %+v", dir, entries, o.Parts)
+	}
+	return o
+}
+
+func (o output) lines() []string  { return splitLines(strings.Join(o.contents, "")) }
+func (o output) sorted() []string { return slices.Sorted(slices.Values(o.lines())) }
+
+func splitLines(text string) (lines []string) {
+	for line := range strings.Lines(text) {
+		lines = append(lines, strings.TrimSuffix(line, "\n"))
+	}
+	return lines
+}
+
+func (r *rig) open(gate string) {
+	r.Helper()
+	r.must(os.WriteFile(filepath.Join(r.board, gate), nil, 0o644))
+}
+
+// event is a line of the trial program's journal.
+type event struct {
+	kind, task, node string
+	pid              int
+}
+
+// events gives those whose kind, task and node match the globs.
+func (r *rig) events(kind, task, node string) (found []event) {
+	matches := func(glob, name string) bool { ok, _ := path.Match(glob, name); return ok }
+	journal, _ := os.ReadFile(filepath.Join(r.board, "journal")) // there is none before the first event
+	for line := range strings.Lines(string(journal)) {
+		var e event
+		_, err := fmt.Sscanf(line, "%s %s %s %d\n", &e.kind, &e.task, &e.node, &e.pid)
+		if err == nil && matches(kind, e.kind) && matches(task, e.task) && matches(node, e.node) {
+			found = append(found, e)
+		}
+	}
+	return found
+}
+
+// awaitEvents waits until there are that many such events.
+func (r *rig) awaitEvents(count int, kind, task, node string) (found []event) {
+	r.Helper()
+	r.await(func() error {
+		found = r.events(kind, task, node)
+		return unless(len(found) >= count, "want %d of %q by %s on %s, got %v", count, kind, task, node, found)
+	})
+	return found
+}
+
+// started checks how many attempts of some tasks have started.
+func (r *rig) started(task string, want int) {
+	r.Helper()
+	if got := r.events("start", task, "*"); len(got) != want {
+		r.Errorf("want %d attempts of %s, got %v", want, task, got)
+	}
+}
+
+func isRunning(pid int) bool {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	return err == nil && !strings.Contains(string(status), "State:\tZ")
+}
+
+func (r *rig) awaitGone(events ...event) {
+	r.Helper()
+	for _, e := range events {
+		r.await(func() error { return unless(!isRunning(e.pid), "the process of %v is still running", e) })
+	}
+}
+
+// awaitClean waits until no job has a process, a file on a running node, or anything staged.
+func (r *rig) awaitClean() {
+	r.Helper()
+	r.awaitGone(r.events("*", "*", "*")...)
+	r.await(func() error {
+		left, _ := filepath.Glob(filepath.Join(r.shared, "[._]*"))
+		for _, n := range r.others() {
+			for _, pattern := range []string{"chunks/[0-9]*", "shuffle/*", "work/[0-9]*"} {
+				found, _ := filepath.Glob(filepath.Join(n.Dir, pattern))
+				left = append(left, found...)
+			}
+			left = append(left, filesUnder(filepath.Join(n.Dir, "chunks"), filepath.Join(n.Dir, "work"))...)
+		}
+		return unless(len(left) == 0, "left behind: %v", left)
+	})
+}
+
+func filesUnder(dirs ...string) (files []string) {
+	for _, dir := range dirs {
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() { // the node may be deleting meanwhile
+				files = append(files, path)
+			}
+			return nil
+		})
+	}
+	return files
+}
+
+// awaitEnded waits until a task's attempts on its node have ended, whether or not a leader knows.
+func (j *job) awaitEnded(e event) {
+	j.rig.Helper()
+	j.rig.await(func() error {
+		dirs, _ := filepath.Glob(filepath.Join(j.rig.Node(e.node).Dir, "work", j.id, e.task+".*"))
+		return unless(len(dirs) == 0, "%s still runs in %v", e.task, dirs)
+	})
+}
+
+// works checks that the cluster runs a job.
+func (r *rig) works(output string) *job {
+	r.Helper()
+	j := r.submit(trial{maps: 4, reducers: 2, output: output})
+	j.succeeds()
+	return j
+}
