@@ -21,6 +21,10 @@ type Command struct {
 	Stop    *Stop         `msgpack:"stop,omitempty"`
 	Retry   *Run          `msgpack:"retry,omitempty"`
 	Release *Run          `msgpack:"release,omitempty"`
+	Skip    *Skip         `msgpack:"skip,omitempty"`
+
+	FinishPut     *FinishPut  `msgpack:"finish_put,omitempty"`
+	RemoveDataset *wire.JobID `msgpack:"remove_dataset,omitempty"`
 
 	Outcome *wire.Outcome `msgpack:"outcome,omitempty"`
 	Lose    *Lose         `msgpack:"lose,omitempty"`
@@ -110,6 +114,12 @@ func (s *State) apply(c Command, now int64) Result {
 		result.Refusal = s.retry(*c.Retry)
 	case c.Release != nil:
 		s.release(*c.Release)
+	case c.Skip != nil:
+		s.skip(*c.Skip, now)
+	case c.FinishPut != nil:
+		result.Refusal = s.finishPut(*c.FinishPut, now)
+	case c.RemoveDataset != nil:
+		s.removeDataset(*c.RemoveDataset)
 	case c.Outcome != nil:
 		s.record(*c.Outcome, now)
 	case c.Lose != nil:

@@ -1,6 +1,7 @@
 package raftfsm
 
 import (
+	"slices"
 	"time"
 
 	"mrnode/mr/wire"
@@ -25,12 +26,13 @@ type Job struct {
 	Parts  []wire.Part `msgpack:"parts"` // once sealed, until they are published or collected
 
 	Released    bool `msgpack:"released"`    // it has ended for good, and its tasks are forgotten
-	Staged      bool `msgpack:"staged"`      // there may be a staging directory beside its output
+	Staged      bool `msgpack:"staged"`      // there may be staged parts beside its output
 	Uncollected bool `msgpack:"uncollected"` // its output waits in chunks for a client
 
 	Counters []wire.Counter       `msgpack:"counters"` // sums over the winners, in order of first use
 	Omitted  []wire.Omission      `msgpack:"omitted"`
 	Failures []wire.FailureStatus `msgpack:"failures"` // the latest few
+	Coverage []wire.Coverage      `msgpack:"coverage"` // by node name, and so by list task
 }
 
 // Step is a job's tasks of one kind.
@@ -118,6 +120,8 @@ func (j *Job) Step() (wire.TaskKind, bool) {
 		return 0, false
 	case j.Sealed:
 		return wire.PublishTask, true
+	case j.Steps[wire.ListTask].Done < j.Steps[wire.ListTask].Total:
+		return wire.ListTask, true
 	case j.Plan == nil:
 		return wire.PlanTask, true
 	case maps.Done < maps.Total:
@@ -149,6 +153,6 @@ func (j *Job) Accepts(a wire.Attempt) bool {
 func (j *Job) Manifest(cluster string) wire.Manifest {
 	return wire.Manifest{
 		Version: wire.ManifestVersion, Cluster: cluster, Job: j.ID, Name: j.Spec.Name,
-		Parts: append([]wire.Part{}, j.Parts...), Omitted: j.Omitted,
+		Parts: append([]wire.Part{}, j.Parts...), Omitted: j.Omitted, Nodes: slices.Clone(j.Coverage),
 	}
 }

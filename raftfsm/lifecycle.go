@@ -19,8 +19,12 @@ func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) 
 	if refusal := s.checkOutputFree(spec.Output); refusal != nil {
 		return 0, refusal
 	}
+	datasets, refusal := s.resolveDatasets(spec)
+	if refusal != nil {
+		return 0, refusal
+	}
 	s.LastJob++
-	job := &Job{Job: wire.Job{ID: s.LastJob, Spec: spec}, State: wire.JobUploading, Began: now}
+	job := &Job{Job: wire.Job{ID: s.LastJob, Spec: spec, Datasets: datasets}, State: wire.JobUploading, Began: now, Coverage: s.cover(spec)}
 	s.Jobs = append(s.Jobs, job)
 	s.jobChanged(job)
 	return job.ID, nil
@@ -36,10 +40,19 @@ func (s *State) checkOutputFree(output wire.Location) *wire.Error {
 		if job.State.Ended() || taken.Scheme != output.Scheme {
 			continue
 		}
-		if wire.Within(output.Path, taken.Path) || wire.Within(taken.Path, output.Path) {
+		nested := wire.Within(output.Path, taken.Path) || wire.Within(taken.Path, output.Path)
+		switch {
+		case output.Path != taken.Path && (!nested || output.Scheme == wire.Stored):
+		case job.State == wire.JobUploading:
+			return wire.Errorf(wire.Conflict, "%s is reserved by an upload that has not finished", taken).
+				Fix("Choose another, or wait: an upload whose client has died is dropped within a minute.")
+		default:
 			return wire.Errorf(wire.Conflict, "job %s is already writing to %s", job.ID, taken).
 				Fix(`Choose another --output, or end that job with "mrnode kill %s".`, job.ID)
 		}
+	}
+	if output.Scheme == wire.Stored {
+		return s.checkDatasetFree(output.Path)
 	}
 	return nil
 }
@@ -56,12 +69,12 @@ func (s *State) submit(c Submit, now int64) *wire.Error {
 	if job == nil {
 		return LeaseLapsed(c.Job)
 	}
-	if job.State != wire.JobUploading {
+	if job.State != wire.JobUploading || job.isPut() {
 		return nil
 	}
 	job.Payload, job.State, job.Began = c.Payload, wire.JobQueued, now
-	job.Staged = job.Spec.Output.Scheme != wire.Client
-	job.Steps[wire.PlanTask] = newStep(1)
+	job.Staged = !job.Spec.Output.Scheme.InChunks()
+	job.Steps[wire.ListTask], job.Steps[wire.PlanTask] = newStep(len(job.Coverage)), newStep(1)
 	s.jobChanged(job)
 	return nil
 }
@@ -144,7 +157,8 @@ func (s *State) release(run Run) {
 // forgetWork shrinks an ended job to what its status shows.
 func (s *State) forgetWork(job *Job) {
 	if !job.Released {
-		job.Released, job.Payload, job.Plan = true, wire.Payload{}, nil
+		job.Released, job.Payload, job.Plan, job.Datasets = true, wire.Payload{}, nil, nil
+		job.forgetListings()
 		for kind := range job.Steps {
 			job.Steps[kind].Tasks = nil
 		}

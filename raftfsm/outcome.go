@@ -28,7 +28,7 @@ func (s *State) record(o wire.Outcome, now int64) {
 
 func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	id := o.Attempt.Task
-	if id.Kind == wire.PlanTask && o.Plan == nil || id.Kind == wire.ReduceTask && o.Part == nil {
+	if !job.complete(o) {
 		return
 	}
 	step := &job.Steps[id.Kind]
@@ -38,12 +38,18 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	s.taskChanged(job, id)
 
 	switch id.Kind {
+	case wire.ListTask:
+		job.Coverage[id.Index].Listing = *o.Listing
 	case wire.PlanTask:
 		job.Plan = o.Plan
+		job.forgetListings()
 		job.Steps[wire.MapTask], job.Steps[wire.ReduceTask] = newStep(o.Plan.Maps), newStep(o.Plan.Reducers)
 		s.jobChanged(job)
 	case wire.MapTask:
 		job.State, task.Holders = wire.JobRunning, []wire.NodeID{o.Node}
+		if o.Mirror != "" {
+			task.Holders = append(task.Holders, o.Mirror)
+		}
 		if task.Digest != o.Digest {
 			s.changeVersion(job, task, o.Digest)
 			s.count(job, task, o.Counters, now)
@@ -53,10 +59,28 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 		s.count(job, task, o.Counters, now)
 		s.sealIfComplete(job, now)
 	case wire.PublishTask:
+		if job.Spec.Output.Scheme == wire.Stored {
+			s.addDataset(job, *o.Contents, now)
+		}
 		s.end(job, wire.JobSucceeded, now)
 	case wire.CleanupTask:
 		s.cleanedUp(job)
 	}
+}
+
+// complete reports whether a success has the result that its kind of task gives.
+func (j *Job) complete(o wire.Outcome) bool {
+	switch o.Attempt.Task.Kind {
+	case wire.ListTask:
+		return o.Listing != nil
+	case wire.PlanTask:
+		return o.Plan != nil
+	case wire.ReduceTask:
+		return o.Part != nil
+	case wire.PublishTask:
+		return o.Contents != nil || j.Spec.Output.Scheme != wire.Stored
+	}
+	return true
 }
 
 // count makes counters the task's share of the job's, in place of the share that it had.
@@ -86,8 +110,8 @@ func (j *Job) uncount(task *Task) {
 	task.Counts = nil
 }
 
-// sealIfComplete fixes the winners once every reduce is done. Parts in chunks are already
-// replicated, so such a job has succeeded; staged ones have yet to be published.
+// sealIfComplete fixes the winners once every reduce is done. Parts that wait for a client are
+// already replicated, so such a job has succeeded; others have yet to be published.
 func (s *State) sealIfComplete(job *Job, now int64) {
 	reduces := &job.Steps[wire.ReduceTask]
 	if !job.Active() || reduces.Done < reduces.Total {
@@ -99,7 +123,7 @@ func (s *State) sealIfComplete(job *Job, now int64) {
 			job.Parts = with(job.Parts, *task.Part)
 		}
 	}
-	if !job.Staged {
+	if job.Spec.Output.Scheme == wire.Client {
 		s.end(job, wire.JobSucceeded, now)
 		return
 	}

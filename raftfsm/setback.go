@@ -103,15 +103,20 @@ func (j *Job) tolerates(kind wire.TaskKind) bool {
 }
 
 func (s *State) giveUp(job *Job, id wire.TaskID, failure wire.Failure, now int64) {
-	step, task := &job.Steps[id.Kind], job.Task(id)
-	step.setDone(task, true)
-	step.GivenUp++
-	task.GivenUp = true
-	job.uncount(task)
+	job.Steps[id.Kind].GivenUp++
 	job.Omitted = with(job.Omitted, wire.Omission{Task: id.String(), Input: failure.Input, Cause: failure.Message})
-	if id.Kind == wire.MapTask {
-		s.changeVersion(job, task, 0)
-	} else {
+	s.leaveOut(job, id)
+	if id.Kind == wire.ReduceTask {
 		s.sealIfComplete(job, now)
 	}
+}
+
+// leaveOut makes a task done, with no output and no counters.
+func (s *State) leaveOut(job *Job, id wire.TaskID) {
+	task := job.Task(id)
+	job.Steps[id.Kind].setDone(task, true)
+	task.GivenUp, task.Holders = true, nil
+	job.uncount(task)
+	s.changeVersion(job, task, 0)
+	s.taskChanged(job, id)
 }

@@ -19,6 +19,8 @@ type State struct {
 	Members []Member   `msgpack:"members"` // by ID
 	Jobs    []*Job     `msgpack:"jobs"`    // by ID
 
+	Datasets []wire.Dataset `msgpack:"datasets"` // by name
+
 	changes []Change
 }
 
@@ -63,7 +65,15 @@ func (s *State) Retention() wire.Retention {
 		if job.Uncollected {
 			retention.Uncollected = append(retention.Uncollected, job.ID)
 		}
+		for _, dataset := range job.Datasets {
+			retention.Datasets = append(retention.Datasets, dataset.ID)
+		}
 	}
+	for _, dataset := range s.Datasets {
+		retention.Datasets = append(retention.Datasets, dataset.ID)
+	}
+	slices.Sort(retention.Datasets)
+	retention.Datasets = slices.Compact(retention.Datasets)
 	return retention
 }
 
@@ -72,14 +82,14 @@ func (s *State) Retention() wire.Retention {
 func (s *State) Clone() *State {
 	clone := *s
 	clone.changes = nil
-	clone.Members = slices.Clone(s.Members)
+	clone.Members, clone.Datasets = slices.Clone(s.Members), slices.Clone(s.Datasets)
 	clone.Jobs = slices.Clone(s.Jobs)
 	for i, job := range s.Jobs {
 		copied := *job
 		for kind := range copied.Steps {
 			copied.Steps[kind].Tasks = slices.Clone(job.Steps[kind].Tasks)
 		}
-		copied.Counters = slices.Clone(job.Counters)
+		copied.Counters, copied.Coverage = slices.Clone(job.Counters), slices.Clone(job.Coverage)
 		clone.Jobs[i] = &copied
 	}
 	return &clone

@@ -71,7 +71,8 @@ func tell(t *testing.T, story string) string {
 		if refusal := results[0].Refusal; refusal != nil {
 			fmt.Fprintf(&told, "  refused: %s\n", refusal.Message)
 		} else {
-			fmt.Fprintf(&told, "  %s\n", show(state.Job(max(results[0].Job, wire.JobID(max(1, options(words).number("job")))))))
+			job := state.Job(max(results[0].Job, wire.JobID(max(1, options(words).number("job")))))
+			fmt.Fprintf(&told, "  %s%s\n", show(job), showDatasets(state))
 		}
 	}
 	return told.String()
@@ -109,12 +110,26 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 		if path := o.text("output"); path != "" {
 			spec.Output = wire.Location{Scheme: wire.Shared, Path: path}
 		}
+		if name := o.text("dataset"); name != "" {
+			spec.Output = wire.Location{Scheme: wire.Stored, Path: name}
+		}
+		if scheme, path, found := strings.Cut(o.text("input"), ":"); found {
+			spec.Inputs = []wire.Location{{Scheme: map[string]wire.Scheme{"each": wire.Each, "mr": wire.Stored}[scheme], Path: path}}
+		}
 		if name, value, found := strings.Cut(o.text("set"), ":"); found {
 			if err := spec.Settings.Set(name, value); err != nil {
 				t.Fatal(err)
 			}
 		}
 		return Command{Reserve: &spec}
+	case "admit":
+		return Command{Admit: &Profile{ID: node, Name: string(node)}}
+	case "skip":
+		return Command{Skip: &Skip{Run: run, Node: string(node)}}
+	case "finish-put":
+		return Command{FinishPut: &FinishPut{ID: run.Job}}
+	case "rm":
+		return Command{RemoveDataset: &run.Job}
 	case "submit":
 		return Command{Submit: &Submit{Job: run.Job}}
 	case "abandon":
@@ -141,6 +156,10 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 		Node:    node, Ending: ending, Digest: output.Digest, Part: &wire.Part{Attempt: id},
 		Plan:    &wire.Plan{Maps: o.number("maps"), Reducers: o.number("reducers")},
 		Failure: &wire.Failure{Message: "boom", At: "a.txt, offset 7"},
+	}
+	outcome.Listing, outcome.Contents, outcome.Mirror = &wire.Listing{Files: 1}, &wire.Contents{}, wire.NodeID(o.text("mirror"))
+	for first, node := range o.text("places") { // a letter for each map
+		outcome.Plan.Places = append(outcome.Plan.Places, wire.Place{First: first, Node: string(node)})
 	}
 	if n := o.number("count"); n != 0 {
 		outcome.Counters = []wire.Counter{{Name: "n", Value: int64(n)}}
@@ -173,8 +192,23 @@ func show(job *Job) string {
 	for _, omission := range job.Omitted {
 		add(true, "without %s", omission.Task)
 	}
+	for _, covered := range job.Coverage {
+		add(covered.Skipped, "without %s", covered.Node)
+		add(job.NeedsNode(covered.Node), "needs %s", covered.Node)
+	}
 	add(job.Uncollected, "uncollected")
 	add(!job.HoldsWork(), "holds no work")
 	add(job.Error != nil, "%v", job.Error)
 	return strings.Join(words, "; ")
+}
+
+func showDatasets(state *State) string {
+	text := ""
+	for _, dataset := range state.Datasets {
+		text += fmt.Sprintf("; mr:%s is %d", dataset.Name, dataset.ID)
+	}
+	if kept := state.Retention().Datasets; len(kept) > 0 {
+		text += fmt.Sprintf("; chunks of %v kept", kept)
+	}
+	return text
 }

@@ -14,7 +14,7 @@ type Attempt struct {
 // Assignment is an order to run an attempt.
 type Assignment struct {
 	Attempt  Attempt    `msgpack:"attempt"`
-	Fleet    *Fleet     `msgpack:"fleet,omitempty"`    // for a plan task
+	Fleet    *Fleet     `msgpack:"fleet,omitempty"`    // for a plan task; for a list task, its own node
 	Manifest *Manifest  `msgpack:"manifest,omitempty"` // for a publish task
 	Coverage []Coverage `msgpack:"coverage,omitempty"` // for a plan task: what the list tasks found, by node name
 

@@ -30,6 +30,9 @@ func (l Location) String() string {
 	return l.Scheme.Prefix() + l.Path
 }
 
+// InChunks reports whether data of this scheme lies in the cluster's chunk store while a job runs.
+func (s Scheme) InChunks() bool { return s == Client || s == Stored }
+
 // Prefix gives what users write before a path of this scheme.
 func (s Scheme) Prefix() string {
 	return map[Scheme]string{Shared: "shared:", Each: "each:", Stored: "mr:", S3: "s3://"}[s]

@@ -44,6 +44,11 @@ func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.Retry, retry)
 	route(s, mux, rpc.Result, s.result)
 	route(s, mux, rpc.Collect, collect)
+	route(s, mux, rpc.BeginPut, beginPut)
+	route(s, mux, rpc.FinishPut, finishPut)
+	route(s, mux, rpc.Datasets, datasets)
+	route(s, mux, rpc.FindDataset, findDataset)
+	route(s, mux, rpc.RemoveDataset, removeDataset)
 	route(s, mux, rpc.Drain, drain)
 	route(s, mux, rpc.Remove, remove)
 

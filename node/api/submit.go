@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
@@ -20,8 +21,8 @@ func (s *Server) reserve(ctx context.Context, c *coordinator.Coordinator, spec w
 		if repeated = state.JobByKey(spec.Key) != nil; repeated {
 			return nil
 		}
-		if refusal := core.NoHost(&spec); refusal != nil {
-			return wire.Errorf(refusal.Code, "no node can run the job: %s", refusal.Message).Fix("%s", refusal.Remedy)
+		if refusal := core.Refusal(&spec); refusal != nil {
+			return refusal
 		}
 		inspectors = core.Inspectors(&spec)
 		return nil
@@ -49,6 +50,10 @@ func validate(spec wire.JobSpec) error {
 		return wire.Errorf(wire.Invalid, "a job cannot have %d reducers", spec.Reducers).Fix("Give --reducers from 1 to %d.", wire.MaxReducers)
 	case len(spec.Inputs) == 0:
 		return wire.Errorf(wire.Invalid, "the job has no input").Fix("Name one with --input.")
+	case spec.Output.Scheme == wire.Each:
+		return wire.Errorf(wire.Invalid, "%s cannot be an output", spec.Output).Fix("Write to a plain path, shared:, mr: or s3://.")
+	case spec.Output.Scheme == wire.Stored && wire.CheckDatasetName(spec.Output.Path) != nil:
+		return wire.CheckDatasetName(spec.Output.Path)
 	case spec.Key == "" || spec.SplitSize < 0 || settings.Attempts < 1 || settings.MergeFactor < 2:
 		return wire.Errorf(wire.Invalid, "the job's description is incomplete").Fix("Submit it with a client of this cluster's release.")
 	}
@@ -57,14 +62,11 @@ func validate(spec wire.JobSpec) error {
 
 // checkLocations has the first node that answers look at whatever the job reads or writes in place.
 func (s *Server) checkLocations(ctx context.Context, spec wire.JobSpec, inspectors []wire.NodeID) error {
-	inPlace := spec.Output.Scheme != wire.Client
-	for _, input := range spec.Inputs {
-		inPlace = inPlace || input.Scheme != wire.Client
-	}
-	if !inPlace {
+	outside := func(l wire.Location) bool { return !l.Scheme.InChunks() && l.Scheme != wire.Each }
+	if !outside(spec.Output) && !slices.ContainsFunc(spec.Inputs, outside) {
 		return nil
 	}
-	var err error = wire.Errorf(wire.Unavailable, "no node that can reach the job's shared paths is up").Fix(`"mrnode nodes" shows which are.`)
+	var err error = wire.Errorf(wire.Unavailable, "no node that can reach the job's input and output is up").Fix(`"mrnode nodes" shows which are.`)
 	for _, id := range inspectors {
 		if id == s.Self {
 			return s.Inspect(spec)

@@ -80,6 +80,11 @@ func (c *Core) fill(ready []*job, offers map[*node]*scheduler.Node, queueOf func
 				demand.Nodes = append(demand.Nodes, offers[n])
 			}
 		}
+		for _, covered := range j.Coverage {
+			if n := j.readers[covered.Node]; n != nil && n.readsOwn() && !slices.Contains(demand.Nodes, offers[n]) {
+				demand.Guests = append(demand.Guests, offers[n])
+			}
+		}
 		demands = append(demands, demand)
 	}
 	for _, assignment := range scheduler.Assign(demands) {
@@ -138,6 +143,8 @@ func (c *Core) waitingFor(j *job) (string, *wire.Error) {
 		return "the new leader to hear from the nodes", nil
 	case !j.mayStart():
 		return "map output to be copied or made again", nil
+	case len(j.awaited()) > 0:
+		return "nodes whose own files are still to be read: " + someOf(j.awaited()), nil
 	case len(j.hosts) == 0:
 		return "a node that can run it: " + c.NoHost(&j.Spec).Message, nil
 	}
@@ -185,6 +192,22 @@ func someOf(items []string) string {
 		items = append(slices.Clone(items[:few]), "and others")
 	}
 	return strings.Join(items, "; ")
+}
+
+// Refusal says why the roster can't run a job, or returns nil if it can.
+func (c *Core) Refusal(spec *wire.JobSpec) *wire.Error {
+	if spec.Reads(wire.Each) {
+		for _, member := range c.state.Selected(spec) {
+			if obstacle := scheduler.OwnObstacle(&member.Profile, spec); obstacle != nil {
+				return wire.Errorf(obstacle.Code, "node %s %s", member.Name, obstacle.Message).
+					Fix("%s To leave a node out, select the others with --on.", obstacle.Remedy)
+			}
+		}
+	}
+	if none := c.NoHost(spec); none != nil {
+		return wire.Errorf(none.Code, "no node can run the job: %s", none.Message).Fix("%s", none.Remedy)
+	}
+	return nil
 }
 
 // NoHost explains why no member can run a job, or returns nil if one can.

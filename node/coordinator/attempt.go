@@ -63,7 +63,13 @@ func (c *Core) start(j *job, id wire.TaskID, n *node) {
 	}}
 	switch id.Kind {
 	case wire.PlanTask:
-		assignment.Fleet = new(j.fleet())
+		assignment.Fleet, assignment.Coverage = new(j.fleet()), slices.Clone(j.Coverage)
+	case wire.ListTask:
+		assignment.Fleet = &wire.Fleet{Slots: n.member.Slots, SlotMemory: n.member.TaskMemory / int64(n.member.Slots)}
+	case wire.MapTask:
+		if j.PlaceOf(id).Node != "" {
+			assignment.Mirrors = j.mirrors(n, id.Index)
+		}
 	case wire.PublishTask:
 		assignment.Manifest = new(j.Manifest(c.Cluster))
 	}

@@ -18,25 +18,27 @@ const (
 	maxCopyFailures = 3
 )
 
-// copyMaps has other nodes copy the map output that only draining nodes hold, or that a fragile job holds once.
+// copyMaps has other nodes copy the map output that only draining nodes hold, or that is held once and would be
+// costly to lose: a fragile job's, and any that only one node could make again.
 func (c *Core) copyMaps() {
 	for _, j := range c.jobs {
 		if !j.copiesStale {
 			continue
 		}
 		j.copiesStale, j.uncopied = false, 0
-		if j.shuffling() && (j.Epoch >= fragileEpoch || slices.ContainsFunc(c.nodes, (*node).draining)) {
+		if j.shuffling() && (j.thin || j.Epoch >= fragileEpoch || slices.ContainsFunc(c.nodes, (*node).draining)) {
 			for index := range j.Steps[wire.MapTask].Tasks {
 				c.copyMap(j, index)
 			}
 		}
+		j.thin = j.thin && j.uncopied > 0
 	}
 }
 
 func (c *Core) copyMap(j *job, index int) {
 	source := c.source(j, index)
 	wanted := 1
-	if j.Epoch >= fragileEpoch {
+	if j.Epoch >= fragileEpoch || j.Plan.PlaceOf(index).Node != "" {
 		wanted = 2
 	}
 	for _, holder := range source.Holders {
@@ -98,7 +100,7 @@ func (c *Core) drained(n *node) bool {
 		return false
 	}
 	for _, j := range c.jobs {
-		if j.uncopied > 0 || j.copiesStale {
+		if j.uncopied > 0 || j.copiesStale || n.readsOwn() && j.NeedsNode(n.member.Name) {
 			return false
 		}
 	}

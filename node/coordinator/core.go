@@ -104,6 +104,9 @@ func (c *Core) Tick() {
 		c.tickNode(n, stoodStill)
 	}
 	c.expireJobs()
+	for _, j := range c.jobs {
+		c.judgeMissing(j)
+	}
 	c.arrangeSeats()
 }
 

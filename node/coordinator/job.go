@@ -26,6 +26,10 @@ type job struct {
 	hosts []*node       // the members that can run it
 	slow  []wire.NodeID // those where a backup beat an attempt
 	shuffle
+
+	readers      map[string]*node // by name: the covered members that can read their own files for it
+	keepers      []wire.NodeID    // the nodes over which chunks are spread
+	awaitedSince map[string]time.Time
 }
 
 func (c *Core) findJob(id wire.JobID) (int, bool) {
@@ -55,7 +59,9 @@ func (c *Core) jobChanged(id wire.JobID) {
 		return
 	}
 	if !found {
-		c.jobs = slices.Insert(c.jobs, i, &job{Job: logged, running: map[wire.TaskID]int{}, recording: map[wire.TaskID]int{}})
+		c.jobs = slices.Insert(c.jobs, i, &job{
+			Job: logged, running: map[wire.TaskID]int{}, recording: map[wire.TaskID]int{}, awaitedSince: map[string]time.Time{},
+		})
 	}
 	j := c.jobs[i]
 	if j.seenAs != j.State {
@@ -87,16 +93,23 @@ func (c *Core) taskChanged(j *job, id wire.TaskID) {
 	j.requeue(id)
 }
 
-// placeJob works out which nodes can run a job, and where its partitions gather.
+// placeJob works out which nodes can run a job, where its input lies and where its partitions gather.
 func (c *Core) placeJob(j *job) {
-	j.hosts = nil
+	j.hosts, j.readers, j.keepers = nil, map[string]*node{}, c.keepers()
 	for _, n := range c.nodes {
 		if n.member != nil && scheduler.Obstacle(&n.member.Profile, &j.Spec) == nil {
 			j.hosts = append(j.hosts, n)
 		}
+		if n.member != nil && len(j.Coverage) > 0 && scheduler.OwnObstacle(&n.member.Profile, &j.Spec) == nil {
+			j.readers[n.member.Name] = n
+		}
+	}
+	j.requeueAll(wire.ListTask)
+	if j.Plan != nil && len(j.Plan.Places) > 0 {
+		j.requeueAll(wire.MapTask)
 	}
 	j.chooseHomes()
-	j.copiesStale = true
+	j.copiesStale, j.thin = true, len(j.Coverage) > 0
 }
 
 func (j *job) requeueAll(kind wire.TaskKind) {
@@ -132,8 +145,16 @@ func (j *job) describe(id wire.TaskID) scheduler.Task {
 			task.Avoid = append(task.Avoid, setback.Node)
 		}
 	}
-	if id.Kind == wire.ReduceTask && id.Index < len(j.homes) {
-		task.Home = j.homes[id.Index]
+	switch place := j.PlaceOf(id); {
+	case place.Node != "":
+		task.Pinned = true
+		if n := j.readers[place.Node]; n != nil {
+			task.Homes = []wire.NodeID{n.id}
+		}
+	case place.Owner != nil:
+		task.Homes = place.Owner.Rank(j.keepers)[:min(len(j.keepers), wire.Copies)]
+	case id.Kind == wire.ReduceTask && id.Index < len(j.homes) && j.homes[id.Index] != "":
+		task.Homes = j.homes[id.Index : id.Index+1]
 	}
 	return task
 }

@@ -161,11 +161,28 @@ func (c *Core) sendOrders(n *node) {
 	}
 }
 
+// keepers lists the nodes that take chunks: those that take work, or failing that all that are up.
+func (c *Core) keepers() []wire.NodeID {
+	var fit, up []wire.NodeID
+	for _, n := range c.nodes {
+		if n.up() {
+			up = append(up, n.id)
+		}
+		if n.takes(wire.MapTask) {
+			fit = append(fit, n.id)
+		}
+	}
+	if len(fit) == 0 {
+		return up
+	}
+	return fit
+}
+
 func (c *Core) updateView() {
 	if !c.viewStale {
 		return
 	}
-	view := orders.View{Layout: c.view.Layout, Retention: c.state.Retention()}
+	view := orders.View{Layout: c.view.Layout, Keepers: c.keepers(), Retention: c.state.Retention()}
 	for _, n := range c.nodes {
 		if n.votes() {
 			view.Voters = append(view.Voters, n.id)
@@ -175,14 +192,9 @@ func (c *Core) updateView() {
 		if n.member != nil {
 			view.Roster = append(view.Roster, n.id)
 		}
-		if n.takes(wire.MapTask) {
-			view.Keepers = append(view.Keepers, n.id)
-		} else if n.up() {
+		if n.up() && !slices.Contains(view.Keepers, n.id) {
 			view.Others = append(view.Others, n.id)
 		}
-	}
-	if len(view.Keepers) == 0 {
-		view.Keepers, view.Others = view.Others, nil
 	}
 	for _, j := range c.jobs {
 		if _, active := j.Step(); active {

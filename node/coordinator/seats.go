@@ -14,8 +14,13 @@ const (
 	maxLag = 256
 )
 
-// ZoneLabel is the label over whose values the seats are spread.
-const ZoneLabel = "zone"
+// zone gives a member's "zone" label. Nodes of one zone are taken to fail together.
+func (n *node) zone() string {
+	if at := slices.IndexFunc(n.member.Labels, func(l wire.Label) bool { return l.Key == "zone" }); at >= 0 {
+		return n.member.Labels[at].Value
+	}
+	return ""
+}
 
 func (c *Core) seatNodes() []seats.Node {
 	nodes := make([]seats.Node, len(c.nodes))
@@ -31,10 +36,7 @@ func (c *Core) seatNodes() []seats.Node {
 			// It has been removed or replaced, or else it is a founder that has yet to say hello.
 			s.Retired = !s.Up && !n.peer.Alive && down >= c.Timing.Silence()
 		} else {
-			s.Retired = n.member.Draining || n.member.NoVote
-			if at := slices.IndexFunc(n.member.Labels, func(l wire.Label) bool { return l.Key == ZoneLabel }); at >= 0 {
-				s.Zone = n.member.Labels[at].Value
-			}
+			s.Retired, s.Zone = n.member.Draining || n.member.NoVote, n.zone()
 		}
 		nodes[i] = s
 	}

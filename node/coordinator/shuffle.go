@@ -18,6 +18,7 @@ type shuffle struct {
 	losing map[loss]int // on their way into the log
 
 	copiesStale  bool
+	thin         bool        // some map over a node's own files may be down to one holder
 	copying      map[int]int // by map: copies under way
 	copiesFailed map[int]int
 	uncopied     int // maps that lack a copy that they could get
@@ -52,6 +53,9 @@ func (j *job) shuffleChanged(id wire.TaskID) {
 	switch id.Kind {
 	case wire.MapTask:
 		j.news, j.copiesStale = append(j.news, id.Index), true
+		if task := j.Task(id); task != nil && len(task.Holders) == 1 && len(j.hosts) > 1 && len(j.Coverage) > 0 {
+			j.thin = true
+		}
 	case wire.ReduceTask:
 		j.prefetch = nil
 	}

@@ -31,6 +31,10 @@ func (c *Core) Status(id wire.JobID) (wire.JobStatus, error) {
 	}
 	status := c.summary(logged)
 	status.Failures, status.Omitted = logged.Failures, logged.Omitted
+	for _, covered := range logged.Coverage {
+		covered.Detail = wire.Blob{}
+		status.Coverage = append(status.Coverage, covered)
+	}
 	status.Counters = slices.SortedFunc(slices.Values(logged.Counters), func(a, b wire.Counter) int {
 		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
 	})
@@ -63,6 +67,7 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 	}
 	if j != nil && j.Active() {
 		status.Waiting, _ = c.waitingFor(j)
+		status.Awaited = j.awaited()
 	}
 	return status
 }
@@ -187,3 +192,6 @@ func (c *Core) HasHeir(id wire.NodeID) bool {
 		return n.id != id && n.admitted() && !n.draining() && !n.member.NoVote
 	})
 }
+
+// Selected lists the members that a job's labels select, by name.
+func (c *Core) Selected(spec *wire.JobSpec) []raftfsm.Member { return c.state.Selected(spec) }

@@ -25,6 +25,7 @@ type Job struct {
 	Running int
 	Memory  int64         // of each task
 	Nodes   []*Node       // those that can run it
+	Guests  []*Node       // those that can run only the tasks that are pinned to them
 	Slow    []wire.NodeID // those that would hold up its end
 	Queue   *Queue
 }
@@ -65,7 +66,7 @@ func (j *Job) place() (Task, *Node) {
 		return Task{}, nil
 	}
 	var free []*Node
-	for _, node := range j.Nodes {
+	for _, node := range slices.Concat(j.Nodes, j.Guests) {
 		// An idle node takes a task of any size, or a job planned for larger nodes would never end.
 		if node.Running < node.Slots && (node.Running == 0 || node.Memory >= j.Memory) {
 			free = append(free, node)
@@ -90,6 +91,9 @@ func (j *Job) fits(node *Node) func(Task) bool {
 	return func(task Task) bool {
 		if barred(task, node) || task.Suspect && node.Suspect {
 			return false
+		}
+		if task.Pinned || slices.Contains(j.Guests, node) {
+			return task.Pinned
 		}
 		objection := j.objection(task, node)
 		return objection == 0 || !slices.ContainsFunc(j.Nodes, func(other *Node) bool {

@@ -9,28 +9,39 @@ import (
 
 // Obstacle says why a node can never run a job, in words that follow "it", or returns nil if it can.
 func Obstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
-	if spec.Platform != node.Platform {
-		return wire.Errorf(wire.Invalid, "is %s, and the program was built for %s", node.Platform, spec.Platform).
-			Fix("Build the program for %s, with GOOS and GOARCH.", node.Platform)
+	if obstacle := cannotRead(node, spec, wire.Shared); obstacle != nil {
+		return obstacle
 	}
 	for _, label := range spec.On {
 		if !slices.Contains(node.Labels, label) {
 			return wire.Errorf(wire.Invalid, "lacks the label %s", label).Fix("Start a node with --label %s, or leave out --on.", label)
 		}
 	}
-	for _, input := range spec.Inputs {
-		if !reaches(input, node.Allow) {
-			return wire.Errorf(wire.Denied, "may not read %s", input).Fix("Start the nodes with --allow and a directory that holds it.")
-		}
-	}
-	if !reaches(spec.Output, node.AllowWrite) {
+	if spec.Output.Scheme == wire.Shared && !allows(node.AllowWrite, spec.Output) {
 		return wire.Errorf(wire.Denied, "may not write %s", spec.Output).Fix("Start the nodes with --allow-write and a directory that holds it.")
 	}
 	return nil
 }
 
-// reaches goes by names alone. The node that opens the path is the one that enforces its limits.
-func reaches(location wire.Location, allowed []string) bool {
-	return location.Scheme != wire.Shared ||
-		slices.ContainsFunc(allowed, func(dir string) bool { return wire.Within(location.Path, dir) })
+// OwnObstacle is [Obstacle] for the tasks over a node's own files, which need nothing that is shared.
+func OwnObstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
+	return cannotRead(node, spec, wire.Each)
+}
+
+func cannotRead(node *raftfsm.Profile, spec *wire.JobSpec, scheme wire.Scheme) *wire.Error {
+	if spec.Platform != node.Platform {
+		return wire.Errorf(wire.Invalid, "is %s, and the program was built for %s", node.Platform, spec.Platform).
+			Fix("Build the program for %s, with GOOS and GOARCH.", node.Platform)
+	}
+	for _, input := range spec.Inputs {
+		if input.Scheme == scheme && !allows(node.Allow, input) {
+			return wire.Errorf(wire.Denied, "may not read %s", input).Fix("Start the nodes with --allow and a directory that holds it.")
+		}
+	}
+	return nil
+}
+
+// allows goes by names alone. The node that opens the path is the one that enforces its limits.
+func allows(dirs []string, location wire.Location) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return wire.Within(location.Path, dir) })
 }

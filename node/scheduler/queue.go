@@ -1,11 +1,16 @@
 package scheduler
 
-import "mrnode/mr/wire"
+import (
+	"slices"
+
+	"mrnode/mr/wire"
+)
 
 // Task is a task that waits for a slot.
 type Task struct {
 	Index   int
-	Home    wire.NodeID   // where its input is gathering, if anywhere
+	Homes   []wire.NodeID // where its input lies or is gathering
+	Pinned  bool          // it can run nowhere else
 	Avoid   []wire.NodeID // where it has gone badly; used only if the job has no other node
 	Never   []wire.NodeID // where it is running already
 	Suspect bool          // nodes have died under it
@@ -34,11 +39,13 @@ func (q *Queue) Put(task Task) {
 	}
 	old, waits := q.waiting[task.Index]
 	q.waiting[task.Index] = task
-	if task.Home != "" && task.Home != old.Home {
-		q.atHome[task.Home] = append(q.atHome[task.Home], task.Index)
+	for _, home := range task.Homes {
+		if !slices.Contains(old.Homes, home) {
+			q.atHome[home] = append(q.atHome[home], task.Index)
+		}
 	}
 	switch {
-	case waits:
+	case waits || task.Pinned:
 	case len(task.Avoid) > 0 || task.Suspect:
 		q.retries = append(q.retries, task.Index)
 	default:
@@ -55,22 +62,24 @@ func (q *Queue) takeAtHome(node wire.NodeID, fits func(Task) bool) (Task, bool) 
 	if len(line) == 0 {
 		return Task{}, false
 	}
-	task, ok := q.takeFrom(&line, func(t Task) bool { return t.Home == node && fits(t) })
+	task, ok := q.takeFrom(&line, node, fits)
 	q.atHome[node] = line
 	return task, ok
 }
 
 // take removes and returns the first task that fits.
 func (q *Queue) take(fits func(Task) bool) (Task, bool) {
-	if task, ok := q.takeFrom(&q.retries, fits); ok {
+	if task, ok := q.takeFrom(&q.retries, "", fits); ok {
 		return task, true
 	}
-	return q.takeFrom(&q.fresh, fits)
+	return q.takeFrom(&q.fresh, "", fits)
 }
 
-func (q *Queue) takeFrom(line *[]int, fits func(Task) bool) (Task, bool) {
+// takeFrom takes from a line, which is that of a home if one is given.
+func (q *Queue) takeFrom(line *[]int, home wire.NodeID, fits func(Task) bool) (Task, bool) {
 	for passed := 0; passed < min(len(*line), lookahead); {
 		task, waits := q.waiting[(*line)[passed]]
+		waits = waits && (home == "" || slices.Contains(task.Homes, home))
 		if waits && !fits(task) {
 			passed++
 			continue

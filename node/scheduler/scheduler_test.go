@@ -21,7 +21,7 @@ func queueOf(tasks ...Task) *Queue {
 }
 
 func TestPlacement(t *testing.T) {
-	a := []wire.NodeID{"a"}
+	a, b := []wire.NodeID{"a"}, []wire.NodeID{"b"}
 	for _, test := range []struct {
 		name  string
 		nodes []*Node
@@ -31,7 +31,9 @@ func TestPlacement(t *testing.T) {
 		{"tasks spread, and stop at the slots", []*Node{{ID: "a", Slots: 2}, {ID: "b", Slots: 1}},
 			Job{Queue: queueOf(Task{}, Task{}, Task{}, Task{})}, "0a 1b 2a"},
 		{"home first, then whatever is left", []*Node{{ID: "a", Slots: 1}, {ID: "b", Slots: 2}},
-			Job{Queue: queueOf(Task{Home: "b"}, Task{Home: "a"}, Task{Home: "a"})}, "1a 0b 2b"},
+			Job{Queue: queueOf(Task{Homes: b}, Task{Homes: a}, Task{Homes: a})}, "1a 0b 2b"},
+		{"a pinned task runs only at home, and a guest runs nothing else", []*Node{{ID: "a", Slots: 1}},
+			Job{Guests: []*Node{{ID: "b", Slots: 3}}, Queue: queueOf(Task{Pinned: true}, Task{Pinned: true, Homes: b, Avoid: b}, Task{}, Task{})}, "1b 2a"},
 		{"a retry waits for a node where it has not failed", []*Node{{ID: "a", Slots: 2}, {ID: "b", Slots: 1, Running: 1}},
 			Job{Queue: queueOf(Task{Avoid: a}, Task{})}, "1a"},
 		{"unless there is none", []*Node{{ID: "a", Slots: 1}}, Job{Queue: queueOf(Task{}, Task{Avoid: a})}, "1a"},
