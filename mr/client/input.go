@@ -10,14 +10,14 @@ import (
 
 // inputReader reads files end to end, each at the size that it was listed with, one open at a time.
 type inputReader struct {
-	files       []wire.UploadedFile // those not yet read to their end
+	files       []wire.PackedFile // those not yet read to their end
 	file        *os.File            // the first of them, once opened
 	offset      int64               // in that file
 	sent, total int64
 	progress    func(sent, total int64)
 }
 
-func newInputReader(files []wire.UploadedFile, progress func(sent, total int64)) *inputReader {
+func newInputReader(files []wire.PackedFile, progress func(sent, total int64)) *inputReader {
 	r := &inputReader{files: files, progress: progress}
 	for _, file := range files {
 		r.total += file.Size

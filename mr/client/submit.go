@@ -64,8 +64,8 @@ func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 }
 
 // checkLocal lists the inputs that lie on this machine, and checks an output that is to come back to it.
-func checkLocal(spec wire.JobSpec) ([]wire.UploadedFile, error) {
-	var inputs []wire.UploadedFile
+func checkLocal(spec wire.JobSpec) ([]wire.PackedFile, error) {
+	var inputs []wire.PackedFile
 	for i, input := range spec.Inputs {
 		if input.Scheme != wire.Client {
 			continue
@@ -75,7 +75,7 @@ func checkLocal(spec wire.JobSpec) ([]wire.UploadedFile, error) {
 			return nil, err
 		}
 		for _, file := range listed {
-			inputs = append(inputs, wire.UploadedFile{Input: i, Name: file.Path, Size: file.Size})
+			inputs = append(inputs, wire.PackedFile{Input: i, Name: file.Path, Size: file.Size})
 		}
 	}
 	if comesBack(spec.Output) {
@@ -106,7 +106,7 @@ func (c *Client) whileLeased(ctx context.Context, job wire.JobID, work func(cont
 }
 
 // deliver uploads a reserved job's program and inputs, and queues it.
-func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, inputs []wire.UploadedFile) error {
+func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, inputs []wire.PackedFile) error {
 	control := wire.Owner{Job: id, Purpose: wire.ForControl}
 	var payload wire.Payload
 	uploads, uploading := errgroup.WithContext(ctx)
@@ -122,7 +122,7 @@ func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, inputs []w
 			if err != nil {
 				return err
 			}
-			payload.Upload, err = blob.Save(uploading, chunks{c}, control, wire.Upload{Data: data, Files: inputs})
+			payload.Upload, err = blob.Save(uploading, chunks{c}, control, wire.Pack{Data: data, Files: inputs})
 			return err
 		})
 	}

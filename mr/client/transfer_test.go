@@ -71,9 +71,9 @@ func TestUploadOutlivesItsNode(t *testing.T) {
 	}
 
 	control := wire.Owner{Job: theJob, Purpose: wire.ForControl}
-	upload, err := blob.Load[wire.Upload](t.Context(), f, control, f.payload.Upload)
+	upload, err := blob.Load[wire.Pack](t.Context(), f, control, f.payload.Upload)
 	check(t, err)
-	want := []wire.UploadedFile{{Input: 1, Name: "in/a", Size: int64(len(a))}, {Input: 1, Name: "in/b"}, {Input: 1, Name: "in/c", Size: 100}}
+	want := []wire.PackedFile{{Input: 1, Name: "in/a", Size: int64(len(a))}, {Input: 1, Name: "in/b"}, {Input: 1, Name: "in/c", Size: 100}}
 	if !slices.Equal(upload.Files, want) {
 		t.Errorf("listed %+v", upload.Files)
 	}

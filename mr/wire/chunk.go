@@ -19,9 +19,32 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
 // Blob names bytes in the chunk store. A short one may carry its bytes instead.
 type Blob struct {
-	Size   int64  `msgpack:"size"`
-	Chunks []Hash `msgpack:"chunks,omitempty"`
-	Inline []byte `msgpack:"inline,omitempty"`
+	Size     int64  `msgpack:"size"`
+	Chunks   []Hash `msgpack:"chunks,omitempty"`
+	Inline   []byte `msgpack:"inline,omitempty"`
+	Striping `msgpack:",inline"`
+}
+
+// Striping deals a blob's chunks into stripes. The zero value has them all in stripe 0.
+type Striping struct {
+	First uint64 `msgpack:"first_stripe,omitempty"`
+	Run   int    `msgpack:"stripe_run,omitempty"` // chunks in each stripe
+}
+
+// StripeRun gives the [Striping.Run] for data of that size in all: stripes as long as the longest
+// split, or shorter if there would be too few to spread over the nodes.
+func StripeRun(size int64) int {
+	const spread, longest = 12, 128 << 20 / ChunkSize
+	return int(min(size/(spread*ChunkSize)+1, longest))
+}
+
+// Of narrows a blob's owner to the stripe of one of its chunks.
+func (s Striping) Of(owner Owner, chunk int) Owner {
+	owner.Stripe = s.First
+	if s.Run > 0 {
+		owner.Stripe += uint64(chunk / s.Run)
+	}
+	return owner
 }
 
 // Purpose decides where a chunk's copies go and how long they stay.

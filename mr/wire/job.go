@@ -79,21 +79,35 @@ const (
 	MaxSpecSize = 256 << 10
 )
 
-// Payload is what a client uploaded for a job. Both blobs belong to [ForControl].
+// Payload is what a client uploaded for a job. The blobs belong to [ForControl].
 type Payload struct {
-	Program Blob `msgpack:"program"`
-	Upload  Blob `msgpack:"upload"` // an encoded [Upload]; empty if no input is on the client
+	Program   Blob       `msgpack:"program"`
+	Resources []Resource `msgpack:"resources,omitempty"`
+	Upload    Blob       `msgpack:"upload"` // an encoded [Pack] whose data is [ForInput]; empty if no input is on the client
 }
 
-// Upload is the input that came from the client: its files, end to end in one blob that belongs to [ForInput].
-type Upload struct {
-	Data  Blob           `msgpack:"data"`
-	Files []UploadedFile `msgpack:"files"`
+// Resource is a file that appears in the directory of each of a job's attempts.
+type Resource struct {
+	Name       string `msgpack:"name"`
+	Executable bool   `msgpack:"executable"`
+	Data       Blob   `msgpack:"data"`
 }
 
-// UploadedFile is one file of an [Upload].
-type UploadedFile struct {
-	Input int    `msgpack:"input"` // which of the job's inputs named it
+// Limits on a job's resources, which the log names chunk by chunk and every voter keeps.
+const (
+	MaxResources     = 256
+	MaxResourceBytes = 4 << 30
+)
+
+// Pack is files that lie end to end in one blob, so that small ones share chunks.
+type Pack struct {
+	Data  Blob         `msgpack:"data"`
+	Files []PackedFile `msgpack:"files"`
+}
+
+// PackedFile is one file of a [Pack].
+type PackedFile struct {
+	Input int    `msgpack:"input,omitempty"` // in an upload, which of the job's inputs named it
 	Name  string `msgpack:"name"`
 	Size  int64  `msgpack:"size"`
 }

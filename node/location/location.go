@@ -57,7 +57,7 @@ type PartWriter interface {
 // Local is what the node does for a job whose data is on its client, and so in the chunk store.
 type Local interface {
 	// Upload describes the job's uploaded input.
-	Upload(ctx context.Context) (wire.Upload, error)
+	Upload(ctx context.Context) (wire.Pack, error)
 	// OpenChunk opens a checked chunk of that input.
 	OpenChunk(ctx context.Context, hash wire.Hash) (*os.File, error)
 	// Spool gives a file for a part, which goes when it is closed.

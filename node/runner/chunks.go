@@ -15,11 +15,11 @@ import (
 type jobCache struct {
 	program lazy[string]
 	detail  lazy[*detail]
-	upload  lazy[wire.Upload]
+	upload  lazy[wire.Pack]
 }
 
 func newJobCache() *jobCache {
-	return &jobCache{newLazy[string](), newLazy[*detail](), newLazy[wire.Upload]()}
+	return &jobCache{newLazy[string](), newLazy[*detail](), newLazy[wire.Pack]()}
 }
 
 // lazy is a value that the first attempt to need it loads. If that fails, the next one tries.
@@ -82,13 +82,13 @@ func (t *attempt) detail(ctx context.Context) (*detail, error) {
 }
 
 // Upload and the three methods after it make an attempt a location.Local.
-func (t *attempt) Upload(ctx context.Context) (wire.Upload, error) {
+func (t *attempt) Upload(ctx context.Context) (wire.Pack, error) {
 	defer t.keepAlive()()
-	upload, err := t.cache.upload.get(ctx, func() (wire.Upload, error) {
+	upload, err := t.cache.upload.get(ctx, func() (wire.Pack, error) {
 		if t.job.Payload.Upload.Size == 0 {
-			return wire.Upload{}, nil
+			return wire.Pack{}, nil
 		}
-		return blob.Load[wire.Upload](ctx, t.runner.config.Chunks, t.owner(wire.ForControl), t.job.Payload.Upload)
+		return blob.Load[wire.Pack](ctx, t.runner.config.Chunks, t.owner(wire.ForControl), t.job.Payload.Upload)
 	})
 	return upload, nodeFault("fetch the list of uploaded files", err)
 }

@@ -93,7 +93,7 @@ func (f *fixture) upload(purpose wire.Purpose, data []byte) wire.Blob {
 	return b
 }
 
-func (f *fixture) setUpload(upload wire.Upload) {
+func (f *fixture) setUpload(upload wire.Pack) {
 	var err error
 	f.job.Payload.Upload, err = blob.Save(f.Context(), f.runner.config.Chunks, wire.Owner{Job: 1}, upload)
 	must(f.T, err)
@@ -199,9 +199,9 @@ func TestClientJobReadsLinesAcrossChunks(t *testing.T) {
 	f := setUp(t)
 	long := strings.Repeat(strings.Repeat("x", 99_999)+"\n", 50)
 	f.job.Spec.Inputs, f.job.Spec.Output, f.job.Spec.SplitSize = make([]wire.Location, 2), wire.Location{}, wire.ChunkSize
-	upload := wire.Upload{
+	upload := wire.Pack{
 		Data:  f.upload(wire.ForInput, []byte("a\n"+long+"z\n")),
-		Files: []wire.UploadedFile{{Name: "a", Size: 2}, {Name: "long", Size: int64(len(long))}, {Input: 1, Name: "z", Size: 3}},
+		Files: []wire.PackedFile{{Name: "a", Size: 2}, {Name: "long", Size: int64(len(long))}, {Input: 1, Name: "z", Size: 3}},
 	}
 	f.setUpload(upload)
 	f.run(f.assign(wire.PlanTask, 0), wire.Hopeless, "uploaded files")
@@ -221,7 +221,7 @@ func TestMissingChunksAreTheNodesFault(t *testing.T) {
 	f := setUp(t)
 	absent := wire.Blob{Size: 2, Chunks: []wire.Hash{{1}}}
 	f.job.Spec.Inputs = make([]wire.Location, 1)
-	f.setUpload(wire.Upload{Data: absent, Files: []wire.UploadedFile{{Name: "a", Size: 2}}})
+	f.setUpload(wire.Pack{Data: absent, Files: []wire.PackedFile{{Name: "a", Size: 2}}})
 	program := f.job.Payload.Program
 	f.job.Payload.Program = absent
 	f.run(f.assign(wire.PlanTask, 0), wire.Faulted, "cannot fetch the job's program")

@@ -28,11 +28,16 @@ type Store interface {
 	GetChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) ([]byte, error)
 }
 
-// Write stores all that r yields.
+// Write stores all that r yields, in one stripe.
 func Write(ctx context.Context, store Store, owner wire.Owner, r io.Reader) (wire.Blob, error) {
+	return WriteStriped(ctx, store, owner, wire.Striping{}, r)
+}
+
+// WriteStriped stores all that r yields.
+func WriteStriped(ctx context.Context, store Store, owner wire.Owner, striping wire.Striping, r io.Reader) (wire.Blob, error) {
 	puts, ctx := errgroup.WithContext(ctx)
 	puts.SetLimit(inFlight)
-	var blob wire.Blob
+	blob := wire.Blob{Striping: striping}
 	for more := true; more; {
 		data, err := readChunk(ctx, r, blob.Size == 0)
 		if err != nil {
@@ -44,7 +49,7 @@ func Write(ctx context.Context, store Store, owner wire.Owner, r io.Reader) (wir
 		}
 		more = len(data) == wire.ChunkSize
 		if len(data) > 0 {
-			hash := wire.Hash(sha256.Sum256(data))
+			owner, hash := striping.Of(owner, len(blob.Chunks)), wire.Hash(sha256.Sum256(data))
 			blob.Size += int64(len(data))
 			blob.Chunks = append(blob.Chunks, hash)
 			puts.Go(func() error { return store.PutChunk(ctx, owner, hash, data) })
@@ -103,7 +108,7 @@ func Copy(ctx context.Context, store Store, owner wire.Owner, blob wire.Blob, w 
 			done := make(chan result, 1)
 			ahead = append(ahead, done)
 			go func() {
-				data, err := store.GetChunk(ctx, owner, blob.Chunks[next])
+				data, err := store.GetChunk(ctx, blob.Of(owner, next), blob.Chunks[next])
 				done <- result{data, err}
 			}()
 		}
