@@ -58,7 +58,7 @@ func (s *Store) PutChunk(c Chunk, data []byte) error {
 		}
 	}
 	// Also for a chunk that was here, since whoever wrote it may not have come this far.
-	err := cmp.Or(s.syncDir(s.ownerDir(c.Owner)), s.syncDir(s.chunkDir))
+	err := cmp.Or(s.syncPath(s.ownerDir(c.Owner)), s.syncPath(s.chunkDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return ended(c.Owner.Job)
 	}

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"mrnode/mr/wire"
 )
 
@@ -50,6 +52,7 @@ type instance struct {
 	db        *database    // nil while closed
 	idleTimer *time.Timer
 	gone      bool
+	secured   bool // see [instance.secure]
 }
 
 // instanceName is the format of a directory's name.
@@ -199,6 +202,36 @@ func (in *instance) close() error {
 		return err
 	}
 	return markSynced(in.dir())
+}
+
+// secure closes the instance, and syncs what Badger does not: the files that vouch for it, and its own name.
+func (in *instance) secure() error {
+	in.mu.RLock()
+	secured := in.secured
+	in.mu.RUnlock()
+	if secured {
+		return nil
+	}
+	if err := in.close(); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(in.dir())
+	if err != nil {
+		return err
+	}
+	paths := []string{filepath.Join(in.dir(), syncedFile), in.dir(), in.store.shuffleDir} // the first is missing if the close failed
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(in.dir(), entry.Name()))
+	}
+	var syncs errgroup.Group // together, so that they can share a commit of the file system's journal
+	for _, path := range paths {
+		syncs.Go(func() error { return in.store.syncPath(path) })
+	}
+	err = syncs.Wait()
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.secured = err == nil
+	return err
 }
 
 // sync does the slow part of closing without keeping readers out.

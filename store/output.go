@@ -27,6 +27,25 @@ func (s *Store) Find(name wire.MapOutput) (*Output, error) {
 	return nil, wire.Errorf(wire.NotFound, "the output of map %d of job %s is not here", name.Map, name.Job)
 }
 
+// Sync makes a held output outlast a power cut. It fails with [wire.NotFound] if the output is not here.
+//
+// Only an instance that was closed is trusted after a reboot, so this closes the output's instances, and later writes go to new ones.
+func (s *Store) Sync(name wire.MapOutput) error {
+	o, err := s.Find(name)
+	if err != nil || s.scratch {
+		return err
+	}
+	for i, in := range o.instances {
+		if slices.Index(o.instances, in) < i {
+			continue
+		}
+		if err := in.secure(); err != nil {
+			return s.disk.fail(err)
+		}
+	}
+	return nil
+}
+
 // Blocks lists the blocks in order. The caller must not change the list.
 func (o *Output) Blocks() []Block { return o.index.Blocks }
 

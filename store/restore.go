@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// Two files beside Badger's own say whether an instance can be trusted. Neither is synced: to lose one is safe.
+// Two files beside Badger's own say whether an instance can be trusted. To lose one is safe, so only [Store.Sync] syncs them.
 const (
 	originFile = "ORIGIN" // the format's version, and the boot in which the instance was written
 	syncedFile = "SYNCED" // made after a clean close: a checksum of Badger's tables

@@ -62,7 +62,7 @@ func Open(dir string, options Options) (*Store, error) {
 		s.disk, err = newDisk(dir, options.Floor)
 	}
 	if err == nil {
-		err = cmp.Or(s.syncDir(dir), s.removePartialChunks(), s.restore())
+		err = cmp.Or(s.syncPath(dir), s.removePartialChunks(), s.restore())
 	}
 	if err != nil {
 		return nil, wire.Errorf(wire.DiskFault, "cannot open the store in %s: %v", dir, err).
@@ -143,7 +143,7 @@ func ended(job wire.JobID) error {
 	return wire.Errorf(wire.Conflict, "job %s has ended, so nothing more is stored for it", job)
 }
 
-func (s *Store) syncDir(path string) error {
+func (s *Store) syncPath(path string) error {
 	if s.scratch {
 		return nil
 	}

@@ -6,9 +6,6 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
-
-	"mrnode/mr/wire"
-	"mrnode/store"
 )
 
 const (
@@ -169,59 +166,6 @@ func (s *Service) cannotKeep(f *fetch, err error) {
 			s.advance(j)
 		})
 	}
-}
-
-// Copy pulls a whole map output into this node's store, which makes the node a holder. It does not call Failed.
-func (s *Service) Copy(ctx context.Context, source wire.MapSource) error {
-	if _, err := s.config.Store.Find(source.Output); err == nil {
-		return nil
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.ctx, cancel)()
-	err := errNoHolder
-	for _, holder := range source.Holders {
-		for try := 0; try < maxStrikes && holder != s.config.Self; try++ {
-			sleep(ctx, time.Duration(try)*s.retryDelay())
-			err = s.copyFrom(ctx, holder, source.Output)
-			if _, local := errors.AsType[storeError](err); local || err == nil || ctx.Err() != nil {
-				return err
-			}
-			if !worthRetrying(err) {
-				break
-			}
-		}
-	}
-	return wire.Errorf(wire.Unavailable, "cannot copy the output of map %d of job %s: %v", source.Output.Map, source.Output.Job, err)
-}
-
-func (s *Service) copyFrom(ctx context.Context, holder wire.NodeID, output wire.MapOutput) error {
-	writer, err := s.config.Store.CreateMap(output.Job, output.Map)
-	if err != nil {
-		return storeError{err}
-	}
-	defer writer.Abort()
-	whole := want{Output: output, All: true}
-	reply, err := s.request(ctx, holder, []want{whole}, new(atomic.Int64))
-	if err != nil {
-		return err
-	}
-	defer reply.close()
-	blocks, err := reply.header(whole)
-	if err != nil {
-		return err
-	}
-	if err := reply.blocks(blocks, func(b store.Block, data []byte) error { return writer.Put(int(b.Partition), data) }); err != nil {
-		return err
-	}
-	reply.finish()
-	if writer.Digest() != output.Digest {
-		return errGarbled
-	}
-	if _, err := writer.Commit(); err != nil {
-		return storeError{err}
-	}
-	return nil
 }
 
 func sleep(ctx context.Context, d time.Duration) {

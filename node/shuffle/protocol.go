@@ -160,11 +160,16 @@ type reply struct {
 
 // request sends wants to a holder. The reply adds the bytes that it reads to received.
 func (s *Service) request(ctx context.Context, holder wire.NodeID, wants []want, received *atomic.Int64) (*reply, error) {
+	return s.call(ctx, holder, fetchPath, wire.Marshal(wants), received)
+}
+
+// call makes a request whose reply ends if the peer falls silent.
+func (s *Service) call(ctx context.Context, peer wire.NodeID, path string, request []byte, received *atomic.Int64) (*reply, error) {
 	r := &reply{limit: receiveStall * s.config.Patience, received: received}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.watchdog = time.AfterFunc(r.limit, func() { r.cancel(errStalled) })
 	defer r.watchdog.Stop()
-	body, err := s.config.Peers.Stream(r.ctx, string(holder), fetchPath, wire.Marshal(wants))
+	body, err := s.config.Peers.Stream(r.ctx, string(peer), path, request)
 	if err != nil {
 		r.cancel(err)
 		return nil, context.Cause(r.ctx)

@@ -57,8 +57,11 @@ func New(config Config) *Service {
 	return s
 }
 
-// Register has mux answer peers' fetches.
-func (s *Service) Register(mux *http.ServeMux) { mux.HandleFunc("POST "+fetchPath, s.serve) }
+// Register has mux answer peers' fetches, and their requests for a mirror.
+func (s *Service) Register(mux *http.ServeMux) {
+	mux.HandleFunc("POST "+fetchPath, s.serve)
+	mux.HandleFunc("POST "+mirrorPath, s.serveMirror)
+}
 
 // Close ends all fetches and waits.
 func (s *Service) Close() {
