@@ -17,6 +17,8 @@ type Listing struct {
 	Files  int   `msgpack:"files"  json:"files"`
 	Bytes  int64 `msgpack:"bytes"  json:"bytes"`
 	Detail Blob  `msgpack:"detail" json:"-"` // the files and a sample of their keys, which only the plan task reads; [ForControl]
+
+	Unfinished int `msgpack:"unfinished,omitempty" json:"unfinished_lines,omitempty"` // last lines left out because they were still being written
 }
 
 // Coverage is one node's share of a job's [Each] inputs. Nodes go by name here,

@@ -20,6 +20,20 @@ type File struct {
 	Size  int64  `msgpack:"size"`
 	Ends  uint64 `msgpack:"ends,omitempty"`  // for a file that could change: a hash of both its ends
 	Start int64  `msgpack:"start,omitempty"` // for an uploaded file: where it begins in the upload
+	Inode uint64 `msgpack:"inode,omitempty"` // for a node's own file, which is found by this if it is renamed
+	Whole bool   `msgpack:"whole,omitempty"` // it can only be read from its start, so no split ends inside it
+
+	Unfinished bool `msgpack:"-"` // Size leaves out a last line that was still being written
+}
+
+// Unfinished counts the files whose last line was left out.
+func Unfinished(list []File) (n int) {
+	for _, f := range list {
+		if f.Unfinished {
+			n++
+		}
+	}
+	return n
 }
 
 // Input is one of a job's inputs. It serves one attempt, and is not safe for concurrent use.
@@ -30,6 +44,12 @@ type Input interface {
 	Open(ctx context.Context, f File, offset int64) (*os.File, taskwire.Extent, error)
 	// Close fails if a file changed while it was open.
 	Close() error
+}
+
+// Striped is an [Input] that lies in the chunk store, so that its maps are best run where a copy is.
+type Striped interface {
+	// Stripe says which stripe holds a byte of a file that List gave, and how many bytes from there on it has room for.
+	Stripe(f File, offset int64) (owner wire.Owner, room int64)
 }
 
 // Output is where a job's parts go. Each method is safe to repeat, on any node.

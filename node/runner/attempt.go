@@ -25,8 +25,9 @@ type attempt struct {
 	digests []wire.Digest
 	meter   *Meter
 
-	outcome wire.Outcome
-	input   string // what a map reads, in words
+	outcome  wire.Outcome
+	input    string // what a map reads, in words
+	ownFiles bool   // it reads files of this node's own, whose names mean little without the node's
 }
 
 func (t *attempt) run(ctx context.Context) error {
@@ -48,6 +49,8 @@ func (t *attempt) run(ctx context.Context) error {
 	}
 	index, plan := t.Attempt.Task.Index, t.job.Plan
 	switch {
+	case kind == wire.ListTask:
+		return t.listOwn(ctx)
 	case kind == wire.PlanTask && t.Fleet != nil:
 		return t.plan(ctx, output)
 	case kind == wire.MapTask && plan != nil && index >= 0 && index < plan.Maps:
@@ -70,9 +73,16 @@ func (t *attempt) mapSplit(ctx context.Context) error {
 		return err
 	}
 	index := t.Attempt.Task.Index
-	spans := d.layout.spans(d.Bounds[index], d.Bounds[index+1])
+	in := d.stretchOf(index)
+	source, err := t.share(ctx, d, in.Node)
+	if err != nil {
+		return err
+	}
+	from, to := source.bounds(in.Split + index - in.First)
+	spans := source.layout.spans(from, to)
 	t.input = describe(spans)
-	t.setInputBytes(d.Bounds[index+1] - d.Bounds[index])
+	t.setInputBytes(to - from)
+	t.ownFiles = in.Node != ""
 
 	writer, err := t.runner.config.Store.CreateMap(t.job.ID, index)
 	if err != nil {
@@ -88,8 +98,21 @@ func (t *attempt) mapSplit(ctx context.Context) error {
 	if t.outcome.Digest, err = writer.Commit(); err != nil {
 		return err
 	}
+	if err := t.mirror(ctx); err != nil {
+		return err
+	}
 	t.outcome.Counters = report.Result.Counters
 	return nil
+}
+
+// mirror has the output of a map synced on another node, if the order asks for that.
+func (t *attempt) mirror(ctx context.Context) (err error) {
+	if len(t.Mirrors) == 0 {
+		return nil
+	}
+	output := wire.MapOutput{Job: t.job.ID, Map: t.Attempt.Task.Index, Digest: t.outcome.Digest}
+	t.outcome.Mirror, err = t.runner.config.Shuffle.Mirror(ctx, output, t.Mirrors, t.meter.Pulse)
+	return nodeFault("keep a copy of the map's output on a second node", err)
 }
 
 func (t *attempt) reduce(ctx context.Context, output location.Output) (err error) {

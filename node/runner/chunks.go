@@ -15,11 +15,12 @@ import (
 type jobCache struct {
 	program lazy[string]
 	detail  lazy[*detail]
+	own     lazy[*share]
 	upload  lazy[wire.Pack]
 }
 
 func newJobCache() *jobCache {
-	return &jobCache{newLazy[string](), newLazy[*detail](), newLazy[wire.Pack]()}
+	return &jobCache{newLazy[string](), newLazy[*detail](), newLazy[*share](), newLazy[wire.Pack]()}
 }
 
 // lazy is a value that the first attempt to need it loads. If that fails, the next one tries.
@@ -72,13 +73,33 @@ func (t *attempt) detail(ctx context.Context) (*detail, error) {
 		if err != nil {
 			return nil, nodeFault("fetch the job's plan", err)
 		}
-		if d.Version != detailVersion {
-			return nil, blame(wire.Failed, wire.Errorf(wire.Invalid, "the job's plan has version %d, and node %s reads version %d", d.Version, t.runner.config.Name, detailVersion).
-				Fix("Run the same release of mrnode on every node."))
-		}
-		d.layout = newLayout(d.Files)
-		return &d, nil
+		d.Common.layout = newLayout(d.Common.Files)
+		return &d, t.checkVersion("the job's plan", d.Version)
 	})
+}
+
+// share gives the common share of the input, or that of a node, which must be this one.
+func (t *attempt) share(ctx context.Context, d *detail, node string) (*share, error) {
+	if node == "" {
+		return &d.Common, nil
+	}
+	if node != t.runner.config.Name {
+		return nil, blame(wire.Failed, fmt.Errorf("node %s was told to map the files of node %s", t.runner.config.Name, node))
+	}
+	defer t.keepAlive()()
+	return t.cache.own.get(ctx, func() (*share, error) {
+		s, err := blob.Load[share](ctx, t.runner.config.Chunks, t.owner(wire.ForControl), d.Own[node])
+		s.layout = newLayout(s.Files)
+		return &s, nodeFault("fetch the list of this node's files", err)
+	})
+}
+
+func (t *attempt) checkVersion(what string, version int) error {
+	if version == detailVersion {
+		return nil
+	}
+	return blame(wire.Failed, wire.Errorf(wire.Invalid, "%s has version %d, and node %s reads version %d", what, version, t.runner.config.Name, detailVersion).
+		Fix("Run the same release of mrnode on every node."))
 }
 
 // Upload and the three methods after it make an attempt a location.Local.

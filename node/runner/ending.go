@@ -97,6 +97,18 @@ func whereabouts(err error, input string) *wire.Failure {
 	return f
 }
 
+// nameNode says whose files a failure speaks of, as scp would write it.
+func nameNode(f *wire.Failure, node string) {
+	if f == nil {
+		return
+	}
+	for _, place := range []*string{&f.At, &f.Input} {
+		if strings.HasPrefix(*place, "/") {
+			*place = clip(node + ":" + *place)
+		}
+	}
+}
+
 // clip makes text fit for the log: valid UTF-8 of at most [wire.MaxFailureText] bytes.
 func clip(text string) string {
 	const ellipsis = "..."

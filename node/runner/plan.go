@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
@@ -10,44 +11,51 @@ import (
 	"mrnode/node/taskproc"
 )
 
-const detailVersion = 1
+// detailVersion is the version of what list and plan tasks store.
+const detailVersion = 2
 
 // detail is the part of a plan that only workers read.
 type detail struct {
-	Version     int             `msgpack:"version"`
-	Files       []location.File `msgpack:"files"`  // none is empty
-	Bounds      []int64         `msgpack:"bounds"` // with the files end to end, map i reads from Bounds[i] to Bounds[i+1]
-	Cuts        [][]byte        `msgpack:"cuts"`
-	SortBuffer  int64           `msgpack:"sort_buffer"`
-	MergeFactor int             `msgpack:"merge_factor"`
-
-	layout layout // of Files
+	Version     int                  `msgpack:"version"`
+	Common      share                `msgpack:"common"`    // what any node can read
+	Own         map[string]wire.Blob `msgpack:"own"`       // by node name: the share that only it reads, and only it loads
+	Stretches   []stretch            `msgpack:"stretches"` // in the order of the maps
+	Cuts        [][]byte             `msgpack:"cuts"`
+	SortBuffer  int64                `msgpack:"sort_buffer"`
+	MergeFactor int                  `msgpack:"merge_factor"`
 }
 
 func (t *attempt) plan(ctx context.Context, output location.Output) error {
 	spec := t.job.Spec
-	d := &detail{Version: detailVersion, MergeFactor: spec.Settings.MergeFactor}
-	var err error
-	if d.Files, err = t.list(ctx); err != nil {
+	d := &detail{Version: detailVersion, MergeFactor: spec.Settings.MergeFactor, Own: map[string]wire.Blob{}}
+	reports, err := t.loadReports(ctx)
+	if err != nil {
+		return err
+	}
+	listed, err := t.list(ctx, func(l wire.Location) bool { return l.Scheme != wire.Each })
+	if err != nil {
 		return ofLocation(err)
 	}
-	d.layout = newLayout(d.Files)
-	if d.Bounds, err = d.layout.split(spec.SplitSize, t.Fleet.Slots); err != nil {
+	if d.Common, err = listed.split(spec, t.Fleet.Slots); err != nil {
 		return blame(wire.Hopeless, err)
 	}
-	plan := wire.Plan{Maps: len(d.Bounds) - 1, InputBytes: d.layout.size()}
+	plan := wire.Plan{InputBytes: d.Common.layout.size()}
+	stretches := d.Common.stretches(spec, "")
+	var samples []sample
+	for _, r := range reports {
+		plan.InputBytes += r.Bytes
+		d.Own[r.node], stretches, samples = r.Share, append(stretches, r.Stretches...), append(samples, r.Sample)
+	}
+	if d.Stretches, plan.Maps = arrange(stretches); plan.Maps > wire.MaxMaps {
+		return blame(wire.Hopeless, tooManyMaps(plan.InputBytes))
+	}
+	plan.Places = d.places(listed.stripes)
 	if plan.Reducers, err = chooseReducers(spec.Reducers, plan.InputBytes, t.Fleet.Slots); err != nil {
 		return blame(wire.Hopeless, err)
 	}
 	plan.TaskMemory, d.SortBuffer = chooseMemory(spec.Settings.SortBuffer, t.Fleet.SlotMemory)
-
-	// The program runs even if it samples nothing: one that cannot work fails here, once, and not in every map.
-	report, err := t.executeOver(ctx, d.layout.sample(plan.Reducers), taskproc.Attempt{Task: t.task(plan, d)})
-	if err != nil {
+	if d.Cuts, err = t.chooseCuts(ctx, plan, d, samples); err != nil {
 		return err
-	}
-	if d.Cuts = report.Result.Cuts; len(d.Cuts) >= plan.Reducers {
-		return blame(wire.Failed, fmt.Errorf("the program chose %d range cuts for %d reducers", len(d.Cuts), plan.Reducers))
 	}
 
 	defer t.keepAlive()()
@@ -62,23 +70,58 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 	return nil
 }
 
-// list fixes the files of all the job's inputs, less the empty ones.
-func (t *attempt) list(ctx context.Context) ([]location.File, error) {
-	var all []location.File
-	for i := range t.job.Spec.Inputs {
+// chooseCuts samples the common input, and merges that with the samples that nodes took of their own.
+// The program runs even if it samples nothing: one that cannot work fails here, once, and not in every map.
+func (t *attempt) chooseCuts(ctx context.Context, plan wire.Plan, d *detail, own []sample) ([][]byte, error) {
+	task := t.task(plan, d)
+	if len(own) > 0 {
+		common, err := t.sample(ctx, d.Common.layout, task)
+		return mergeSamples(append(own, common), plan.Reducers), err
+	}
+	report, err := t.executeOver(ctx, d.Common.layout.sample(plan.Reducers), taskproc.Attempt{Task: task})
+	if cuts := len(report.Result.Cuts); err == nil && cuts >= plan.Reducers {
+		err = blame(wire.Failed, fmt.Errorf("the program chose %d range cuts for %d reducers", cuts, plan.Reducers))
+	}
+	return report.Result.Cuts, err
+}
+
+// listing is the files of some of a job's inputs.
+type listing struct {
+	files   []location.File
+	stripes stripes
+}
+
+// list fixes the files of the inputs that are wanted.
+func (t *attempt) list(ctx context.Context, wanted func(wire.Location) bool) (listing, error) {
+	all := listing{stripes: stripes{}}
+	for i, l := range t.job.Spec.Inputs {
+		if !wanted(l) {
+			continue
+		}
 		input, err := t.runner.access.Input(t.job, i, t)
 		if err != nil {
-			return nil, err
+			return all, err
 		}
 		listed, err := input.List(ctx, t.meter.Pulse)
 		if err != nil {
-			return nil, err
+			return all, err
 		}
-		for _, f := range listed {
-			if f.Size > 0 {
-				all = append(all, f)
-			}
+		all.files = append(all.files, listed...)
+		if striped, ok := input.(location.Striped); ok {
+			all.stripes[i] = striped
 		}
 	}
 	return all, nil
+}
+
+// split shares the files out among maps that run in that many slots.
+func (l listing) split(spec wire.JobSpec, slots int) (s share, err error) {
+	s.Files = slices.DeleteFunc(slices.Clone(l.files), func(f location.File) bool { return f.Size == 0 })
+	s.layout = newLayout(s.Files)
+	breaks := s.layout.groupStarts(spec)
+	if spec.SplitSize == 0 {
+		breaks = slices.Sorted(slices.Values(append(breaks, l.stripes.starts(s.layout)...)))
+	}
+	s.Bounds, err = s.layout.split(spec.SplitSize, slots, breaks...)
+	return s, err
 }

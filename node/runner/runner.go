@@ -129,6 +129,9 @@ func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, diges
 	default:
 		t.outcome.Ending, t.outcome.Failure = judge(err, t.input)
 	}
+	if t.ownFiles {
+		nameNode(t.outcome.Failure, r.config.Name)
+	}
 	t.outcome.Elapsed = time.Since(start)
 	return t.outcome
 }

@@ -68,22 +68,46 @@ func (l layout) spans(from, to int64) []span {
 }
 
 // split gives the bounds of the splits, from 0 to the input's size. If size is 0 it picks one that fills whole waves of slots.
-func (l layout) split(size int64, slots int) ([]int64, error) {
-	total := l.size()
-	if size <= 0 {
+// No split crosses one of the breaks, which rise, unless it is in a file that must stay whole.
+func (l layout) split(size int64, slots int, breaks ...int64) ([]int64, error) {
+	total, even := l.size(), size <= 0
+	if even {
 		size = ceilDiv(total, inWaves(total, maxSplit, minSplit, slots))
 	}
-	bounds := []int64{0}
-	for from := int64(0); from < total; {
-		if len(bounds) > wire.MaxMaps {
-			return nil, wire.Errorf(wire.Invalid, "%s of input in splits of %s needs more than the %d maps that a job may have",
-				humanize.IBytes(uint64(total)), humanize.IBytes(uint64(size)), wire.MaxMaps).Fix("Give a larger --split-size.")
+	bounds, from := []int64{0}, int64(0)
+	for _, end := range append(slices.Clip(breaks), total) {
+		step := size
+		if even && from < end {
+			step = ceilDiv(end-from, ceilDiv(end-from, size))
 		}
-		limit := l.starts[min(l.fileAt(from)+maxPieces, len(l.files))]
-		from += min(size, limit-from)
-		bounds = append(bounds, from)
+		for from < end {
+			if len(bounds) > wire.MaxMaps {
+				return nil, tooManyMaps(total)
+			}
+			limit := min(end, l.starts[min(l.fileAt(from)+maxPieces, len(l.files))])
+			from = l.keepWhole(from, from+min(step, limit-from))
+			bounds = append(bounds, from)
+		}
 	}
 	return bounds, nil
+}
+
+// keepWhole moves the end of a split out of a file that must stay whole, to the nearer edge that leaves the split something.
+func (l layout) keepWhole(from, to int64) int64 {
+	i := l.fileAt(to - 1)
+	start, end := l.starts[i], l.starts[i+1]
+	switch {
+	case !l.files[i].Whole:
+		return to
+	case start > from && to-start < end-to:
+		return start
+	}
+	return end
+}
+
+func tooManyMaps(bytes int64) error {
+	return wire.Errorf(wire.Invalid, "%s of input needs more than the %d maps that a job may have", humanize.IBytes(uint64(bytes)), wire.MaxMaps).
+		Fix("Give a larger --split-size.")
 }
 
 // sample gives spans that are spread evenly over the input, or all of a small one.

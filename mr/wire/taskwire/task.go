@@ -16,7 +16,7 @@ const MaxRecord = 64 << 20
 
 // Task is one piece of work for a task process.
 type Task struct {
-	Attempt wire.Attempt `msgpack:"attempt"` // of kind plan, map or reduce
+	Attempt wire.Attempt `msgpack:"attempt"` // of kind list, plan, map or reduce
 	Node    string       `msgpack:"node"`    // its name
 
 	Reducers    int   `msgpack:"reducers"`
@@ -28,6 +28,10 @@ type Task struct {
 	// input, and samples them if the job needs range cuts.
 	Pieces []Piece  `msgpack:"pieces"`
 	Cuts   [][]byte `msgpack:"cuts"` // for a map: what the plan task returned
+
+	// Ranges, if set, is how many ranges a sample is cut into in place of Reducers. A list task samples
+	// as a plan task does, and finely, so that the samples of several nodes can be merged.
+	Ranges int `msgpack:"ranges,omitempty"`
 
 	// Runs has an entry for each map with output for this reduce, in map order.
 	Runs []Run `msgpack:"runs"`
@@ -78,6 +82,9 @@ type Cursor struct {
 type Result struct {
 	Cuts     [][]byte       `msgpack:"cuts"` // from a plan task: Reducers-1 encoded keys, or none for hashing
 	Counters []wire.Counter `msgpack:"counters"`
+
+	// Weights has an entry for each range between Cuts: the bytes of output that a byte of input gives it.
+	Weights []float64 `msgpack:"weights,omitempty"`
 
 	// Ending is Succeeded, Failed, Hopeless, or Faulted when a spill meets a full or failing disk.
 	Ending  wire.Ending   `msgpack:"ending"`

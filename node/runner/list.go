@@ -1,0 +1,123 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
+	"mrnode/node/location"
+)
+
+// ownReport is what a list task tells the plan task. It names no file: the list of those is for its own node's maps.
+type ownReport struct {
+	Version   int       `msgpack:"version"`
+	Matches   []int     `msgpack:"matches"` // how many files each of the job's inputs named
+	Bytes     int64     `msgpack:"bytes"`
+	Share     wire.Blob `msgpack:"share"`
+	Stretches []stretch `msgpack:"stretches"`
+	Sample    sample    `msgpack:"sample"`
+
+	node string
+}
+
+// listOwn fixes this node's own files, splits them to suit its slots and samples them.
+func (t *attempt) listOwn(ctx context.Context) error {
+	spec, config := t.job.Spec, t.runner.config
+	t.ownFiles = true
+	listed, err := t.list(ctx, func(l wire.Location) bool { return l.Scheme == wire.Each })
+	if err != nil {
+		return ofLocation(err)
+	}
+	own, err := listed.split(spec, config.Slots)
+	if err != nil {
+		return blame(wire.Hopeless, err)
+	}
+	result := wire.Listing{Files: len(listed.files), Bytes: own.layout.size(), Unfinished: location.Unfinished(listed.files)}
+	report := ownReport{Version: detailVersion, Matches: make([]int, len(spec.Inputs)), Bytes: result.Bytes, Stretches: own.stretches(spec, config.Name)}
+	for _, f := range listed.files {
+		report.Matches[f.Input]++
+	}
+	if result.Bytes > 0 {
+		if report.Sample, err = t.sampleOwn(ctx, own.layout); err != nil {
+			return err
+		}
+	}
+	if result.Detail, err = t.saveReport(ctx, report, own); err != nil {
+		return nodeFault("store the list of this node's files", err)
+	}
+	t.outcome.Listing = &result
+	return nil
+}
+
+// sampleOwn samples before there is a plan, so it guesses at the number of reducers and takes the least memory.
+func (t *attempt) sampleOwn(ctx context.Context, l layout) (sample, error) {
+	spec := t.job.Spec
+	if spec.Reducers == 1 {
+		return sample{}, nil
+	}
+	reducers, err := chooseReducers(spec.Reducers, l.size(), t.runner.config.Slots)
+	if err != nil {
+		return sample{}, blame(wire.Hopeless, err)
+	}
+	plan, d := wire.Plan{Reducers: max(reducers, 2)}, &detail{MergeFactor: spec.Settings.MergeFactor}
+	var slotMemory int64
+	if t.Fleet != nil {
+		slotMemory = t.Fleet.SlotMemory
+	}
+	plan.TaskMemory, d.SortBuffer = chooseMemory(spec.Settings.SortBuffer, slotMemory)
+	return t.sample(ctx, l, t.task(plan, d))
+}
+
+// saveReport keeps all but a bare report out of the log, which would otherwise hold some of it for every node.
+func (t *attempt) saveReport(ctx context.Context, report ownReport, own share) (saved wire.Blob, err error) {
+	defer t.keepAlive()()
+	chunks, owner := t.runner.config.Chunks, t.owner(wire.ForControl)
+	if len(own.Files) > 0 {
+		if report.Share, err = blob.Write(ctx, chunks, owner, bytes.NewReader(wire.Marshal(own))); err != nil {
+			return saved, err
+		}
+	}
+	if len(report.Sample.Cuts) == 0 {
+		return blob.Save(ctx, chunks, owner, report)
+	}
+	return blob.Write(ctx, chunks, owner, bytes.NewReader(wire.Marshal(report)))
+}
+
+// loadReports gives the reports of the nodes that were not skipped, provided that each input matched on one of them.
+func (t *attempt) loadReports(ctx context.Context) ([]ownReport, error) {
+	defer t.keepAlive()()
+	var reports []ownReport
+	for _, c := range t.Coverage {
+		if c.Skipped {
+			continue
+		}
+		r, err := blob.Load[ownReport](ctx, t.runner.config.Chunks, t.owner(wire.ForControl), c.Detail)
+		if err != nil {
+			return nil, nodeFault("fetch the list of files of node "+c.Node, err)
+		}
+		if err := t.checkVersion("the list of files of node "+c.Node, r.Version); err != nil {
+			return nil, err
+		}
+		r.node = c.Node
+		reports = append(reports, r)
+	}
+	for i, l := range t.job.Spec.Inputs {
+		if l.Scheme == wire.Each && !slices.ContainsFunc(reports, func(r ownReport) bool { return r.Matches[i] > 0 }) {
+			return nil, blame(wire.Hopeless, NoMatch(l, len(t.Coverage)-len(reports)))
+		}
+	}
+	return reports, nil
+}
+
+// NoMatch words that no node has a file for an input, as far as is known with some nodes away.
+func NoMatch(input wire.Location, away int) error {
+	where := "any node"
+	if away > 0 {
+		where = fmt.Sprintf("any node that is up (%d away)", away)
+	}
+	return wire.Errorf(wire.NotFound, "no file matches input %q on %s", input, where).
+		Fix("Check the path, and any --on. Names that begin with _ or . match only a pattern that begins likewise.")
+}
