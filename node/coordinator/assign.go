@@ -106,8 +106,8 @@ func (c *Core) backups(j *job, kind wire.TaskKind) *scheduler.Queue {
 		}
 		if a.node.draining() || scheduler.Straggles(j.Steps[kind].Pace, c.now.Sub(a.began), a.progress) {
 			task := j.describe(a.Task)
-			// A backup is only worth a slot on a node where it is likely to go better.
-			task.Never = slices.Concat(task.Avoid, j.slow, []wire.NodeID{a.node.id})
+			// A slow node is not barred: the scheduler takes it last, and it may be the only other one.
+			task.Never = slices.Concat(task.Avoid, []wire.NodeID{a.node.id})
 			queue.Put(task)
 		}
 	}
