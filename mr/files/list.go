@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -37,17 +38,10 @@ func List(pattern string) ([]File, error) {
 // skipped, unless the pattern spells out that first character. Whatever else cannot be read as
 // a plain file is an error, so that no input is left out in silence.
 func Walk(tree Tree, pattern string, visit func(File, *os.File) error) error {
-	matches, err := expand(tree, pattern)
+	paths, err := Paths(tree, pattern)
 	if err != nil {
 		return err
 	}
-	var paths []string
-	for _, match := range matches {
-		if paths, err = gather(tree, paths, match, nil); err != nil {
-			return err
-		}
-	}
-	slices.Sort(paths)
 	for _, path := range paths {
 		if err := visitFile(tree, path, visit); err != nil {
 			return err
@@ -56,15 +50,12 @@ func Walk(tree Tree, pattern string, visit func(File, *os.File) error) error {
 	return nil
 }
 
-// expand gives the files and directories that pattern names: at least one.
-func expand(tree Tree, pattern string) ([]string, error) {
-	matches, err := glob(tree, pattern)
+// Paths gives the paths that [Walk] visits, and opens no file.
+func Paths(tree Tree, pattern string) ([]string, error) {
+	paths, matched, err := expand(tree, pattern)
 	switch {
-	case errors.Is(err, filepath.ErrBadPattern):
-		return nil, wire.Errorf(wire.Invalid, "input %q does not exist, and is not a valid pattern", pattern).
-			Fix("Check the path, or close the pattern's brackets.")
-	case err != nil || len(matches) > 0:
-		return matches, err
+	case err != nil || matched:
+		return paths, err
 	case isGlob(pattern):
 		return nil, wire.Errorf(wire.NotFound, "no file matches input %q", pattern).
 			Fix("Check the pattern. Names that begin with _ or . match only a pattern that begins likewise.")
@@ -72,9 +63,39 @@ func expand(tree Tree, pattern string) ([]string, error) {
 	return nil, wire.Errorf(wire.NotFound, "input %q does not exist", pattern).Fix("Check the path.")
 }
 
-func glob(tree Tree, pattern string) ([]string, error) {
+// Match is like [Paths], but a pattern that names nothing is no error.
+func Match(tree Tree, pattern string) ([]string, error) {
+	paths, _, err := expand(tree, pattern)
+	return paths, err
+}
+
+// expand gives the files that pattern names, sorted, and whether it names anything, if only an empty directory.
+func expand(tree Tree, pattern string) (paths []string, matched bool, err error) {
+	matches, err := glob(tree, pattern)
+	if errors.Is(err, filepath.ErrBadPattern) {
+		return nil, false, wire.Errorf(wire.Invalid, "input %q does not exist, and is not a valid pattern", pattern).
+			Fix("Check the path, or close the pattern's brackets.")
+	}
+	for _, m := range matches {
+		if m.regular {
+			paths = append(paths, m.path)
+		} else if paths, err = gather(tree, paths, m.path, nil); err != nil {
+			break
+		}
+	}
+	slices.Sort(paths)
+	return paths, len(matches) > 0, err
+}
+
+// match is something that a pattern names.
+type match struct {
+	path    string
+	regular bool // its directory says so, which saves asking about each of many files
+}
+
+func glob(tree Tree, pattern string) ([]match, error) {
 	if _, err := tree.Stat(pattern); err == nil {
-		return []string{pattern}, nil
+		return []match{{path: pattern}}, nil
 	} else if !IsAbsent(err) {
 		return nil, Unreadable(pattern, err)
 	}
@@ -82,56 +103,52 @@ func glob(tree Tree, pattern string) ([]string, error) {
 		return nil, nil
 	}
 	parent, last := filepath.Split(strings.TrimRight(pattern, "/"))
-	dirs := []string{parent}
+	dirs := []match{{path: parent}}
 	if isGlob(parent) {
 		var err error
 		if dirs, err = glob(tree, parent); err != nil {
 			return nil, err
 		}
 	}
-	var matches []string
+	var matches []match
 	for _, dir := range dirs {
-		names, err := matchIn(tree, dir, last)
+		found, err := matchIn(tree, dir.path, last)
 		if err != nil {
 			return nil, err
 		}
-		for _, name := range names {
-			path := join(dir, name)
+		for _, m := range found {
 			if strings.HasSuffix(pattern, "/") { // as in a shell, only directories match
-				if info, err := tree.Stat(path); IsAbsent(err) || err == nil && !info.IsDir() {
+				if info, err := tree.Stat(m.path); IsAbsent(err) || err == nil && !info.IsDir() {
 					continue
 				}
 			}
-			matches = append(matches, path)
+			matches = append(matches, m)
 		}
 	}
 	return matches, nil
 }
 
-// matchIn gives the names in dir that match one element of a pattern.
-func matchIn(tree Tree, dir, element string) ([]string, error) {
+// matchIn gives what in dir matches one element of a pattern.
+func matchIn(tree Tree, dir, element string) ([]match, error) {
 	if _, err := tree.Stat(join(dir, element)); err == nil {
-		return []string{element}, nil
+		return []match{{path: join(dir, element)}}, nil
 	}
 	if _, err := filepath.Match(element, ""); err != nil {
 		return nil, err
 	}
-	if dir == "" {
-		dir = "."
-	}
-	entries, err := readDir(tree, dir)
+	entries, err := ReadDir(tree, cmp.Or(dir, "."))
 	if IsAbsent(err) {
 		return nil, nil
 	} else if err != nil {
-		return nil, Unreadable(dir, err)
+		return nil, Unreadable(cmp.Or(dir, "."), err)
 	}
-	var names []string
+	var matches []match
 	for _, entry := range entries {
 		if ok, _ := filepath.Match(element, entry.Name()); ok && (!isHidden(entry.Name()) || isHidden(element)) {
-			names = append(names, entry.Name())
+			matches = append(matches, match{join(dir, entry.Name()), entry.Type().IsRegular()})
 		}
 	}
-	return names, nil
+	return matches, nil
 }
 
 // gather appends the files at or under path. The directories above it are known so as to notice a loop of links.
@@ -143,12 +160,12 @@ func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]stri
 	case info.Mode().IsRegular():
 		return append(paths, path), nil
 	case !info.IsDir():
-		return nil, notRegular(path)
+		return nil, NotRegular(path)
 	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
 		return nil, wire.Errorf(wire.Invalid, "input %q is a link to a directory that contains it", path).
 			Fix("Remove the link, or name the files with a pattern.")
 	}
-	entries, err := readDir(tree, path)
+	entries, err := ReadDir(tree, path)
 	if err != nil {
 		return nil, Unreadable(path, err)
 	}
@@ -183,17 +200,19 @@ func visitFile(tree Tree, path string, visit func(File, *os.File) error) error {
 		return Unreadable(path, err)
 	}
 	if !info.Mode().IsRegular() {
-		return notRegular(path)
+		return NotRegular(path)
 	}
 	return visit(File{Path: path, Size: info.Size()}, file)
 }
 
-func notRegular(path string) error {
+// NotRegular words that an input is a pipe, a device or the like.
+func NotRegular(path string) error {
 	return wire.Errorf(wire.Invalid, "input %q is not a regular file", path).
 		Fix("A task may have to read its input again, so save a pipe or device to a file first.")
 }
 
-func readDir(tree Tree, path string) ([]fs.DirEntry, error) {
+// ReadDir gives the entries of a directory, in no order.
+func ReadDir(tree Tree, path string) ([]fs.DirEntry, error) {
 	dir, err := tree.Open(path)
 	if err != nil {
 		return nil, err

@@ -18,6 +18,8 @@ type confined struct {
 	own   string
 	roots []string
 	flag  string // that adds a root
+
+	optional bool // a root that does not exist is merely empty
 }
 
 func (c confined) Stat(path string) (fs.FileInfo, error) {
@@ -55,40 +57,64 @@ func (c confined) OpenRoot(path string) (*os.Root, error) {
 	return root, nil
 }
 
-// within does something to path by way of the innermost root that holds it, so that no link leads outside.
+// within does something to path by way of a root that holds it, so that no link leads outside.
 func within[T any](c confined, path string, do func(root *os.Root, name string) (T, error)) (T, error) {
-	var none T
-	path = filepath.Clean(path)
-	if wire.Within(path, c.own) {
-		return none, c.ownDirectory(path)
+	result, err := withinRoot(c, path, do)
+	if !isEscape(err) {
+		return result, err
 	}
-	dir := ""
+	// A root follows no link that is absolute or leaves it, even to where the node may go.
+	target, err := filepath.EvalSymlinks(path)
+	if err == nil && c.rootOf(target) != "" {
+		if result, err = withinRoot(c, target, do); !isEscape(err) {
+			return result, err
+		}
+	}
+	refusal := wire.Errorf(wire.Denied, "%q has a symbolic link that leaves the %s paths of node %s", path, c.flag, c.node)
+	if target == "" {
+		return result, refusal.Fix("Name the link's target instead, and have %s cover it.", c.flag)
+	}
+	return result, refusal.Fix("It leads to %q. Start the node with %s and a directory that holds that.", target, c.flag)
+}
+
+// rootOf gives the innermost root that holds path by its name, if any does.
+func (c confined) rootOf(path string) (dir string) {
 	for _, root := range c.roots {
 		if wire.Within(path, root) && len(root) > len(dir) {
 			dir = root
 		}
 	}
+	return dir
+}
+
+func withinRoot[T any](c confined, path string, do func(root *os.Root, name string) (T, error)) (T, error) {
+	var none T
+	path = filepath.Clean(path)
+	if wire.Within(path, c.own) {
+		return none, c.ownDirectory(path)
+	}
+	dir := c.rootOf(path)
 	if dir == "" {
 		return none, wire.Errorf(wire.Denied, "%q is not under any %s path of node %s", path, c.flag, c.node).
 			Fix("Start the node with %s and a directory that holds it.", c.flag)
 	}
 	// Opened anew each time, since a shared file system may be mounted after the node starts.
 	root, err := os.OpenRoot(dir)
-	if err != nil {
+	if c.optional && errors.Is(err, fs.ErrNotExist) {
+		return none, err
+	} else if err != nil {
 		return none, wire.Errorf(wire.Denied, "node %s cannot use its %s path: %v", c.node, c.flag, err).
 			Fix("Check that %q is a directory there, and mounted.", dir)
 	}
 	defer root.Close()
-	result, err := do(root, "./"+strings.TrimPrefix(path[len(dir):], "/"))
-	if _, fromSystem := errors.AsType[syscall.Errno](err); err != nil && !fromSystem && isEscape(err) {
-		return none, wire.Errorf(wire.Denied, "%q has a symbolic link that is absolute or leaves %q, the %s path of node %s", path, dir, c.flag, c.node).
-			Fix("Name the link's target instead, and have %s cover it.", c.flag)
-	}
-	return result, err
+	return do(root, "./"+strings.TrimPrefix(path[len(dir):], "/"))
 }
 
 // isEscape goes by the text, since package os does not export this error.
-func isEscape(err error) bool { return strings.HasSuffix(err.Error(), "path escapes from parent") }
+func isEscape(err error) bool {
+	_, fromSystem := errors.AsType[syscall.Errno](err)
+	return err != nil && !fromSystem && strings.HasSuffix(err.Error(), "path escapes from parent")
+}
 
 // checkOpened refuses a file that links have led into the node's directory, which may well lie under a root.
 func (c confined) checkOpened(path string, file *os.File) error {

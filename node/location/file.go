@@ -1,12 +1,16 @@
 package location
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
 	"os"
+	"sync"
+	"time"
 
 	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
@@ -14,11 +18,15 @@ import (
 )
 
 const (
-	// endSize is how much of each end of a file tells it from a replacement. Inode numbers cannot:
+	// endSize is how much of each end of a file tells it from a replacement. Inode numbers alone cannot:
 	// they are reused, and differ between the nodes that mount one file system.
 	endSize = 4 << 10
 	// checkedFiles bounds the files of one input that are opened at submission. The plan opens them all.
 	checkedFiles = 1000
+
+	// Files are listed in batches, several at once, which also hides the latency of a network file system.
+	listBatch = 256
+	listers   = 8
 )
 
 // fileInput is files that are read where they lie.
@@ -26,6 +34,11 @@ type fileInput struct {
 	index   int
 	pattern string
 	tree    files.Tree
+	opener  opener
+
+	own     bool // they are this node's own
+	node    string
+	renamed map[uint64]string // by inode: where files were when one was last looked for
 
 	open  *os.File
 	fixed File // what open should be
@@ -45,18 +58,76 @@ func checkInput(tree files.Tree, pattern string) error {
 	return err
 }
 
+// fixed is a file as a listing found it.
+type fixed struct {
+	File
+	identity identity
+	modified time.Time
+	ragged   bool // it does not end in a newline
+	vanished bool
+}
+
+func plain(found []fixed) []File {
+	list := make([]File, len(found))
+	for i, f := range found {
+		list[i] = f.File
+	}
+	return list
+}
+
 func (in *fileInput) List(ctx context.Context, pulse func()) ([]File, error) {
-	var list []File
-	err := files.Walk(in.tree, in.pattern, func(f files.File, file *os.File) error {
-		pulse()
-		ends, err := hashEnds(file, f.Size)
-		if err != nil {
-			return files.Unreadable(f.Path, err)
-		}
-		list = append(list, File{Input: in.index, Name: f.Path, Size: f.Size, Ends: ends})
-		return ctx.Err()
-	})
-	return list, err
+	defer in.opener.close()
+	if in.own {
+		return in.listOwn(ctx, pulse)
+	}
+	paths, err := files.Paths(in.tree, in.pattern)
+	if err != nil {
+		return nil, err
+	}
+	found, err := in.fixAll(ctx, paths, pulse)
+	return plain(found), err
+}
+
+func (in *fileInput) fixAll(ctx context.Context, paths []string, pulse func()) ([]fixed, error) {
+	found := make([]fixed, len(paths))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(listers)
+	for first := 0; first < len(paths); first += listBatch {
+		group.Go(func() (err error) {
+			o := opener{tree: in.tree}
+			defer o.close()
+			for i := first; i < min(first+listBatch, len(paths)) && err == nil; i++ {
+				if err = ctx.Err(); err == nil {
+					found[i], err = in.fix(&o, paths[i])
+				}
+				pulse()
+			}
+			return err
+		})
+	}
+	return found, group.Wait()
+}
+
+func (in *fileInput) fix(o *opener, path string) (fixed, error) {
+	f := fixed{File: File{Input: in.index, Name: path}}
+	h, err := o.open(path)
+	if f.vanished = in.own && files.IsAbsent(err); f.vanished {
+		return f, nil
+	} else if err != nil {
+		return f, in.unreadable(path, err)
+	}
+	defer h.close()
+	if !h.regular() {
+		return f, files.NotRegular(path)
+	}
+	f.Size, f.identity, f.modified = h.stat.Size, identify(&h.stat), time.Unix(h.stat.Mtim.Unix())
+	if in.own {
+		f.Inode = f.identity.inode
+	}
+	if f.Ends, f.ragged, err = hashEnds(h, f.Size); err != nil {
+		return f, in.unreadable(path, err)
+	}
+	return f, nil
 }
 
 func (in *fileInput) Open(_ context.Context, f File, _ int64) (*os.File, taskwire.Extent, error) {
@@ -64,62 +135,94 @@ func (in *fileInput) Open(_ context.Context, f File, _ int64) (*os.File, taskwir
 	if in.open != nil && in.fixed == f {
 		return in.open, whole, nil
 	}
-	if err := in.Close(); err != nil {
+	if err := in.release(); err != nil {
 		return nil, whole, err
 	}
-	file, err := in.tree.Open(f.Name)
+	h, err := in.locateRegular(f)
 	if err != nil {
-		return nil, whole, files.Unreadable(f.Name, err)
-	}
-	if err := verify(file, f); err != nil {
-		file.Close()
 		return nil, whole, err
 	}
-	in.open, in.fixed = file, f
-	return file, whole, nil
+	if err := in.verify(h, f); err != nil {
+		h.close()
+		return nil, whole, err
+	}
+	in.open, in.fixed = os.NewFile(uintptr(h.fd), f.Name), f
+	return in.open, whole, nil
 }
 
-// Close looks at the file again, so that old and new content are never mixed in one attempt.
+// readWhole checks the very bytes that it gives, so it need not look at the file twice.
+func (in *fileInput) readWhole(f File, content []byte) error {
+	h, err := in.locateRegular(f)
+	if err != nil {
+		return err
+	}
+	defer h.close()
+	if _, err := h.ReadAt(content, 0); err != nil {
+		return in.misread(f, err)
+	}
+	return in.verify(bytes.NewReader(content), f)
+}
+
+func (in *fileInput) locateRegular(f File) (*handle, error) {
+	h, err := in.locate(f)
+	if err == nil && !h.regular() {
+		h.close()
+		return nil, in.changed(f, "replaced")
+	}
+	return h, err
+}
+
 func (in *fileInput) Close() error {
+	in.opener.close()
+	return in.release()
+}
+
+// release looks at the open file again before it closes it, so that old and new content are never mixed in one attempt.
+func (in *fileInput) release() error {
 	if in.open == nil {
 		return nil
 	}
 	file := in.open
 	in.open = nil
 	defer file.Close()
-	return verify(file, in.fixed)
+	return in.verify(file, in.fixed)
 }
 
-// verify checks that file still begins with the bytes that the plan saw. It may have grown.
-func verify(file *os.File, f File) error {
-	changed := func(how string) error {
-		return wire.Errorf(wire.Conflict, "input %q was %s after the job was planned", f.Name, how).
-			Fix("Run the job again, on files that are at most appended to while it runs.")
-	}
-	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
-		return changed("replaced")
-	}
-	switch ends, err := hashEnds(file, f.Size); {
-	case errors.Is(err, io.EOF):
-		return changed("truncated or replaced")
+// verify checks that file still begins with the bytes that were listed. It may have grown.
+func (in *fileInput) verify(file io.ReaderAt, f File) error {
+	switch ends, _, err := hashEnds(file, f.Size); {
 	case err != nil:
-		return files.Unreadable(f.Name, err)
+		return in.misread(f, err)
 	case ends != f.Ends:
-		return changed("rewritten or replaced")
+		return in.changed(f, "rewritten or replaced")
 	}
 	return nil
 }
 
-// hashEnds hashes both ends of a file's first size bytes. It fails with [io.EOF] if there are fewer.
-func hashEnds(file *os.File, size int64) (uint64, error) {
-	var buffer [2 * endSize]byte
-	ends := buffer[:min(size, 2*endSize)]
-	head, tail := ends[:len(ends)/2], ends[len(ends)/2:]
-	if _, err := file.ReadAt(head, 0); err != nil {
-		return 0, err
+func (in *fileInput) misread(f File, err error) error {
+	if errors.Is(err, io.EOF) {
+		return in.changed(f, "truncated or replaced")
 	}
-	_, err := file.ReadAt(tail, size-int64(len(tail)))
-	return xxh3.Hash(ends), err
+	return in.unreadable(f.Name, err)
+}
+
+var endBuffers = sync.Pool{New: func() any { return new([2 * endSize]byte) }}
+
+// hashEnds hashes both ends of a file's first size bytes, and says whether they stop short of a newline.
+// It fails with [io.EOF] if there are fewer.
+func hashEnds(file io.ReaderAt, size int64) (sum uint64, ragged bool, err error) {
+	buffer := endBuffers.Get().(*[2 * endSize]byte)
+	defer endBuffers.Put(buffer)
+	ends := buffer[:min(size, 2*endSize)]
+	head := ends
+	if size > 2*endSize {
+		head = ends[:endSize]
+		_, err = file.ReadAt(ends[endSize:], size-endSize)
+	}
+	if err == nil {
+		_, err = file.ReadAt(head, 0)
+	}
+	return xxh3.Hash(ends), size > 0 && !bytes.HasSuffix(ends, newline(ends)), err
 }
 
 // fileOutput is a directory that the nodes write themselves.

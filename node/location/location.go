@@ -38,12 +38,31 @@ func Unfinished(list []File) (n int) {
 
 // Input is one of a job's inputs. It serves one attempt, and is not safe for concurrent use.
 type Input interface {
-	// List fixes the input's files, in order. It calls pulse as it goes.
+	// List fixes the input's files, in order. It calls pulse as it goes, from any goroutine.
 	List(ctx context.Context, pulse func()) ([]File, error)
 	// Open gives the open file that holds a byte of f, and where it does. That stays open until the next call.
 	Open(ctx context.Context, f File, offset int64) (*os.File, taskwire.Extent, error)
 	// Close fails if a file changed while it was open.
 	Close() error
+}
+
+// ReadWhole fills content, which has f's size, with f. For a small file that costs far less than to hand it over open.
+func ReadWhole(ctx context.Context, input Input, f File, content []byte) error {
+	if direct, ok := input.(*fileInput); ok {
+		return direct.readWhole(f, content)
+	}
+	for offset := int64(0); offset < f.Size; {
+		file, extent, err := input.Open(ctx, f, offset)
+		if err != nil {
+			return err
+		}
+		end := min(extent.Offset+extent.Length, f.Size)
+		if _, err := file.ReadAt(content[offset:end], extent.At+offset-extent.Offset); err != nil {
+			return wire.Errorf(wire.DiskFault, "cannot read this node's copy of input %q: %v", f.Name, err)
+		}
+		offset = end
+	}
+	return nil
 }
 
 // Striped is an [Input] that lies in the chunk store, so that its maps are best run where a copy is.
@@ -101,7 +120,7 @@ func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
 		return &uploadInput{index: index, local: local}, nil
 	}
 	tree, err := a.tree(l, a.Allow, "--allow")
-	return &fileInput{index: index, pattern: l.Path, tree: tree}, err
+	return &fileInput{index: index, pattern: l.Path, tree: tree, opener: opener{tree: tree}, own: l.Scheme == wire.Each, node: a.Node}, err
 }
 
 // Output gives a job's output.
@@ -139,16 +158,19 @@ func (a Access) Check(spec wire.JobSpec) error {
 }
 
 func (a Access) fileOutput(job wire.Job) (files.Output, error) {
+	if job.Spec.Output.Scheme == wire.Each {
+		return files.Output{}, wire.Errorf(wire.Invalid, "%q cannot be an output", job.Spec.Output).Fix("each: only names inputs.")
+	}
 	tree, err := a.tree(job.Spec.Output, a.AllowWrite, "--allow-write")
 	return files.Output{Tree: tree, Path: job.Spec.Output.Path, Cluster: a.Cluster, Job: job.ID}, err
 }
 
 func (a Access) tree(l wire.Location, roots []string, flag string) (files.Tree, error) {
 	switch {
-	case l.Scheme == wire.Shared:
-		return confined{node: a.Node, own: a.Dir, roots: roots, flag: flag}, nil
-	case l.Scheme == wire.InPlace && a.Embedded:
+	case (l.Scheme == wire.InPlace || l.Scheme == wire.Each) && a.Embedded:
 		return files.OS{}, nil
+	case l.Scheme == wire.Shared || l.Scheme == wire.Each:
+		return confined{node: a.Node, own: a.Dir, roots: roots, flag: flag, optional: l.Scheme == wire.Each}, nil
 	case l.Scheme == wire.InPlace:
 		return nil, wire.Errorf(wire.Invalid, "node %s cannot use %q in place: only an embedded node does that", a.Node, l.Path).
 			Fix("Write it as shared:PATH, or send it from the client.")

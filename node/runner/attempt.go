@@ -170,6 +170,7 @@ func (t *attempt) task(plan wire.Plan, d *detail) taskwire.Task {
 func (t *attempt) executeOver(ctx context.Context, spans []span, a taskproc.Attempt) (taskwire.Report, error) {
 	reader := &spanReader{ctx: ctx, attempt: t, spans: spans}
 	a.Task.Pieces, a.Open = pieces(spans), reader.open
+	a.Task.SmallFile, a.Read = smallFile, reader.read
 	report, err := t.execute(ctx, a)
 	// A file that changed under the task explains whatever else went wrong.
 	if closeErr := reader.close(); closeErr != nil {

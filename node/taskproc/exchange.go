@@ -109,6 +109,8 @@ func (e *exchange) run(dir *os.File) (taskwire.Report, error) {
 			return *request.Done, nil
 		case request.Open != nil && e.Open != nil:
 			err = e.open(*request.Open)
+		case request.Read != nil && e.Read != nil:
+			err = e.read(*request.Read)
 		case request.Put != nil && e.Put != nil:
 			err = e.put(*request.Put)
 		case request.Fetch != nil && e.Next != nil:
@@ -129,6 +131,25 @@ func (e *exchange) open(at taskwire.Cursor) error {
 		return err
 	}
 	return send(e.link, extent, file)
+}
+
+func (e *exchange) read(request taskwire.Read) error {
+	batch := taskwire.Batch{Slab: request.Slab}
+	for i := request.Piece; i >= 0 && i < len(e.Task.Pieces); i++ {
+		if size := e.Task.Pieces[i].FileSize; size > e.Task.SmallFile || !batch.Fits(size) {
+			break
+		}
+		content, err := e.Read(i)
+		if err != nil {
+			return err
+		}
+		e.shared.Pack(&batch, i, content)
+		e.Meter.Pulse()
+	}
+	if batch.Size == 0 {
+		return violation("asked for piece %d in slab %d, which is not a small file of its input", request.Piece, request.Slab)
+	}
+	return send(e.link, batch)
 }
 
 func (e *exchange) put(batch taskwire.Batch) error {

@@ -48,6 +48,8 @@ type Attempt struct {
 
 	// Open gives the file that holds a byte of a piece. The file stays the callee's, and open until the next call.
 	Open func(piece int, offset int64) (*os.File, taskwire.Extent, error)
+	// Read gives the whole file of a piece that is small by [taskwire.Task.SmallFile], valid until the next call.
+	Read func(piece int) ([]byte, error)
 	// Put takes a map's next block, and must not keep it.
 	Put func(partition int, block []byte) error
 	// Next gives the next block of a reduce's run, valid until the next call.

@@ -1,6 +1,7 @@
 package taskwire
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -37,15 +38,24 @@ func (f inputFile) ReadAt(p []byte, offset int64) (int, error) {
 	return want, nil
 }
 
-// inputReader holds the extent that was read last.
+// smallFiles are the whole files of consecutive pieces.
+type smallFiles struct {
+	first    int
+	contents [][]byte
+}
+
+// inputReader holds the extent that was read last, and the small files that came last.
 type inputReader struct {
-	open   func(Cursor) (*os.File, Extent, error)
-	status *Status
+	open      func(Cursor) (*os.File, Extent, error)
+	readSmall func(piece int) (smallFiles, error)
+	smallFile int64
+	status    *Status
 
 	mu     sync.Mutex
 	file   *os.File
 	piece  int
 	extent Extent
+	small  [2]smallFiles // two, for an engine that begins a piece before it has finished the last
 	failed *IOError
 }
 
@@ -53,16 +63,12 @@ type inputReader struct {
 func (r *inputReader) read(f inputFile, p []byte, offset int64) (n int, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.file == nil || r.piece != f.index || offset < r.extent.Offset || offset >= r.extent.Offset+r.extent.Length {
-		r.file.Close()
-		r.piece = f.index
-		r.file, r.extent, err = r.open(Cursor{Piece: int64(f.index), Offset: offset})
+	if f.piece.FileSize <= r.smallFile {
+		n, err = r.fromSmall(f.index, p, offset)
+	} else {
+		n, err = r.fromExtent(f.index, p, offset)
 	}
-	if err == nil {
-		within := offset - r.extent.Offset
-		n, err = r.file.ReadAt(p[:min(int64(len(p)), r.extent.Length-within)], r.extent.At+within)
-		r.status.Pulse.Add(1)
-	}
+	r.status.Pulse.Add(1)
 	if errors.Is(err, io.EOF) {
 		err = io.ErrUnexpectedEOF
 	}
@@ -72,6 +78,33 @@ func (r *inputReader) read(f inputFile, p []byte, offset int64) (n int, err erro
 		return n, failure
 	}
 	return n, nil
+}
+
+func (r *inputReader) fromSmall(piece int, p []byte, offset int64) (int, error) {
+	for {
+		for _, files := range r.small {
+			if i := piece - files.first; i >= 0 && i < len(files.contents) {
+				return bytes.NewReader(files.contents[i]).ReadAt(p, offset)
+			}
+		}
+		files, err := r.readSmall(piece)
+		if err != nil {
+			return 0, err
+		}
+		r.small = [2]smallFiles{files, r.small[0]}
+	}
+}
+
+func (r *inputReader) fromExtent(piece int, p []byte, offset int64) (n int, err error) {
+	if r.file == nil || r.piece != piece || offset < r.extent.Offset || offset >= r.extent.Offset+r.extent.Length {
+		r.file.Close()
+		r.piece = piece
+		if r.file, r.extent, err = r.open(Cursor{Piece: int64(piece), Offset: offset}); err != nil {
+			return 0, err
+		}
+	}
+	within := offset - r.extent.Offset
+	return r.file.ReadAt(p[:min(int64(len(p)), r.extent.Length-within)], r.extent.At+within)
 }
 
 // close returns the first error that any read met.

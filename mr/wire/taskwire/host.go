@@ -32,7 +32,7 @@ type host struct {
 
 func newHost(task Task, link *Link, shared *Shared, output *os.File) *host {
 	h := &host{task: task, status: shared.Status(), link: link, shared: shared}
-	h.input = inputReader{open: h.open, status: h.status}
+	h.input = inputReader{open: h.open, readSmall: h.readSmall, smallFile: task.SmallFile, status: h.status}
 	h.output = partWriter{file: output, status: h.status}
 	h.ahead = newReadAhead(task.Runs, task.Memory)
 	return h
@@ -67,6 +67,27 @@ func (h *host) open(at Cursor) (*os.File, Extent, error) {
 	}
 	file, err := h.link.TakeFile()
 	return file, extent, err
+}
+
+// readSmall asks the node for the small file of a piece, and gets those of the next pieces with it.
+func (h *host) readSmall(piece int) (smallFiles, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	files := smallFiles{first: piece}
+	if err := errors.Join(Send(h.link, Request{Read: &Read{Piece: piece, Slab: (h.filling.Slab + 1) % slabs}}), h.awaitSlabs(0)); err != nil {
+		return files, err
+	}
+	batch, err := Receive[Batch](h.link)
+	if err != nil {
+		return files, err
+	}
+	memory := make([]byte, 0, min(batch.Size, slabSize))
+	err = h.unpacker.Unpack(h.shared, batch, func(_ int, content []byte) error {
+		memory = append(memory, content...)
+		files.contents = append(files.contents, memory[len(memory)-len(content):])
+		return nil
+	})
+	return files, err
 }
 
 func (h *host) PutBlock(partition int, block []byte) error {

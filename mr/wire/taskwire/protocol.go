@@ -41,6 +41,7 @@ func IsProgram(binary []byte) bool {
 // Request is a message from a task process. One field is set.
 type Request struct {
 	Open  *Cursor `msgpack:"open,omitempty"`  // answered by the [Extent] that holds this byte, and its file
+	Read  *Read   `msgpack:"read,omitempty"`  // answered by a [Batch] of whole small files, tagged by piece
 	Put   *Batch  `msgpack:"put,omitempty"`   // a map's blocks; answered by the same Batch once its slab is free
 	Fetch *Fetch  `msgpack:"fetch,omitempty"` // answered by a [Batch] of a reduce's blocks
 	Done  *Report `msgpack:"done,omitempty"`  // not answered
@@ -51,6 +52,12 @@ type Extent struct {
 	Offset int64 `msgpack:"offset"`
 	Length int64 `msgpack:"length"`
 	At     int64 `msgpack:"at"`
+}
+
+// Read asks for the small file of a piece, and for as many of those that follow it as fit into a free slab.
+type Read struct {
+	Piece int `msgpack:"piece"`
+	Slab  int `msgpack:"slab"`
 }
 
 // Batch names blocks that were packed into a slab of the shared memory.

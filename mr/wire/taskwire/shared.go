@@ -66,6 +66,11 @@ const maxBlock = 2*BlockSize + 2*MaxRecord
 // ErrBadBatch reports a batch that [Shared.Pack] cannot have made.
 var ErrBadBatch = errors.New("malformed batch of blocks")
 
+// Fits reports whether a block of that size can join a batch without being cut.
+func (b Batch) Fits(size int64) bool {
+	return b.Slab >= 0 && b.Slab < slabs && int64(b.Size)+fragmentHeader+size <= slabSize
+}
+
 // Pack adds block to a batch. If not all of it fits, ok is false and rest must begin the next batch.
 func (s *Shared) Pack(b *Batch, tag int, block []byte) (rest []byte, ok bool) {
 	free := s.slab(b.Slab)[b.Size:]

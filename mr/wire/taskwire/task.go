@@ -29,6 +29,9 @@ type Task struct {
 	Pieces []Piece  `msgpack:"pieces"`
 	Cuts   [][]byte `msgpack:"cuts"` // for a map: what the plan task returned
 
+	// SmallFile is the size up to which files come as bytes, many at a time, and not each as an open file.
+	SmallFile int64 `msgpack:"small_file,omitempty"`
+
 	// Ranges, if set, is how many ranges a sample is cut into in place of Reducers. A list task samples
 	// as a plan task does, and finely, so that the samples of several nodes can be merged.
 	Ranges int `msgpack:"ranges,omitempty"`

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package location
+
+func openForWriting(map[string]bool) map[identity]bool { return nil }
