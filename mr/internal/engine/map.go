@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"errors"
+
+	"mrnode/mr/internal/lines"
+	"mrnode/mr/internal/sorter"
+	"mrnode/mr/wire"
+)
+
+func (a *Attempt) runMap() error {
+	partitioner := sorter.Partitioner{Count: max(a.Task.Reducers, 1)}
+	if a.job.TotalOrder {
+		if partitioner.Cuts = a.Task.Cuts; len(partitioner.Cuts) != partitioner.Count-1 {
+			return wire.Errorf(wire.Invalid, "the plan has %d range cuts for %d reducers", len(partitioner.Cuts), partitioner.Count).
+				Fix("Make the program define the same job every time it starts.")
+		}
+	}
+	if err := a.openSorter(partitioner); err != nil {
+		return err
+	}
+	defer a.out.Close()
+	mapLines := a.job.Mapper(a, a.out)
+	for i, piece := range a.Task.Pieces {
+		file, err := a.host.Input(i)
+		if err != nil {
+			return err
+		}
+		if err := a.mapPiece(i, lines.Open(file, piece), mapLines); err != nil {
+			return err
+		}
+		a.before += piece.Length
+		a.pulse.reach(a.before)
+	}
+	err := a.out.Finish(func(partition int, block []byte) error {
+		a.counts.mapOutputBytes += int64(len(block))
+		a.pulse.report()
+		return a.host.PutBlock(partition, block)
+	})
+	a.counts.mapInputBytes, a.counts.mapOutputRecords = a.before, a.out.Records()
+	return err
+}
+
+func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
+	a.out, err = sorter.New(sorter.Config{
+		Region: a.region, Size: a.Task.SortBuffer, Partitioner: partitioner, Merging: a.merging(), Pulse: a.mapPulse,
+		Fold:      a.job.Fold,
+		FoldPanic: func(key string, cause any) error { return userError(a.atKey(key), nil, cause) },
+	})
+	return err
+}
+
+// mapPiece maps lines of one of the task's pieces.
+func (a *Attempt) mapPiece(piece int, r *lines.Reader, mapLines func(*lines.Reader) error) (err error) {
+	a.piece, a.lines = &a.Task.Pieces[piece], r
+	a.cursor.Offset, a.cursor.Piece = r.Offset, int64(piece)
+	defer func() {
+		switch cause := recover(); {
+		case a.out.Err() != nil:
+			err = a.out.Err()
+			if _, placed := errors.AsType[*recordError](err); !placed && wire.HasCode(err, wire.Invalid) {
+				err = userError(a.atRecord(), err, nil)
+			}
+		case cause != nil || err != nil:
+			err = userError(a.atRecord(), err, cause)
+		case r.Err() != nil:
+			err = &recordError{error: r.Err(), at: a.atRecord()}
+		}
+		a.piece, a.cursor.Piece = nil, -1
+	}()
+	return mapLines(r)
+}
+
+// Take notes that the line just read from r is about to be mapped.
+func (a *Attempt) Take(r *lines.Reader) {
+	a.cursor.Offset = r.Offset
+	a.counts.mapInputRecords++
+	if a.pulse.due.Load() {
+		a.mapPulse()
+	}
+}
+
+// EmitFailed reports whether mapping must stop because a record could not be stored.
+func (a *Attempt) EmitFailed() bool { return a.out.Err() != nil }
+
+func (a *Attempt) mapPulse() {
+	if !a.pulse.due.Load() {
+		return
+	}
+	if a.piece != nil {
+		a.pulse.done.Store(a.before + min(a.lines.Offset-a.piece.Offset, a.piece.Length))
+	}
+	a.pulse.beat()
+}

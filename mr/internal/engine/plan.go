@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+
+	"mrnode/mr/internal/lines"
+	"mrnode/mr/internal/run"
+	"mrnode/mr/internal/sorter"
+	"mrnode/mr/wire/taskwire"
+)
+
+// A sample is many small windows, evenly spaced, so that it is fair to sorted input too.
+const (
+	windowSize        = 4 << 10
+	windowsPerReducer = 64
+	minWindows        = 256
+	maxWindows        = 16 << 10
+	maxCut            = 4 << 10 // bytes; keys that agree for longer go to one reducer
+)
+
+// plan maps a sample of the input, and cuts its keys into ranges that hold equally many bytes.
+// It also weighs the ranges, as [taskwire.Result.Weights] has it.
+func (a *Attempt) plan() (cuts [][]byte, weights []float64, err error) {
+	if !a.job.TotalOrder || a.Task.Reducers <= 1 {
+		return nil, nil, nil
+	}
+	if err := a.openSorter(sorter.Partitioner{Count: 1}); err != nil {
+		return nil, nil, err
+	}
+	defer a.out.Close()
+	sampled, err := a.mapSample()
+	if err != nil {
+		return nil, nil, err
+	}
+	// The sample is read twice, to weigh it and to cut it, and may not fit in memory.
+	var weight int64
+	sample, err := a.disk.Spill(func(sink run.Sink) error {
+		sorted := run.Pull(taskwire.BlockSize, a.out.Finish)
+		weighing := run.Merging{Width: a.job.Width, Combine: func(m *run.Merger, w *run.Writer) error {
+			for values := m.NextValues(); values.Count > 0; values = m.NextValues() {
+				weight += weigh(m.Key, values)
+				w.Put(m.Key, values)
+			}
+			return nil
+		}}
+		return weighing.Merge([]run.Run{sorted}, sink)
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer sample.Close()
+	cuts, weights, err = cut(run.NewMerger(a.job.Width, []run.Run{sample}), weight, cmp.Or(a.Task.Ranges, a.Task.Reducers))
+	for i := range weights {
+		weights[i] /= float64(max(sampled, 1))
+	}
+	return cuts, weights, err
+}
+
+// weigh gives the size of records as lines of output, roughly.
+func weigh(key string, values run.Values) int64 {
+	return values.Count*int64(len(key)+1) + int64(len(values.Data))
+}
+
+// mapSample maps windows of the input, and says how many bytes they cover.
+func (a *Attempt) mapSample() (sampled int64, err error) {
+	mapLines := a.job.Mapper(a, a.out)
+	count := min(max(a.Task.Reducers*windowsPerReducer, minWindows), maxWindows)
+	for i, windows := range spreadWindows(a.Task.Pieces, count) {
+		if len(windows) == 0 {
+			continue
+		}
+		file, err := a.host.Input(i)
+		if err != nil {
+			return 0, err
+		}
+		for _, window := range windows {
+			sampled += window.Length
+			// A record that the user's function fails on is left to its map, whose failure the job may tolerate.
+			err := a.mapPiece(i, lines.Sample(file, window), mapLines)
+			if record, ok := errors.AsType[*recordError](err); err != nil && (!ok || !record.user || a.out.Err() != nil) {
+				return 0, err
+			}
+		}
+		a.before += a.Task.Pieces[i].Length
+		a.pulse.reach(a.before)
+	}
+	return sampled, nil
+}
+
+// spreadWindows gives the parts of each piece that about count windows cover.
+func spreadWindows(pieces []taskwire.Piece, count int) [][]taskwire.Piece {
+	var total int64
+	for _, piece := range pieces {
+		total += piece.Length
+	}
+	step := max(total/int64(count), windowSize)
+	windows := make([][]taskwire.Piece, len(pieces))
+	var start int64 // of the next window, from the start of the piece; it may have begun in an earlier one
+	for i, piece := range pieces {
+		for ; start < piece.Length; start += step {
+			window := piece
+			window.Offset += max(start, 0)
+			window.Length = min(start+windowSize, piece.Length) - max(start, 0)
+			windows[i] = append(windows[i], window)
+			if start+windowSize > piece.Length {
+				break
+			}
+		}
+		start -= piece.Length
+	}
+	return windows
+}
+
+// cut chooses where each range but the first starts, in a sample of that weight. Each range aims at an equal
+// share of what is left, so a key that outweighs its share does not leave the next ranges empty.
+func cut(sample *run.Merger, size int64, ranges int) (cuts [][]byte, weights []float64, err error) {
+	weights = make([]float64, ranges)
+	var previous string
+	var filled int64
+	for len(cuts) < ranges-1 && sample.NextKey() {
+		var weight int64
+		for values := sample.NextValues(); values.Count > 0; values = sample.NextValues() {
+			weight += weigh(sample.Key, values)
+		}
+		if filled > 0 && filled+weight/2 > size/int64(ranges-len(cuts)) {
+			weights[len(cuts)] = float64(filled)
+			cuts = append(cuts, separator(previous, sample.Key))
+			size, filled = size-filled, 0
+		}
+		previous, filled = sample.Key, filled+weight
+	}
+	weights[len(cuts)] = float64(size)
+	for len(cuts) < ranges-1 {
+		cuts = append(cuts, []byte(previous[:min(len(previous), maxCut)]))
+	}
+	return cuts, weights, sample.Err()
+}
+
+// separator gives the shortest key that is above low and not above high.
+func separator(low, high string) []byte {
+	shared := 0
+	for shared < len(low) && low[shared] == high[shared] {
+		shared++
+	}
+	return []byte(high[:min(shared+1, maxCut)])
+}

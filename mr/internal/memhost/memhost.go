@@ -1,0 +1,126 @@
+// Package memhost runs the tasks of a job one after another, with map output in memory, for tests.
+package memhost
+
+import (
+	"bytes"
+	"io"
+	"strings"
+	"sync/atomic"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+// File is an input.
+type File struct{ Name, Text string }
+
+// Plan is what a node's planner would decide.
+type Plan struct {
+	SplitSize   int64
+	Reducers    int
+	SortBuffer  int64
+	MergeFactor int
+	Memory      int64
+}
+
+// Outcome is the end of a job.
+type Outcome struct {
+	Parts    []string
+	Blocks   [][][][]byte     // by map, then by partition
+	Counters map[string]int64 // by "group/name"
+
+	// Task, Ending and Failure are those of the task that failed, if one did.
+	Task    wire.TaskID
+	Ending  wire.Ending
+	Failure *wire.Failure
+}
+
+// Run runs a job up to its first failure. Spills go to the working directory.
+func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
+	outcome := Outcome{Counters: map[string]int64{}}
+	attempt := func(kind wire.TaskKind, index int, task taskwire.Task, host *Host) (taskwire.Result, bool) {
+		task.Attempt.Task, task.Node = wire.TaskID{Kind: kind, Index: index}, "local"
+		task.Reducers, task.SortBuffer, task.MergeFactor, task.Memory = plan.Reducers, plan.SortBuffer, plan.MergeFactor, plan.Memory
+		result := engine(task, host)
+		for _, c := range result.Counters {
+			outcome.Counters[c.Group+"/"+c.Name] += c.Value
+		}
+		outcome.Task, outcome.Ending, outcome.Failure = task.Attempt.Task, result.Ending, result.Failure
+		return result, result.Ending == wire.Succeeded
+	}
+
+	var pieces []taskwire.Piece
+	var texts []string
+	for _, file := range files {
+		size := int64(len(file.Text))
+		for offset := int64(0); offset < size; offset += plan.SplitSize {
+			pieces = append(pieces, taskwire.Piece{Name: file.Name, FileSize: size, Offset: offset, Length: min(plan.SplitSize, size-offset)})
+			texts = append(texts, file.Text)
+		}
+	}
+	planned, ok := attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces}, &Host{Texts: texts})
+	for i := 0; ok && i < len(pieces); i++ {
+		host := &Host{Texts: texts[i:], Blocks: make([][][]byte, plan.Reducers)}
+		_, ok = attempt(wire.MapTask, i, taskwire.Task{Pieces: pieces[i : i+1], Cuts: planned.Cuts}, host)
+		outcome.Blocks = append(outcome.Blocks, host.Blocks)
+	}
+	for i := 0; ok && i < plan.Reducers; i++ {
+		var task taskwire.Task
+		host := &Host{}
+		for _, partitions := range outcome.Blocks {
+			if blocks := partitions[i]; len(blocks) > 0 {
+				r := taskwire.Run{Blocks: len(blocks)}
+				for _, block := range blocks {
+					r.Bytes += int64(len(block))
+				}
+				task.Runs, host.Blocks = append(task.Runs, r), append(host.Blocks, blocks)
+			}
+		}
+		_, ok = attempt(wire.ReduceTask, i, task, host)
+		outcome.Parts = append(outcome.Parts, host.Part.String())
+	}
+	return outcome
+}
+
+// Host is a [taskwire.Host] for one task.
+type Host struct {
+	Texts   []string   // the file of each piece
+	Blocks  [][][]byte // by partition for a map, and by run for a reduce
+	Part    bytes.Buffer
+	Cursor  taskwire.Cursor
+	Reports atomic.Int64 // calls of Progress
+
+	partition int
+}
+
+// Input implements [taskwire.Host].
+func (h *Host) Input(piece int) (io.ReaderAt, error) { return strings.NewReader(h.Texts[piece]), nil }
+
+// PutBlock implements [taskwire.Host].
+func (h *Host) PutBlock(partition int, block []byte) error {
+	if partition < h.partition {
+		return wire.Errorf(wire.Internal, "partition %d came after %d", partition, h.partition)
+	}
+	h.partition = partition
+	h.Blocks[partition] = append(h.Blocks[partition], bytes.Clone(block))
+	return nil
+}
+
+// NextBlock implements [taskwire.Host].
+func (h *Host) NextBlock(run int) ([]byte, error) {
+	if len(h.Blocks[run]) == 0 {
+		return nil, io.EOF
+	}
+	block := h.Blocks[run][0]
+	h.Blocks[run] = h.Blocks[run][1:]
+	return bytes.Clone(block), nil
+}
+
+// Output implements [taskwire.Host].
+func (h *Host) Output() io.Writer { return &h.Part }
+
+// Progress implements [taskwire.Host].
+func (h *Host) Progress(int64) { h.Reports.Add(1) }
+
+// Reading implements [taskwire.Host].
+func (h *Host) Reading() *taskwire.Cursor { return &h.Cursor }

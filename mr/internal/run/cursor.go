@@ -1,0 +1,66 @@
+package run
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+)
+
+// ended is the partition of a cursor that has no more blocks.
+const ended = math.MaxInt
+
+// cursor is a place in one run.
+type cursor struct {
+	key       string
+	values    Values
+	rest      string // of the block
+	partition int
+	next      func() (Block, error)
+}
+
+// fetch moves to the start of the next block.
+func (c *cursor) fetch() error {
+	*c = cursor{next: c.next, partition: ended}
+	block, err := c.next()
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil
+	case err != nil:
+		return err
+	case len(block.Data) < 2:
+		return errMalformed
+	case block.Data[0] != version:
+		return fmt.Errorf("a block of map output has format %d, and this program reads format %d", block.Data[0], version)
+	}
+	c.partition, c.rest = block.Partition, View(block.Data[1:])
+	return nil
+}
+
+// parse moves to the next group of the block.
+func (c *cursor) parse(width Width) (_ Prefix, ok bool) {
+	keySize, rest := uvarint(c.rest)
+	if keySize >= uint64(len(rest)) {
+		return 0, false
+	}
+	var first uint64
+	if len(rest) >= 8 {
+		first = binary.BigEndian.Uint64(bytesOf(rest))
+	} else {
+		var padded [8]byte
+		copy(padded[:], rest)
+		first = binary.BigEndian.Uint64(padded[:])
+	}
+	c.key = rest[:keySize]
+	count, rest := uvarint(rest[keySize:])
+	size := count * uint64(width)
+	if width == Variable {
+		size, rest = uvarint(rest)
+	}
+	if size > uint64(len(rest)) || int64(count) <= 0 {
+		return 0, false
+	}
+	c.values, c.rest = Values{int64(count), rest[:size]}, rest[size:]
+	return MakePrefix(first, uint(keySize)), true
+}

@@ -1,0 +1,131 @@
+package run
+
+import (
+	"math"
+	"strings"
+)
+
+// parked is the prefix of a run that has nothing more in the current partition. No key has it.
+const parked Prefix = math.MaxUint64
+
+// Merger reads runs as one, key by key. A key's values come in the order of the runs.
+// What it returns stays valid, since it points into blocks that never change.
+type Merger struct {
+	// Partition and Key are set by [Merger.NextKey].
+	Partition int
+	Key       string
+
+	width   Width
+	cursors []cursor
+	tree    []contender // a loser tree: the winner at 0, and the leaf of run i at len(tree)+i
+	more    bool        // the winner has the current key
+	err     error
+}
+
+type contender struct {
+	prefix Prefix
+	run    int
+}
+
+// NewMerger starts to read runs. The caller closes them.
+func NewMerger(width Width, runs []Run) *Merger {
+	m := &Merger{width: width, cursors: make([]cursor, len(runs)), tree: make([]contender, max(len(runs), 1))}
+	m.tree[0].prefix = parked
+	for i, r := range runs {
+		m.cursors[i].next = r.Next
+		if m.err == nil {
+			m.err = m.cursors[i].fetch()
+		}
+	}
+	return m
+}
+
+// Err says why the keys or values ended early, if they did.
+func (m *Merger) Err() error { return m.err }
+
+// NextKey moves to the next key, past any values that were not read.
+func (m *Merger) NextKey() bool {
+	for m.more {
+		m.NextValues()
+	}
+	if m.tree[0].prefix == parked && !m.nextPartition() || m.err != nil {
+		return false
+	}
+	m.Key, m.more = m.cursors[m.tree[0].run].key, true
+	return true
+}
+
+// NextValues gives more of the current key's values, and none after the last.
+func (m *Merger) NextValues() Values {
+	if !m.more {
+		return Values{}
+	}
+	last := m.tree[0]
+	values := m.cursors[last.run].values
+	winner := m.advance(last.run)
+	for node := (len(m.tree) + last.run) / 2; node > 0; node /= 2 {
+		rival := m.tree[node]
+		wins := rival.prefix < winner.prefix
+		if rival.prefix == winner.prefix {
+			wins = m.winsTie(rival, winner)
+		}
+		if wins {
+			rival, winner = winner, rival
+		}
+		m.tree[node] = rival
+	}
+	m.tree[0] = winner
+	m.more = winner.prefix == last.prefix && (last.prefix.Whole() || m.cursors[winner.run].key == m.Key) && m.err == nil
+	return values
+}
+
+// advance moves a run to its next group within the partition.
+func (m *Merger) advance(run int) contender {
+	c := &m.cursors[run]
+	if c.rest == "" && c.partition == m.Partition && m.err == nil {
+		m.err = c.fetch()
+	}
+	if c.partition != m.Partition || m.err != nil {
+		return contender{parked, run}
+	}
+	prefix, ok := c.parse(m.width)
+	if !ok {
+		m.err, prefix = errMalformed, parked
+	}
+	return contender{prefix, run}
+}
+
+// winsTie reports whether a comes before b, which has the same prefix.
+func (m *Merger) winsTie(a, b contender) bool {
+	if !a.prefix.Whole() && a.prefix != parked {
+		if order := strings.Compare(m.cursors[a.run].key, m.cursors[b.run].key); order != 0 {
+			return order < 0
+		}
+	}
+	return a.run < b.run
+}
+
+func (m *Merger) nextPartition() bool {
+	m.Partition = ended
+	for i := range m.cursors {
+		m.Partition = min(m.Partition, m.cursors[i].partition)
+	}
+	if m.Partition == ended || m.err != nil {
+		return false
+	}
+	m.tree[0] = m.play(1)
+	return true
+}
+
+// play fills the tree below node, and returns its winner.
+func (m *Merger) play(node int) contender {
+	if node >= len(m.tree) {
+		return m.advance(node - len(m.tree))
+	}
+	winner, loser := m.play(2*node), m.play(2*node+1)
+	if loser.prefix < winner.prefix || loser.prefix == winner.prefix && m.winsTie(loser, winner) {
+		winner, loser = loser, winner
+	}
+	m.tree[node] = loser
+	return winner
+}

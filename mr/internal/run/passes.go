@@ -1,0 +1,69 @@
+package run
+
+// Combiner writes the values that stand for those of m's current key, between w's Begin and End.
+type Combiner func(m *Merger, w *Writer) error
+
+// Merging says how runs are merged.
+type Merging struct {
+	Width   Width
+	Factor  int      // the most runs in one merge
+	Memory  int64    // for the blocks of one merge, though two runs are merged whatever they take
+	Combine Combiner // may be nil
+	Disk    *Disk
+}
+
+// Merge writes runs to sink as one, in a single pass, and closes them.
+func (g Merging) Merge(runs []Run, sink Sink) error {
+	defer Close(runs)
+	m, w := NewMerger(g.Width, runs), NewWriter(g.Width, sink)
+	for w.Err() == nil && m.NextKey() {
+		w.SetPartition(m.Partition)
+		if g.Combine == nil {
+			for values := m.NextValues(); values.Count > 0; values = m.NextValues() {
+				w.Put(m.Key, values)
+			}
+			continue
+		}
+		w.Begin(m.Key)
+		if err := g.Combine(m, w); err != nil && m.Err() == nil {
+			return err
+		}
+		w.End()
+	}
+	if m.Err() != nil {
+		return m.Err()
+	}
+	return w.Close()
+}
+
+// Narrow merges runs through the disk until one merge can take them all. Only neighbours are merged,
+// which keeps the order of values. On an error it closes every run.
+func (g Merging) Narrow(runs []Run) ([]Run, error) {
+	for start := 0; g.fit(runs) < len(runs); start++ {
+		if len(runs)-start < 2 {
+			start = 0 // another pass
+		}
+		n := g.fit(runs[start:])
+		if excess := len(runs) - g.Factor; excess > 0 {
+			n = min(n, excess+1) // rewrite no more than it takes
+		}
+		merged, err := g.Disk.Spill(func(sink Sink) error { return g.Merge(runs[start:start+n], sink) })
+		if err != nil {
+			Close(runs)
+			return nil, err
+		}
+		runs = append(append(runs[:start], merged), runs[start+n:]...)
+	}
+	return runs, nil
+}
+
+// fit says how many of the first runs one merge can take.
+func (g Merging) fit(runs []Run) int {
+	var memory int64
+	for i, r := range runs {
+		if memory += r.Largest; i >= 2 && (i >= g.Factor || memory > g.Memory) {
+			return i
+		}
+	}
+	return len(runs)
+}

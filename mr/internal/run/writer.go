@@ -1,0 +1,109 @@
+package run
+
+import (
+	"encoding/binary"
+
+	"mrnode/mr/wire/taskwire"
+)
+
+// Writer packs groups into blocks. Partitions must not fall, nor keys within a partition.
+// After an error it drops what it is given.
+type Writer struct {
+	width     Width
+	sink      Sink
+	err       error
+	partition int
+	block     []byte
+
+	// The group that is being given value by value.
+	key    string
+	count  int64
+	values []byte
+}
+
+// NewWriter returns a writer of values of that width.
+func NewWriter(width Width, sink Sink) *Writer {
+	return &Writer{width: width, sink: sink, block: []byte{version}}
+}
+
+// SetPartition says where the groups that follow belong.
+func (w *Writer) SetPartition(partition int) {
+	if partition != w.partition {
+		w.endBlock()
+		w.partition = partition
+	}
+}
+
+// Put writes a key with values that are already encoded.
+func (w *Writer) Put(key string, values Values) {
+	for values.Count > 0 {
+		part := values
+		values.Count = 0
+		// A long key takes as many bytes of values with it, so that repeating it at most doubles the run.
+		if room := max(taskwire.BlockSize-len(w.block), len(key)); len(part.Data) > room {
+			part, values = w.split(part, room)
+		}
+		b := binary.AppendUvarint(w.block, uint64(len(key)))
+		b = append(b, key...)
+		b = binary.AppendUvarint(b, uint64(part.Count))
+		if w.width == Variable {
+			b = binary.AppendUvarint(b, uint64(len(part.Data)))
+		}
+		w.block = append(b, part.Data...)
+		if len(w.block) >= taskwire.BlockSize {
+			w.endBlock()
+		}
+	}
+}
+
+// split cuts values at the first boundary at or after size bytes.
+func (w *Writer) split(values Values, size int) (head, tail Values) {
+	tail = values
+	if w.width == Variable {
+		for len(values.Data)-len(tail.Data) < size {
+			tail.TakeText()
+		}
+	} else {
+		n := (size + int(w.width) - 1) / int(w.width)
+		tail = Values{values.Count - int64(n), values.Data[n*int(w.width):]}
+	}
+	return Values{values.Count - tail.Count, values.Data[:len(values.Data)-len(tail.Data)]}, tail
+}
+
+// Begin starts a group whose values are given one by one, up to [Writer.End].
+func (w *Writer) Begin(key string) { w.key = key }
+
+// Add gives the group a value: word if the width is fixed, and otherwise text.
+func (w *Writer) Add(word uint64, text string) {
+	if w.width == Variable {
+		w.values = append(binary.AppendUvarint(w.values, uint64(len(text))), text...)
+	} else {
+		w.values = binary.LittleEndian.AppendUint64(w.values, word)[:len(w.values)+int(w.width)]
+	}
+	w.count++
+	if len(w.values) >= max(taskwire.BlockSize, len(w.key)) {
+		w.End()
+	}
+}
+
+// End writes the values that were added.
+func (w *Writer) End() {
+	w.Put(w.key, Values{w.count, View(w.values)})
+	w.count, w.values = 0, w.values[:0]
+}
+
+// Err returns the sink's first error.
+func (w *Writer) Err() error { return w.err }
+
+// Close writes the last block.
+func (w *Writer) Close() error {
+	w.endBlock()
+	return w.err
+}
+
+func (w *Writer) endBlock() {
+	if len(w.block) > 1 && w.err == nil {
+		w.err = w.sink(w.partition, w.block)
+	}
+	w.block = w.block[:1]
+}

@@ -1,0 +1,138 @@
+package sorter
+
+import (
+	"encoding/binary"
+	"slices"
+	"sort"
+
+	"mrnode/mr/internal/run"
+)
+
+// drain writes the buffer's records as a run. The buffer must be reset before it takes more.
+func (b *buffer) drain(p Partitioner, pulse func(), sink run.Sink) error {
+	n := len(b.entries) - 1
+	space := b.region[len(b.entries)*entrySize : b.arena]
+	items := carve[item](space[:2*n*itemSize])
+	sorter := radixSort{buffer: b, items: items[:n], scratch: items[n:], pulse: pulse}
+	ends := sorter.sortInto(p)
+	values := space[2*n*itemSize:]
+	if b.fold == nil && b.stride > 0 {
+		b.layOut(values, pulse)
+	}
+
+	w := run.NewWriter(b.width, sink)
+	start := 0
+	for partition, end := range ends {
+		w.SetPartition(partition)
+		for batch := range slices.Chunk(items[start:end], batchSize) {
+			if b.write(w, batch, values); w.Err() != nil {
+				return w.Err()
+			}
+			pulse()
+		}
+		start = int(end)
+	}
+	return w.Close()
+}
+
+// sortInto orders all entries by partition and key, and returns where each partition ends.
+func (r *radixSort) sortInto(p Partitioner) []uint32 {
+	b, ends := r.buffer, make([]uint32, p.Count)
+	if !p.hashes() {
+		for i := range r.items {
+			r.items[i] = item{prefix: b.prefix(&b.entries[i+1], 0), id: uint32(i + 1)}
+		}
+		r.sort(0, len(r.items))
+		for partition := range ends {
+			ends[partition] = uint32(sort.Search(len(r.items), func(i int) bool {
+				return p.Of(b.key(&b.entries[r.items[i].id])) > partition
+			}))
+		}
+		return ends
+	}
+
+	for i := range r.scratch {
+		e := &b.entries[i+1]
+		partition := p.Of(b.key(e))
+		r.scratch[i] = item{b.prefix(e, 0), uint32(i + 1), uint32(partition)}
+		ends[partition]++
+	}
+	startsFromCounts(ends)
+	for _, it := range r.scratch {
+		r.items[ends[it.partition]] = it
+		ends[it.partition]++
+	}
+	start := 0
+	for _, end := range ends {
+		r.sort(start, int(end))
+		start = int(end)
+	}
+	return ends
+}
+
+// layOut copies the log to values so that each entry's lie together, in the order of their arrival.
+// The upper half of each entry's word then says where they end.
+func (b *buffer) layOut(values []byte, pulse func()) {
+	entries, stride := b.entries, b.stride
+	var start uint64
+	for id := 1; id < len(entries); id++ {
+		count := entries[id].word
+		entries[id].word |= start << 32
+		start += count * uint64(stride)
+	}
+	for _, page := range append(b.log, b.page) {
+		for ; len(page) > 0; page = page[idSize+stride:] {
+			e := &entries[binary.LittleEndian.Uint32(page)]
+			stride.Store(values[e.word>>32:], binary.LittleEndian.Uint64(page[idSize:idSize+8]))
+			e.word += uint64(stride) << 32
+		}
+		pulse()
+	}
+}
+
+// write gives w the groups of some sorted items.
+func (b *buffer) write(w *run.Writer, items []item, values []byte) {
+	logged := b.fold == nil && b.stride > 0
+	b.prefetchGroups(items, values, logged)
+	var folded [8]byte
+	for _, it := range items {
+		e := &b.entries[it.id]
+		if b.fold != nil {
+			binary.LittleEndian.PutUint64(folded[:], e.word)
+			w.Put(b.key(e), run.Values{Count: 1, Data: run.View(folded[:b.width])})
+			continue
+		}
+		if !logged {
+			w.Put(b.key(e), run.Values{Count: int64(e.word)})
+			continue
+		}
+		count, end := uint32(e.word), uint32(e.word>>32)
+		group := values[end-count*uint32(b.stride) : end]
+		if b.width != run.Variable {
+			w.Put(b.key(e), run.Values{Count: int64(count), Data: run.View(group)})
+			continue
+		}
+		w.Begin(b.key(e))
+		for ; len(group) > 0; group = group[8:] {
+			place := binary.LittleEndian.Uint64(group)
+			w.Add(0, run.View(b.region[place>>32:][:uint32(place)]))
+		}
+		w.End()
+	}
+}
+
+// prefetchGroups does for write what prefetch does for insert.
+func (b *buffer) prefetchGroups(items []item, values []byte, logged bool) {
+	var sum uint64
+	for _, it := range items {
+		sum += uint64(b.entries[it.id].size)
+	}
+	for _, it := range items {
+		e := &b.entries[it.id]
+		sum += uint64(b.region[e.at] + b.region[e.at+e.size/2] + b.region[e.at+e.size])
+		if logged {
+			sum += uint64(values[e.word>>32-1])
+		}
+	}
+	b.touched += sum
+}

@@ -1,0 +1,145 @@
+package sorter
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"mrnode/mr/internal/run"
+)
+
+// item stands for an entry while it is sorted.
+type item struct {
+	prefix    run.Prefix // of what follows the bytes that its whole span shares
+	id        uint32
+	partition uint32
+}
+
+const (
+	itemSize     = 16
+	maxDigitBits = 11
+	smallSpan    = 24 // and fewer items are sorted by insertion
+)
+
+// span is a range of items whose keys agree up to depth, where their prefixes start.
+type span struct{ start, end, depth int }
+
+// radixSort sorts items by key, most significant digit first. It is stable.
+type radixSort struct {
+	buffer         *buffer
+	items, scratch []item
+	pulse          func()
+	pending        []span
+	ends           [1 << maxDigitBits]uint32
+}
+
+func (b *buffer) prefix(e *entry, depth int) run.Prefix {
+	// The index follows every key, so eight bytes can always be read.
+	return run.MakePrefix(binary.BigEndian.Uint64(b.region[int(e.at)+depth:]), uint(e.size)-uint(depth))
+}
+
+func (r *radixSort) sort(start, end int) {
+	r.schedule(span{start, end, 0})
+	for len(r.pending) > 0 {
+		s := r.pending[len(r.pending)-1]
+		r.pending = r.pending[:len(r.pending)-1]
+		if s.end-s.start <= smallSpan {
+			r.insertionSort(s)
+		} else {
+			r.distribute(s)
+		}
+		r.pulse()
+	}
+}
+
+func (r *radixSort) schedule(s span) {
+	if s.end-s.start > 1 {
+		r.pending = append(r.pending, s)
+	}
+}
+
+// distribute splits a span by the first bits in which its prefixes differ.
+func (r *radixSort) distribute(s span) {
+	items, scratch := r.items[s.start:s.end], r.scratch[s.start:s.end]
+	var differing run.Prefix
+	for i := range items {
+		differing |= items[i].prefix ^ items[0].prefix
+	}
+	if differing == 0 {
+		r.deepen(s)
+		return
+	}
+	digitBits := min(bits.Len(uint(len(items))), maxDigitBits)
+	shift := uint(max(bits.Len64(uint64(differing))-digitBits, 0)) & 63
+	ends := r.ends[:1<<digitBits]
+	mask := run.Prefix(len(ends) - 1)
+	clear(ends)
+	for i := range items {
+		ends[items[i].prefix>>shift&mask]++
+	}
+	startsFromCounts(ends)
+	for _, it := range items {
+		end := &ends[it.prefix>>shift&mask]
+		scratch[*end] = it
+		*end++
+	}
+	copy(items, scratch)
+
+	// Neighbouring small buckets make one span, which is nearly sorted already.
+	start, previous := s.start, s.start
+	for _, end := range ends {
+		end := s.start + int(end)
+		if end-start > smallSpan {
+			r.schedule(span{start, previous, s.depth})
+			start = previous
+			if end-start > smallSpan {
+				r.schedule(span{start, end, s.depth})
+				start = end
+			}
+		}
+		previous = end
+	}
+	r.schedule(span{start, s.end, s.depth})
+}
+
+func (r *radixSort) insertionSort(s span) {
+	items := r.items[s.start:s.end]
+	for i := 1; i < len(items); i++ {
+		it, j := items[i], i
+		for ; j > 0 && items[j-1].prefix > it.prefix; j-- {
+			items[j] = items[j-1]
+		}
+		items[j] = it
+	}
+	for i := 0; i < len(items); {
+		first := i
+		for i++; i < len(items) && items[i].prefix == items[first].prefix; {
+			i++
+		}
+		if i-first > 1 {
+			r.deepen(span{s.start + first, s.start + i, s.depth})
+		}
+	}
+}
+
+// deepen moves a span whose prefixes are all equal on to the next bytes of its keys.
+func (r *radixSort) deepen(s span) {
+	items := r.items[s.start:s.end]
+	if items[0].prefix.Whole() {
+		return
+	}
+	s.depth += run.PrefixSize
+	b := r.buffer
+	for i := range items {
+		items[i].prefix = b.prefix(&b.entries[items[i].id], s.depth)
+	}
+	r.schedule(s)
+}
+
+// startsFromCounts turns the sizes of buckets into where each starts.
+func startsFromCounts(counts []uint32) {
+	var sum uint32
+	for i, count := range counts {
+		counts[i] = sum
+		sum += count
+	}
+}

@@ -1,0 +1,222 @@
+// Package sorter turns any number of records into one sorted, partitioned run, in bounded memory.
+package sorter
+
+import (
+	"github.com/zeebo/xxh3"
+
+	"mrnode/mr/internal/run"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+const (
+	batchSize   = 64       // records that are looked up together
+	stagingSize = 16 << 10 // for the long keys and the strings of one batch
+	heavyUse    = 1 << 20  // bytes in the buffer from which huge pages pay
+)
+
+// Config says how records are sorted.
+type Config struct {
+	Region      *Region
+	Size        int64 // of the buffer
+	Partitioner Partitioner
+	Merging     run.Merging
+	// Pulse is called often during any long work.
+	Pulse func()
+	// Fold, if not nil, joins the values of a key as they arrive. Their width must be fixed.
+	Fold func(a, b uint64) uint64
+	// FoldPanic turns what Fold panicked with into an error, before the stack unwinds.
+	FoldPanic func(key string, cause any) error
+}
+
+// Sorter takes records and gives them back by partition and key, and otherwise in the order of their arrival.
+// After an error it drops what it is given.
+type Sorter struct {
+	batch   [batchSize]record
+	waiting int
+	staging []byte
+	buffer  buffer
+	spills  []run.Run
+	records int64
+	err     error
+	config  Config
+}
+
+// New returns an empty sorter, which has the region to itself until it is closed.
+func New(c Config) (*Sorter, error) {
+	region, err := c.Region.reserve(c.Size)
+	if err != nil {
+		return nil, err
+	}
+	return &Sorter{config: c, buffer: newBuffer(region, c.Merging.Width, c.Fold), staging: make([]byte, 0, stagingSize)}, nil
+}
+
+// Add takes a record whose value has a fixed width. It does not keep key.
+func (s *Sorter) Add(key string, word uint64) {
+	if len(key) > headSize || !withinPage(key) {
+		s.add(key, word, "")
+		return
+	}
+	head, mask := overread(key), &headMasks[len(key)]
+	lo, hi := headWords(&head)
+	lo, hi = lo&mask[0], hi&mask[1]
+	r := &s.batch[s.waiting]
+	r.lo, r.hi, r.word, r.size = lo, hi, word, uint32(len(key))
+	r.hash = hashShort(lo, hi, r.size)
+	if s.waiting++; s.waiting == batchSize {
+		s.flush()
+	}
+}
+
+// AddText takes a record whose value has a variable width. It keeps neither string.
+func (s *Sorter) AddText(key, text string) { s.add(key, 0, text) }
+
+func (s *Sorter) add(key string, word uint64, text string) {
+	size := len(key) + len(text)
+	if size > taskwire.MaxRecord {
+		s.fail(TooLarge(size))
+		return
+	}
+	r := &s.batch[s.waiting]
+	s.waiting++
+	r.word, r.size = word, uint32(len(key))
+	if len(key) > headSize {
+		r.lo, r.hi = headWords((*[headSize]byte)([]byte(key[:headSize])))
+		if s.buffer.indexed {
+			r.hash = xxh3.HashString(key)
+		}
+	} else {
+		var head [headSize]byte
+		copy(head[:], key)
+		r.lo, r.hi = headWords(&head)
+		r.hash, key = hashShort(r.lo, r.hi, r.size), ""
+	}
+	// A record waits for its batch, as a copy, only if that makes its lookup cheaper.
+	if s.buffer.indexed && s.waiting < batchSize && size <= cap(s.staging)-len(s.staging) {
+		r.key, r.text = s.stage(key), s.stage(text)
+		return
+	}
+	r.key, r.text = key, text
+	s.flush()
+}
+
+// TooLarge is the error for a record of that size.
+func TooLarge(size int) error {
+	return wire.Errorf(wire.Invalid, "a key and value of %d bytes were emitted, and the limit is %d MiB", size, taskwire.MaxRecord>>20).
+		Fix("Emit smaller records.")
+}
+
+func (s *Sorter) stage(text string) string {
+	if text == "" {
+		return ""
+	}
+	s.staging = append(s.staging, text...)
+	return run.View(s.staging[len(s.staging)-len(text):])
+}
+
+// flush moves the batch into the buffer, which it spills when full.
+func (s *Sorter) flush() {
+	batch := s.batch[:s.waiting]
+	s.records += int64(len(batch))
+	s.waiting, s.staging = 0, s.staging[:0]
+	for s.err == nil {
+		if batch = batch[s.insert(batch):]; len(batch) == 0 || s.err != nil {
+			break
+		}
+		if s.buffer.records == 0 {
+			s.spill(func(sink run.Sink) error { return s.writeAlone(&batch[0], sink) })
+			batch = batch[1:]
+			continue
+		}
+		s.spill(s.writeBuffer)
+		s.buffer.reset()
+		for i := range batch { // the index is in use again
+			if r := &batch[i]; r.size > headSize {
+				r.hash = xxh3.HashString(r.key)
+			}
+		}
+	}
+	if len(s.buffer.region)-len(s.buffer.region)/10-s.buffer.free > heavyUse {
+		s.config.Region.expectHeavyUse()
+	}
+	s.config.Pulse()
+}
+
+func (s *Sorter) insert(batch []record) int {
+	b := &s.buffer
+	if b.fold != nil {
+		defer func() {
+			if cause := recover(); cause != nil {
+				s.fail(s.config.FoldPanic(b.key(&b.entries[b.folding]), cause))
+			}
+		}()
+	}
+	return b.insert(batch)
+}
+
+func (s *Sorter) spill(write func(run.Sink) error) {
+	spilled, err := s.config.Merging.Disk.Spill(write)
+	if err != nil {
+		s.fail(err)
+		return
+	}
+	s.spills = append(s.spills, spilled)
+}
+
+// writeAlone makes a run of a record that is too large for the buffer.
+func (s *Sorter) writeAlone(r *record, sink run.Sink) error {
+	key := r.key
+	if r.size <= headSize {
+		key = run.View(headBytes(r.lo, r.hi)[:r.size])
+	}
+	w := run.NewWriter(s.buffer.width, sink)
+	w.SetPartition(s.config.Partitioner.Of(key))
+	w.Begin(key)
+	w.Add(r.word, r.text)
+	w.End()
+	return w.Close()
+}
+
+// writeBuffer writes what the buffer holds, combined.
+func (s *Sorter) writeBuffer(sink run.Sink) error {
+	if s.config.Merging.Combine == nil || s.config.Fold != nil {
+		return s.drain(sink)
+	}
+	return s.config.Merging.Merge([]run.Run{s.bufferRun()}, sink)
+}
+
+func (s *Sorter) drain(sink run.Sink) error {
+	return s.buffer.drain(s.config.Partitioner, s.config.Pulse, sink)
+}
+
+func (s *Sorter) bufferRun() run.Run { return run.Pull(taskwire.BlockSize, s.drain) }
+
+func (s *Sorter) fail(err error) {
+	if s.err == nil {
+		s.err = err
+	}
+}
+
+// Err returns the first error.
+func (s *Sorter) Err() error { return s.err }
+
+// Records counts the records that were added, once the sorter has finished.
+func (s *Sorter) Records() int64 { return s.records }
+
+// Finish writes all records to sink. The sorter takes no more.
+func (s *Sorter) Finish(sink run.Sink) error {
+	if s.flush(); s.err != nil {
+		return s.err
+	}
+	if len(s.spills) == 0 {
+		return s.writeBuffer(sink)
+	}
+	runs, err := s.config.Merging.Narrow(append(s.spills, s.bufferRun()))
+	if s.spills = nil; err != nil {
+		return err
+	}
+	return s.config.Merging.Merge(runs, sink)
+}
+
+// Close deletes any spills.
+func (s *Sorter) Close() { run.Close(s.spills) }

@@ -1,0 +1,54 @@
+// Package mr is what a MapReduce job's program imports. The program describes one job and hands it to [Main]:
+//
+//	func main() {
+//		words := mr.Map(mr.Lines(), func(_ *mr.Task, line string, emit mr.Emit[string, int64]) error {
+//			for word := range strings.FieldsSeq(line) {
+//				emit(word, 1)
+//			}
+//			return nil
+//		})
+//		mr.Main(mr.Fold(words, func(a, b int64) int64 { return a + b }))
+//	}
+//
+// and "mrnode run" runs it, on one machine or on many.
+//
+// Keys and values are strings, []byte, integers, floats, bools or struct{}, or types defined as one of those.
+// Keys sort in their natural order; -0 and 0 are one key, and all NaNs are one key, which sorts first.
+// Whatever a function is given stays valid for as long as it is kept, and whatever it emits is copied at once.
+//
+// A function may run more than once for the same input, on any node, so it should have no effects
+// beyond what it emits and counts. Within a process, functions are called one at a time.
+package mr
+
+import (
+	"errors"
+	"fmt"
+	"os"
+
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/wire/taskwire"
+)
+
+// Emit passes on one key with one value. It is not safe for concurrent use, and must not be called
+// after the function that was given it has returned.
+type Emit[K, V any] func(key K, value V)
+
+// Results are the output of a job: a line "key TAB value" for each pair, or just the key if V is struct{}.
+type Results[K, V any] engine.Definition
+
+// Main runs the tasks that a node gives this process, and then exits. The program starts anew in each task
+// process, with the arguments that follow "--" on mrnode's command line, and must describe the same job each time.
+// Run by hand, it says how to run it and exits with status 2.
+func Main[K, V any](results Results[K, V]) {
+	err := taskwire.Serve(engine.New(engine.Definition(results)).RunAlone)
+	switch {
+	case errors.Is(err, taskwire.ErrNotATask):
+		fmt.Fprintf(os.Stderr, "This program is a MapReduce job. Run it with mrnode:\n\n"+
+			"    mrnode run %q -i INPUT [-o OUTPUT] [-- ARGUMENTS]\n", os.Args[0])
+		os.Exit(2)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "mr:", err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}

@@ -1,0 +1,25 @@
+package mr
+
+import "mrnode/mr/internal/engine"
+
+// Task is the attempt that a function is running in.
+type Task struct{ attempt *engine.Attempt }
+
+// Name gives the task's name, such as "map-7" or "reduce-0". It is "plan" or "list-0" and so on while the input is sampled.
+func (t *Task) Name() string { return t.attempt.Task.Attempt.Task.String() }
+
+// Node gives the name of the node that runs the task.
+func (t *Task) Node() string { return t.attempt.Task.Node }
+
+// Position gives the file of the record that is being mapped, and the offset in bytes at which it starts.
+// In a reducer the file is empty.
+func (t *Task) Position() (file string, offset int64) { return t.attempt.Position() }
+
+// Count adds n to a counter. A job's counters sum the one attempt of each task whose output counts.
+// A job may have 224, whose groups and names have 1 to 128 bytes; the group "mrnode" is reserved.
+// Breaking a limit fails the task.
+func (t *Task) Count(group, name string, n int64) { t.attempt.Count(group, name, n) }
+
+// Alive keeps the task from timing out during long work on one record. Taking a record or a value does so too.
+// Unlike the other methods, it is safe for concurrent use.
+func (t *Task) Alive() { t.attempt.Alive() }
