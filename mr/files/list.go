@@ -53,14 +53,10 @@ func Walk(tree Tree, pattern string, visit func(File, *os.File) error) error {
 // Paths gives the paths that [Walk] visits, and opens no file.
 func Paths(tree Tree, pattern string) ([]string, error) {
 	paths, matched, err := expand(tree, pattern)
-	switch {
-	case err != nil || matched:
-		return paths, err
-	case isGlob(pattern):
-		return nil, wire.Errorf(wire.NotFound, "no file matches input %q", pattern).
-			Fix("Check the pattern. Names that begin with _ or . match only a pattern that begins likewise.")
+	if err == nil && !matched {
+		return nil, NoMatch(pattern)
 	}
-	return nil, wire.Errorf(wire.NotFound, "input %q does not exist", pattern).Fix("Check the path.")
+	return paths, err
 }
 
 // Match is like [Paths], but a pattern that names nothing is no error.
@@ -73,8 +69,7 @@ func Match(tree Tree, pattern string) ([]string, error) {
 func expand(tree Tree, pattern string) (paths []string, matched bool, err error) {
 	matches, err := glob(tree, pattern)
 	if errors.Is(err, filepath.ErrBadPattern) {
-		return nil, false, wire.Errorf(wire.Invalid, "input %q does not exist, and is not a valid pattern", pattern).
-			Fix("Check the path, or close the pattern's brackets.")
+		return nil, false, badPattern(pattern)
 	}
 	for _, m := range matches {
 		if m.regular {
@@ -99,12 +94,12 @@ func glob(tree Tree, pattern string) ([]match, error) {
 	} else if !IsAbsent(err) {
 		return nil, Unreadable(pattern, err)
 	}
-	if !isGlob(pattern) {
+	if !IsGlob(pattern) {
 		return nil, nil
 	}
 	parent, last := filepath.Split(strings.TrimRight(pattern, "/"))
 	dirs := []match{{path: parent}}
-	if isGlob(parent) {
+	if IsGlob(parent) {
 		var err error
 		if dirs, err = glob(tree, parent); err != nil {
 			return nil, err
@@ -144,7 +139,7 @@ func matchIn(tree Tree, dir, element string) ([]match, error) {
 	}
 	var matches []match
 	for _, entry := range entries {
-		if ok, _ := filepath.Match(element, entry.Name()); ok && (!isHidden(entry.Name()) || isHidden(element)) {
+		if Matches(element, entry.Name()) {
 			matches = append(matches, match{join(dir, entry.Name()), entry.Type().IsRegular()})
 		}
 	}
@@ -172,7 +167,7 @@ func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]stri
 	above = append(above, info)
 	for _, entry := range entries {
 		switch child := join(path, entry.Name()); {
-		case isHidden(entry.Name()):
+		case IsHidden(entry.Name()):
 		case entry.Type().IsRegular():
 			paths = append(paths, child)
 		default:
@@ -228,7 +223,3 @@ func join(dir, name string) string {
 	}
 	return dir + "/" + name
 }
-
-func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
-
-func isHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }

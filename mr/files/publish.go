@@ -94,25 +94,30 @@ func (o Output) gatherPart(staging *os.Root, part wire.Part, writer string) erro
 }
 
 func checkPartName(name string) error {
-	if name != filepath.Base(name) || isHidden(name) {
+	if name != filepath.Base(name) || IsHidden(name) {
 		return wire.Errorf(wire.Invalid, "%q is not the name of a part", name)
 	}
 	return nil
 }
 
-// writeManifest writes under a name of its own first, so that no other publisher can move a half-written one into place.
-func writeManifest(staging *os.Root, m wire.Manifest) error {
+// EncodeManifest gives the content of [wire.ManifestName].
+func EncodeManifest(m wire.Manifest) []byte {
 	if m.Parts == nil {
 		m.Parts = []wire.Part{}
 	}
+	text, _ := json.MarshalIndent(m, "", "  ") // none of its types can fail
+	return append(text, '\n')
+}
+
+// writeManifest writes under a name of its own first, so that no other publisher can move a half-written one into place.
+func writeManifest(staging *os.Root, m wire.Manifest) error {
 	name := stagedName(wire.ManifestName, rand.Text())
 	file, err := staging.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	encoder := json.NewEncoder(file)
-	encoder.SetIndent("", "  ")
-	if err := cmp.Or(encoder.Encode(m), file.Sync(), file.Close()); err != nil {
+	_, err = file.Write(EncodeManifest(m))
+	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
 		return err
 	}
 	return staging.Rename(name, filepath.Join(assembly, wire.ManifestName))

@@ -72,6 +72,9 @@ func (s *JobSpec) Reads(scheme Scheme) bool {
 	return slices.ContainsFunc(s.Inputs, func(l Location) bool { return l.Scheme == scheme })
 }
 
+// Uses reports whether the output or any input has that scheme.
+func (s *JobSpec) Uses(scheme Scheme) bool { return s.Output.Scheme == scheme || s.Reads(scheme) }
+
 // Limits on a job's shape, which keep its state in the log small.
 const (
 	MaxMaps     = 1_000_000

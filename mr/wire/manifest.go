@@ -23,9 +23,10 @@ type Manifest struct {
 type Part struct {
 	Name    string    `msgpack:"name"    json:"name"`
 	Size    int64     `msgpack:"size"    json:"size"`
-	XXH3    string    `msgpack:"xxh3"    json:"xxh3"` // 64 bits, as 16 hex digits
-	Attempt AttemptID `msgpack:"attempt" json:"-"`    // whose staged file it is
-	Blob    Blob      `msgpack:"blob"    json:"-"`    // its bytes, if the output goes to the [Client]
+	XXH3    string    `msgpack:"xxh3"    json:"xxh3"`       // 64 bits, as 16 hex digits
+	Attempt AttemptID `msgpack:"attempt" json:"-"`          // whose staged file it is
+	Blob    Blob      `msgpack:"blob"    json:"-"`          // its bytes, if the output goes to the [Client]
+	Upload  string    `msgpack:"upload,omitempty" json:"-"` // the open multipart upload that holds its bytes, if the output is on [S3]
 }
 
 // PartName gives the file name of a partition's part.

@@ -30,7 +30,7 @@ type Shared struct{ memory []byte }
 
 // NewShared makes the memory, and a file through which a task process can map it.
 func NewShared() (*Shared, *os.File, error) {
-	file, err := anonymousFile(sharedSize)
+	file, err := AnonymousFile(sharedSize)
 	if err != nil {
 		return nil, nil, err
 	}

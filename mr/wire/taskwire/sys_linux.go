@@ -9,8 +9,8 @@ import (
 
 const receiveFlags = unix.MSG_CMSG_CLOEXEC
 
-// anonymousFile is sealed, so that a task cannot fault the node by shrinking it.
-func anonymousFile(size int64) (*os.File, error) {
+// AnonymousFile makes a file in memory. It is sealed, so that a task cannot fault the node by shrinking it.
+func AnonymousFile(size int64) (*os.File, error) {
 	fd, err := unix.MemfdCreate("mrnode-task", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 	if err != nil {
 		return nil, os.NewSyscallError("memfd_create", err)

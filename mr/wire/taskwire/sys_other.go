@@ -9,7 +9,8 @@ import (
 
 const receiveFlags = 0
 
-func anonymousFile(size int64) (*os.File, error) {
+// AnonymousFile makes a file that has no name.
+func AnonymousFile(size int64) (*os.File, error) {
 	file, err := os.CreateTemp("", "mrnode-task")
 	if err != nil {
 		return nil, err

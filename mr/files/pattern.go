@@ -1,0 +1,42 @@
+package files
+
+import (
+	"path/filepath"
+	"strings"
+
+	"mrnode/mr/wire"
+)
+
+// IsGlob reports whether pattern is taken for a glob if nothing has that very name.
+func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
+
+// IsHidden reports whether a name is left out of its directory's files.
+func IsHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
+
+// Matches reports whether one element of a glob names an entry of a directory.
+func Matches(element, name string) bool {
+	ok, _ := filepath.Match(element, name)
+	return ok && (!IsHidden(name) || IsHidden(element))
+}
+
+// CheckPattern fails if that element of pattern is malformed.
+func CheckPattern(pattern, element string) error {
+	if _, err := filepath.Match(element, ""); err != nil {
+		return badPattern(pattern)
+	}
+	return nil
+}
+
+func badPattern(pattern string) error {
+	return wire.Errorf(wire.Invalid, "input %q does not exist, and is not a valid pattern", pattern).
+		Fix("Check the path, or close the pattern's brackets.")
+}
+
+// NoMatch words that pattern names nothing.
+func NoMatch(pattern string) error {
+	if IsGlob(pattern) {
+		return wire.Errorf(wire.NotFound, "no file matches input %q", pattern).
+			Fix("Check the pattern. Names that begin with _ or . match only a pattern that begins likewise.")
+	}
+	return wire.Errorf(wire.NotFound, "input %q does not exist", pattern).Fix("Check the path.")
+}

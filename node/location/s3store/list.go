@@ -1,0 +1,162 @@
+package s3store
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/minio/minio-go/v7"
+
+	"mrnode/mr/files"
+)
+
+// Object is one version of an input object.
+type Object struct {
+	Path string
+	Size int64
+	ETag string
+}
+
+// List gives the objects that pattern names, sorted, by the rules of [files.Walk]: a prefix that ends
+// at a slash is a directory. It calls pulse as it goes.
+func (s *Store) List(ctx context.Context, pattern string, pulse func()) ([]Object, error) {
+	b, key, err := s.open(pattern, s.patient)
+	if err != nil {
+		return nil, err
+	}
+	var list []Object
+	w := walker{bucket: b, pulse: pulse, visit: func(entry minio.ObjectInfo) error {
+		list = append(list, Object{Path: b.name + "/" + entry.Key, Size: entry.Size, ETag: entry.ETag})
+		return nil
+	}}
+	if err := w.walk(ctx, key); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(list, func(a, b Object) int { return cmp.Compare(a.Path, b.Path) })
+	return list, nil
+}
+
+// errEnough stops a listing that has shown what was wanted.
+var errEnough = errors.New("enough keys seen")
+
+// checkInput looks for pattern's first object, and whether that may be read.
+func (s *Store) checkInput(ctx context.Context, pattern string, pulse func()) error {
+	b, key, err := s.open(pattern, s.hasty)
+	if err != nil {
+		return err
+	}
+	w := walker{bucket: b, pulse: pulse, visit: func(entry minio.ObjectInfo) error {
+		_, err := b.stat(ctx, entry.Key)
+		return cmp.Or(err, errEnough)
+	}}
+	if err := w.walk(ctx, key); !errors.Is(err, errEnough) {
+		return err
+	}
+	return nil
+}
+
+// walker expands one pattern. It lists only the directories that could hold a match.
+type walker struct {
+	bucket
+	pulse func()
+	visit func(minio.ObjectInfo) error
+
+	found bool // the pattern names something, if only a directory with no input in it
+}
+
+func (w *walker) walk(ctx context.Context, pattern string) error {
+	err := w.expand(ctx, "", pattern)
+	if err == nil && !w.found {
+		return files.NoMatch(w.address(pattern))
+	}
+	return err
+}
+
+// expand visits what pattern names under dir, which is empty or ends in a slash.
+func (w *walker) expand(ctx context.Context, dir, pattern string) error {
+	if !files.IsGlob(pattern) {
+		return w.named(ctx, dir+pattern)
+	}
+	element, rest, onlyDirs := strings.Cut(pattern, "/")
+	if !files.IsGlob(element) {
+		return w.expand(ctx, dir+element+"/", rest)
+	}
+	take := func(entry minio.ObjectInfo) error {
+		switch {
+		case strings.HasSuffix(entry.Key, "/"):
+			return w.expand(ctx, entry.Key, rest)
+		case onlyDirs:
+			return nil
+		}
+		w.found = true
+		return w.visit(entry)
+	}
+	literal := false
+	err := w.children(ctx, dir, element, func(name string, entry minio.ObjectInfo) error {
+		if name != element {
+			return nil
+		}
+		literal = true
+		return take(entry)
+	})
+	if err != nil || literal {
+		return err
+	}
+	if err := files.CheckPattern(w.address(dir+pattern), element); err != nil {
+		return err
+	}
+	return w.children(ctx, dir, element[:strings.IndexAny(element, `*?[\`)], func(name string, entry minio.ObjectInfo) error {
+		if !files.Matches(element, name) {
+			return nil
+		}
+		return take(entry)
+	})
+}
+
+// children calls visit for the objects and directories in dir whose names begin with start.
+func (w *walker) children(ctx context.Context, dir, start string, visit func(name string, entry minio.ObjectInfo) error) error {
+	defer w.pulse()
+	return w.entries(ctx, dir+start, false, func(entry minio.ObjectInfo) error {
+		w.pulse()
+		if entry.Key == dir {
+			return nil
+		}
+		return visit(strings.TrimSuffix(strings.TrimPrefix(entry.Key, dir), "/"), entry)
+	})
+}
+
+// named visits the object with that key, or else those in the directory of that name.
+func (w *walker) named(ctx context.Context, key string) error {
+	if key == "" || strings.HasSuffix(key, "/") {
+		return w.directory(ctx, key)
+	}
+	object, statErr := w.stat(ctx, key)
+	if object != nil && object.Size > 0 {
+		w.found = true
+		return w.visit(*object)
+	}
+	// Some tools mark a directory with an empty object. And a refusal of HEAD gives no reason, where that of a listing does.
+	before := w.found
+	w.found = false
+	if err := w.directory(ctx, key+"/"); err != nil || w.found {
+		return err
+	}
+	if w.found = before || object != nil; object != nil {
+		return w.visit(*object)
+	}
+	return statErr
+}
+
+func (w *walker) directory(ctx context.Context, dir string) error {
+	w.found = w.found || dir == ""
+	return w.entries(ctx, dir, true, func(entry minio.ObjectInfo) error {
+		w.pulse()
+		w.found = true
+		if isFolder(entry) || slices.ContainsFunc(strings.Split(strings.TrimPrefix(entry.Key, dir), "/"), files.IsHidden) {
+			return nil
+		}
+		return w.visit(entry)
+	})
+}

@@ -1,0 +1,154 @@
+package s3store
+
+import (
+	"context"
+	"os"
+	"slices"
+
+	"mrnode/mr/wire/taskwire"
+)
+
+// A reader holds at most aheadBytes + keptBytes of memory.
+const (
+	windowSize   = 4 << 20
+	aheadBytes   = 3 * windowSize
+	aheadWindows = 16 // so that small objects hide each other's round trips
+	keptBytes    = windowSize + 1<<20
+	keptWindows  = 4 // a task goes back to an object's head for each range, and to the start of a record
+
+	margin      = 16 << 10 // on each side of an expected range, for the records that cross its ends
+	firstDetour = 64 << 10
+)
+
+// Range is some bytes of an object.
+type Range struct {
+	Object
+	Offset, Length int64
+}
+
+func (r Range) end() int64 { return r.Offset + r.Length }
+
+func (r Range) holds(o Object, offset int64) bool {
+	return r.Offset <= offset && offset < r.end() && r.Object == o
+}
+
+// Reader fetches objects a window at a time into files in memory, which a task can be handed.
+// It is not safe for concurrent use.
+type Reader struct {
+	store *Store
+	pulse func()
+
+	expected []Range   // what is still to be read, a window's worth each
+	ahead    []*window // the first of those, begun
+	kept     []*window // read, the latest first
+}
+
+// window is a range that is being fetched, or has been.
+type window struct {
+	Range
+	cancel context.CancelFunc
+	done   chan struct{} // closed once file or err is set
+	file   *os.File
+	err    error
+}
+
+// NewReader makes a reader that calls pulse, from any goroutine, as bytes come.
+func (s *Store) NewReader(pulse func()) *Reader { return &Reader{store: s, pulse: pulse} }
+
+// Expect says what will be read, in order, so that it is fetched ahead. Anything else is fetched when it is asked for.
+func (r *Reader) Expect(ranges []Range) { r.expected = append(r.expected, cutIntoWindows(ranges)...) }
+
+func cutIntoWindows(ranges []Range) (windows []Range) {
+	for _, r := range ranges {
+		from, to := max(r.Offset-margin, 0), min(r.end()+margin, r.Size)
+		if n := len(windows) - 1; n >= 0 && windows[n].holds(r.Object, from) {
+			from, to, windows = windows[n].Offset, max(to, windows[n].end()), windows[:n]
+		}
+		for ; from < to; from += windowSize {
+			windows = append(windows, Range{r.Object, from, min(windowSize, to-from)})
+		}
+	}
+	return windows
+}
+
+// Open gives a file that holds a byte of o, and where it does. That stays open until the next call.
+// Fetching ahead goes on for as long as ctx lasts.
+func (r *Reader) Open(ctx context.Context, o Object, offset int64) (*os.File, taskwire.Extent, error) {
+	w := r.find(ctx, o, offset)
+	r.keep(w)
+	for size := sizeOf(r.ahead); len(r.ahead) < min(len(r.expected), aheadWindows); {
+		next := r.expected[len(r.ahead)]
+		if size += next.Length; size > aheadBytes {
+			break
+		}
+		r.ahead = append(r.ahead, r.begin(ctx, next))
+	}
+	<-w.done
+	return w.file, taskwire.Extent{Offset: w.Offset, Length: w.Length}, w.err
+}
+
+// find takes the window that holds a byte out of kept or ahead, or begins one.
+func (r *Reader) find(ctx context.Context, o Object, offset int64) *window {
+	if i := slices.IndexFunc(r.kept, func(w *window) bool { return w.holds(o, offset) }); i >= 0 {
+		w := r.kept[i]
+		r.kept = slices.Delete(r.kept, i, i+1)
+		return w
+	}
+	if i := slices.IndexFunc(r.expected, func(e Range) bool { return e.holds(o, offset) }); i >= 0 {
+		wanted, skipped := r.expected[i], min(i, len(r.ahead))
+		release(r.ahead[:skipped])
+		r.expected, r.ahead = r.expected[i+1:], r.ahead[skipped:]
+		if len(r.ahead) == 0 {
+			return r.begin(ctx, wanted)
+		}
+		w := r.ahead[0]
+		r.ahead = r.ahead[1:]
+		return w
+	}
+	length := int64(firstDetour)
+	if len(r.kept) > 0 && r.kept[0].holds(o, offset-1) { // reading on, as through a long record
+		length = min(max(length, 2*r.kept[0].Length), windowSize)
+	}
+	return r.begin(ctx, Range{o, offset, min(length, o.Size-offset)})
+}
+
+func (r *Reader) keep(w *window) {
+	r.kept = slices.Insert(r.kept, 0, w)
+	for n := len(r.kept); n > keptWindows || sizeOf(r.kept) > keptBytes; n-- {
+		release(r.kept[n-1:])
+		r.kept = r.kept[:n-1]
+	}
+}
+
+func (r *Reader) begin(ctx context.Context, wanted Range) *window {
+	ctx, cancel := context.WithCancel(ctx)
+	w := &window{Range: wanted, cancel: cancel, done: make(chan struct{})}
+	go func() {
+		defer close(w.done)
+		w.file, w.err = r.store.fetch(ctx, wanted, r.pulse)
+	}()
+	return w
+}
+
+// Close stops all fetching and frees the windows.
+func (r *Reader) Close() {
+	release(slices.Concat(r.ahead, r.kept))
+	r.expected, r.ahead, r.kept = nil, nil, nil
+}
+
+func release(windows []*window) {
+	for _, w := range windows {
+		w.cancel()
+	}
+	for _, w := range windows {
+		<-w.done
+		w.file.Close()
+	}
+}
+
+func sizeOf(windows []*window) (size int64) {
+	for _, w := range windows {
+		size += w.Length
+	}
+	return size
+}
