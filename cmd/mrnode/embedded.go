@@ -18,7 +18,7 @@ import (
 )
 
 // runEmbedded runs a job on a node in this process. However it ends, only a whole output is left.
-func runEmbedded(cmd *cobra.Command, job client.Job, capacity capacityFlags) (err error) {
+func (f *runFlags) runEmbedded(cmd *cobra.Command, job client.Job) (err error) {
 	if job.Spec.Platform != thisPlatform {
 		return wire.Errorf(wire.Invalid, "%s is built for %s, and this machine is %s", job.Spec.Name, job.Spec.Platform, thisPlatform).
 			Fix("Build it for this machine, or name its Go package instead.")
@@ -31,8 +31,16 @@ func runEmbedded(cmd *cobra.Command, job client.Job, capacity capacityFlags) (er
 
 	destination := job.Spec.Output.Path
 	job.Spec = inPlace(job.Spec, filepath.Join(dir.Path, "output"))
-	status, err := runInScratch(cmd, job, node.Config{Dir: filepath.Join(dir.Path, "node"), Slots: capacity.slots, Memory: int64(capacity.memory)})
-	if err != nil {
+	config := node.Config{Dir: filepath.Join(dir.Path, "node"), Slots: f.capacity.slots, Memory: int64(f.capacity.memory), Allow: []string{"/"}}
+	var status wire.JobStatus
+	err = withEmbedded(cmd, config, func(alive context.Context, c *client.Client, display *progress) (err error) {
+		if f.dryRun {
+			return dryRun(cmd.Context(), c, job.Spec, f.asJSON)
+		}
+		status, err = seeThrough(alive, cmd, c, job, display)
+		return err
+	})
+	if err != nil || f.dryRun {
 		return err
 	}
 	if status.State != wire.JobSucceeded {
@@ -48,6 +56,9 @@ func runEmbedded(cmd *cobra.Command, job client.Job, capacity capacityFlags) (er
 // inPlace adapts a job to the embedded node, which sees the user's own files and does not outlive the job.
 func inPlace(spec wire.JobSpec, defaultOutput string) wire.JobSpec {
 	spec.Inputs = each(spec.Inputs, func(input wire.Location) wire.Location {
+		if input.Scheme == wire.Each {
+			return input
+		}
 		return wire.Location{Scheme: wire.InPlace, Path: input.Path}
 	})
 	spec.Output = wire.Location{Scheme: wire.InPlace, Path: cmp.Or(spec.Output.Path, defaultOutput)}
@@ -55,17 +66,17 @@ func inPlace(spec wire.JobSpec, defaultOutput string) wire.JobSpec {
 	return spec
 }
 
-// runInScratch starts a node, sees job to its end and stops the node.
-func runInScratch(cmd *cobra.Command, job client.Job, config node.Config) (status wire.JobStatus, err error) {
+// withEmbedded starts a node, calls use and stops the node. The context that use gets ends if the node dies, and not at an interrupt.
+func withEmbedded(cmd *cobra.Command, config node.Config, use func(alive context.Context, c *client.Client, display *progress) error) (err error) {
 	display := showProgress(cmd)
 	defer display.clear()
 	config.Log = quietLog(display)
 	if err := os.Mkdir(config.Dir, 0o700); err != nil {
-		return status, err
+		return err
 	}
 	n, err := node.StartEmbedded(config)
 	if err != nil {
-		return status, err
+		return err
 	}
 	defer func() { err = cmp.Or(err, n.Close()) }()
 	c := client.Embedded(n.Dial)
@@ -80,6 +91,11 @@ func runInScratch(cmd *cobra.Command, job client.Job, config node.Config) (statu
 		case <-alive.Done():
 		}
 	}()
+	return use(alive, c, display)
+}
+
+// seeThrough submits a job to the embedded node, and sees it to its end.
+func seeThrough(alive context.Context, cmd *cobra.Command, c *client.Client, job client.Job, display *progress) (status wire.JobStatus, err error) {
 	// An interrupt waits for the submission, which is quick, so that there is never a job whose ID is not known.
 	id, err := c.Submit(alive, job)
 	if err != nil {

@@ -18,24 +18,26 @@ type jobFlags struct {
 	reducers  int
 	splitSize sizeFlag
 	on        labelsFlag
+	missing   missingFlag
 	settings  []string
 	key       string
 }
 
 func (f *jobFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH` or shared:PATH (repeatable)")
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH`, each:PATH or shared:PATH (repeatable)")
 	flags.StringVarP(&f.output, "output", "o", "", "a new directory, as `PATH` or shared:PATH (default: standard output)")
 	flags.IntVar(&f.reducers, "reducers", 0, "run `N` reducers, each of which writes one part (default: to suit the input and the nodes)")
 	flags.Var(&f.splitSize, "split-size", "how much input one map reads (default: to suit the input and the nodes)")
 	flags.Var(&f.on, "on", "run only on nodes with this label (repeatable)")
+	flags.Var(&f.missing, "missing", "what to do about a node that is away while its each: files are still to be read")
 	flags.StringArrayVar(&f.settings, "set", nil, "change a setting, as `NAME=VALUE` (repeatable)")
 	flags.StringVar(&f.key, "key", "", "make the submission safe to repeat: a job that has this `KEY` is followed, not run again")
 }
 
 // spec gives the job that the flags describe, without its program. Any error is one of usage.
 func (f *jobFlags) spec(cmd *cobra.Command) (spec wire.JobSpec, err error) {
-	spec = wire.JobSpec{Key: f.key, On: f.on, Reducers: f.reducers, SplitSize: int64(f.splitSize), Settings: wire.DefaultSettings()}
+	spec = wire.JobSpec{Key: f.key, On: f.on, Missing: wire.Missing(f.missing), Reducers: f.reducers, SplitSize: int64(f.splitSize), Settings: wire.DefaultSettings()}
 	switch given := cmd.Flags().Changed; {
 	case len(f.inputs) == 0:
 		return spec, misuse("Name a file, directory or glob with -i.", "the job has no input")
@@ -48,6 +50,9 @@ func (f *jobFlags) spec(cmd *cobra.Command) (spec wire.JobSpec, err error) {
 	case given("output"):
 		if spec.Output, err = parseLocation(f.output); err != nil {
 			return spec, err
+		}
+		if spec.Output.Scheme == wire.Each {
+			return spec, misuse("each: names only inputs: a job's output is in one place.", "%s cannot be an output", f.output)
 		}
 	}
 	for _, text := range f.inputs {
@@ -70,7 +75,7 @@ func (f *jobFlags) spec(cmd *cobra.Command) (spec wire.JobSpec, err error) {
 }
 
 // otherKinds matches locations that must not be mistaken for paths on this machine.
-var otherKinds = regexp.MustCompile(`^(each:|mr:|[A-Za-z][A-Za-z0-9+.-]*://)`)
+var otherKinds = regexp.MustCompile(`^(mr:|[A-Za-z][A-Za-z0-9+.-]*://)`)
 
 func parseLocation(text string) (wire.Location, error) {
 	const kinds = "Give a path on this machine, or shared:PATH for a file system that the nodes share."
@@ -82,12 +87,22 @@ func parseLocation(text string) (wire.Location, error) {
 		return wire.Location{}, misuse("Inputs are files. For standard output, leave out -o.", `"-" is not supported as an input or output`)
 	case kind != "":
 		return wire.Location{}, misuse(kinds, "%s locations are not supported: %s", kind, text)
+	case strings.HasPrefix(text, wire.Each.Prefix()):
+		return parseEach(text)
 	case isShared && !path.IsAbs(shared):
 		return wire.Location{}, misuse("Give it as the nodes see it, such as shared:/mnt/nfs/logs.", "%s is not an absolute path", text)
 	case isShared:
 		return wire.Location{Scheme: wire.Shared, Path: path.Clean(shared)}, nil
 	}
 	return wire.Location{Scheme: wire.Client, Path: text}, nil
+}
+
+func parseEach(text string) (wire.Location, error) {
+	own := strings.TrimPrefix(text, wire.Each.Prefix())
+	if !path.IsAbs(own) {
+		return wire.Location{}, misuse("Give it as the nodes see it, such as 'each:/var/log/app/*.log'.", "%s is not an absolute path", text)
+	}
+	return wire.Location{Scheme: wire.Each, Path: path.Clean(own)}, nil
 }
 
 func settingsHelp() string {

@@ -24,6 +24,7 @@ type jobView struct {
 	Maps        phaseView  `json:"maps"`
 	Reduces     phaseView  `json:"reduces"`
 	Waiting     string     `json:"waiting,omitempty"`
+	Awaited     []string   `json:"awaited,omitempty"`
 	Error       *errorView `json:"error,omitempty"`
 	Retryable   bool       `json:"retryable"`
 	Uncollected bool       `json:"uncollected"`
@@ -47,7 +48,7 @@ func viewJob(job wire.JobStatus) jobView {
 		Inputs: each(job.Inputs, wire.Location.String), Output: job.Output.String(),
 		Submitted: job.Submitted.UTC(), Elapsed: job.Elapsed.Seconds(),
 		Maps: viewPhase(job.Maps), Reduces: viewPhase(job.Reduces),
-		Waiting: job.Waiting, Retryable: job.Retryable, Uncollected: job.Uncollected,
+		Waiting: job.Waiting, Awaited: job.Awaited, Retryable: job.Retryable, Uncollected: job.Uncollected,
 	}
 	if job.Error != nil {
 		view.Error = &errorView{Message: job.Error.Message, Remedy: job.Error.Remedy}

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"fmt"
 	"os"
 	"sync"
 	"time"
@@ -28,9 +30,8 @@ type progress struct {
 	bars      map[string]*mpb.Bar
 	captions  sync.Map // by bar; read by the goroutines that draw
 
-	waiting      string
-	waitingSince time.Time
-	told         map[string]bool
+	since map[string]time.Time // when each piece of news that still holds was first heard
+	told  map[string]bool
 }
 
 // showProgress makes a display, and sends cmd's messages through it so that they appear above the bars.
@@ -56,13 +57,18 @@ func (p *progress) upload(sent, total int64) {
 }
 
 func (p *progress) job(job wire.JobStatus) {
-	if job.Waiting != p.waiting {
-		p.waiting, p.waitingSince = job.Waiting, time.Now()
+	news := coverageNews(job)
+	if job.Waiting != "" && len(job.Awaited) == 0 {
+		news = append(news, fmt.Sprintf("job %v waits: %s", job.ID, job.Waiting))
 	}
-	if p.waiting != "" && !p.told[p.waiting] && time.Since(p.waitingSince) > waitDelay {
-		p.told[p.waiting] = true
-		sayTo(p, "job %v waits: %s", job.ID, p.waiting)
+	since := make(map[string]time.Time)
+	for _, line := range news {
+		if since[line] = cmp.Or(p.since[line], time.Now()); !p.told[line] && time.Since(since[line]) > waitDelay {
+			p.told[line] = true
+			sayTo(p, "%s", line)
+		}
 	}
+	p.since = since
 	if p.terminal && job.Maps.Total > 0 {
 		p.draw("map", job.Maps.Fraction, formatCount(job.Maps))
 		p.draw("reduce", job.Reduces.Fraction, formatCount(job.Reduces))

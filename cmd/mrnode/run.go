@@ -13,10 +13,11 @@ import (
 
 // runFlags describe a job and say where it runs.
 type runFlags struct {
-	job           jobFlags
-	cluster       target
-	capacity      capacityFlags
-	detach, local bool
+	job            jobFlags
+	cluster        target
+	capacity       capacityFlags
+	detach, local  bool
+	dryRun, asJSON bool
 }
 
 func runCommand() *cobra.Command {
@@ -30,13 +31,15 @@ The job runs on the cluster at --addr, else on that of this machine's node. With
 neither, or with --local, it runs on a node embedded in this command.
 
 A plain PATH is on this machine: a cluster gets a copy of the input, and the output
-is brought back. shared:PATH is on a file system that the nodes share. On a
-cluster, Ctrl-C leaves the job running.
+is brought back. each:PATH is every node's own files, which are read where they
+are. shared:PATH is on a file system that the nodes share. On a cluster,
+Ctrl-C leaves the job running.
 
 Settings, with their defaults:
 ` + settingsHelp(),
 		Example: `  mrnode run ./cmd/examples/wordcount -i README.md
   mrnode run ./sort -i 'shared:/mnt/logs/*.log' -o shared:/mnt/sorted --detach
+  mrnode run ./count -i 'each:/var/log/app/*.log' --on site=north --missing skip
   mrnode run ./grep -i logs -o found -- -pattern timeout`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash >= 0 {
@@ -55,6 +58,8 @@ Settings, with their defaults:
 	flags.capacity.add(cmd, "the embedded node")
 	cmd.Flags().BoolVar(&flags.detach, "detach", false, "print the job's ID and return once the cluster has the job")
 	cmd.Flags().BoolVar(&flags.local, "local", false, "use the embedded node even if there is a cluster")
+	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show the nodes, files and bytes that the job would read, and submit nothing")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "with --dry-run, print JSON")
 	return cmd
 }
 
@@ -64,7 +69,7 @@ func (f *runFlags) run(cmd *cobra.Command, name string, args []string) error {
 		return err
 	}
 	embedded := f.local || !f.cluster.exists()
-	if err := f.checkPlace(cmd, embedded); err != nil {
+	if err := f.checkPlace(cmd, spec, embedded); err != nil {
 		return err
 	}
 	loaded, err := program.Load(cmd.Context(), name)
@@ -77,13 +82,13 @@ func (f *runFlags) run(cmd *cobra.Command, name string, args []string) error {
 	spec.Name, spec.Platform, spec.Args = loaded.Name, loaded.Platform, args
 	job := client.Job{Spec: spec, Program: loaded.Binary}
 	if embedded {
-		return runEmbedded(cmd, job, f.capacity)
+		return f.runEmbedded(cmd, job)
 	}
 	return f.runOnCluster(cmd, job)
 }
 
 // checkPlace refuses flags that would have no effect where the job is to run.
-func (f *runFlags) checkPlace(cmd *cobra.Command, embedded bool) error {
+func (f *runFlags) checkPlace(cmd *cobra.Command, spec wire.JobSpec, embedded bool) error {
 	const findCluster = `Start one with "mrnode start", or point --addr at one.`
 	given := cmd.Flags().Changed
 	switch {
@@ -97,6 +102,10 @@ func (f *runFlags) checkPlace(cmd *cobra.Command, embedded bool) error {
 		return misuse(findCluster, "--detach needs a cluster")
 	case embedded && !f.local && given("on"):
 		return misuse(findCluster+" With --local, the job runs here regardless.", "--on needs a cluster")
+	case embedded && !f.local && spec.Reads(wire.Each):
+		return misuse(findCluster+" With --local, the job reads this machine's files alone.", "each: needs a cluster")
+	case f.asJSON && !f.dryRun:
+		return misuse(`"mrnode status --json" describes a job.`, "--json is only for --dry-run")
 	case !embedded && (given("slots") || given("memory")):
 		return misuse("Add --local, or give them to the nodes when they start.", "--slots and --memory are for the embedded node, but this job would run on a cluster")
 	}
@@ -109,6 +118,9 @@ func (f *runFlags) runOnCluster(cmd *cobra.Command, job client.Job) error {
 		return err
 	}
 	defer c.Close()
+	if f.dryRun {
+		return dryRun(cmd.Context(), c, job.Spec, f.asJSON)
+	}
 	display := showProgress(cmd)
 	job.Progress = display.upload
 	id, err := c.Submit(cmd.Context(), job)

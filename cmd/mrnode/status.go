@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -22,6 +23,7 @@ type statusView struct {
 	Running  []attemptView               `json:"running"`
 	Failures []failureView               `json:"failures"`
 	Omitted  []wire.Omission             `json:"omitted"` // as in the output's manifest
+	Nodes    []coverageView              `json:"nodes"`
 }
 
 type attemptView struct {
@@ -64,6 +66,7 @@ func viewStatus(job wire.JobStatus) statusView {
 			}
 		}),
 		Omitted: append([]wire.Omission{}, job.Omitted...),
+		Nodes:   viewCoverage(job),
 	}
 }
 
@@ -100,6 +103,9 @@ func writeSummary(w io.Writer, job wire.JobStatus) {
 	if job.Waiting != "" {
 		rows.row("Waiting", job.Waiting)
 	}
+	if len(job.Awaited) > 0 {
+		rows.row("Awaited", strings.Join(job.Awaited, ", "))
+	}
 	if job.Error != nil {
 		rows.row("Cause", job.Error.Message)
 		if job.Error.Remedy != "" {
@@ -126,6 +132,7 @@ func writeSummary(w io.Writer, job wire.JobStatus) {
 }
 
 func writeDetails(w io.Writer, job wire.JobStatus) {
+	writeCoverage(w, job)
 	writeSection(w, job.Running, []string{"RUNNING", "NODE", "TIME", "DONE"}, func(a wire.AttemptStatus) []string {
 		return []string{a.Task.String(), a.Node, formatDuration(a.Elapsed), formatPercent(a.Fraction)}
 	})

@@ -153,6 +153,7 @@ func announce(job wire.JobStatus, subject, destination string) {
 	if destination != "" {
 		say("%s succeeded in %s; its output is in %s", subject, formatDuration(job.Elapsed), destination)
 	}
+	announceCoverage(job)
 	if len(job.Omitted) > 0 {
 		say("the output is partial, as --set allowed: these tasks failed and were left out")
 		writeOmitted(os.Stderr, job)

@@ -18,7 +18,8 @@ type Listing struct {
 	Bytes  int64 `msgpack:"bytes"  json:"bytes"`
 	Detail Blob  `msgpack:"detail" json:"-"` // the files and a sample of their keys, which only the plan task reads; [ForControl]
 
-	Unfinished int `msgpack:"unfinished,omitempty" json:"unfinished_lines,omitempty"` // last lines left out because they were still being written
+	Listed     bool `msgpack:"listed,omitempty" json:"-"`                              // tells a node with no files from one that has yet to say
+	Unfinished int  `msgpack:"unfinished,omitempty" json:"unfinished_lines,omitempty"` // last lines left out because they were still being written
 }
 
 // Coverage is one node's share of a job's [Each] inputs. Nodes go by name here,

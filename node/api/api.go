@@ -23,8 +23,9 @@ type Server struct {
 
 	Leading func() *coordinator.Coordinator // nil unless this node leads
 	Gossip  func() []coordinator.Peer
-	Seats   func() (voters, standbys []wire.NodeID) // by this node's own log
-	Inspect func(wire.JobSpec) error                // checks a job's locations from here
+	Seats   func() (voters, standbys []wire.NodeID)                                            // by this node's own log
+	Inspect func(wire.JobSpec) error                                                           // checks a job's locations from here
+	Survey  func(ctx context.Context, spec wire.JobSpec, inputs []int) ([]wire.Finding, error) // lists them from here
 }
 
 // inspect is the leader's call to a node that can reach a job's locations.
@@ -33,6 +34,7 @@ const inspect rpc.Method[wire.JobSpec, rpc.None] = "/peer/inspect"
 // Register adds the calls to mux.
 func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.Reserve, s.reserve)
+	route(s, mux, rpc.Survey, s.survey)
 	route(s, mux, rpc.Renew, renew)
 	route(s, mux, rpc.Abandon, abandon)
 	route(s, mux, rpc.Submit, submit)
@@ -62,6 +64,9 @@ func (s *Server) Register(mux *http.ServeMux) {
 	})
 	rpc.Addresses.Handle(mux, func(context.Context, rpc.None) ([]string, error) { return s.addresses(), nil })
 	inspect.Handle(mux, func(_ context.Context, spec wire.JobSpec) (rpc.None, error) { return rpc.None{}, s.Inspect(spec) })
+	look.Handle(mux, func(ctx context.Context, r lookRequest) ([]wire.Finding, error) {
+		return s.Survey(ctx, r.Spec, r.Inputs)
+	})
 }
 
 // handler answers a call on the leader.

@@ -26,14 +26,15 @@ type File struct {
 	Unfinished bool `msgpack:"-"` // Size leaves out a last line that was still being written
 }
 
-// Unfinished counts the files whose last line was left out.
-func Unfinished(list []File) (n int) {
+// Sum sums up a list of files.
+func Sum(list []File) wire.Listing {
+	sum := wire.Listing{Listed: true, Files: len(list)}
 	for _, f := range list {
-		if f.Unfinished {
-			n++
+		if sum.Bytes += f.Size; f.Unfinished {
+			sum.Unfinished++
 		}
 	}
-	return n
+	return sum
 }
 
 // Input is one of a job's inputs. It serves one attempt, and is not safe for concurrent use.
@@ -136,7 +137,7 @@ func (a Access) Output(job wire.Job, local Local) (Output, error) {
 // It creates nothing, and leaves what is on the client to the client.
 func (a Access) Check(spec wire.JobSpec) error {
 	for _, l := range spec.Inputs {
-		if l.Scheme == wire.Client {
+		if l.Scheme == wire.Client || l.Scheme == wire.Each { // each node's list task looks at its own
 			continue
 		}
 		tree, err := a.tree(l, a.Allow, "--allow")

@@ -3,7 +3,6 @@ package runner
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"slices"
 
 	"mrnode/mr/wire"
@@ -35,7 +34,7 @@ func (t *attempt) listOwn(ctx context.Context) error {
 	if err != nil {
 		return blame(wire.Hopeless, err)
 	}
-	result := wire.Listing{Files: len(listed.files), Bytes: own.layout.size(), Unfinished: location.Unfinished(listed.files)}
+	result := location.Sum(listed.files)
 	report := ownReport{Version: detailVersion, Matches: make([]int, len(spec.Inputs)), Bytes: result.Bytes, Stretches: own.stretches(spec, config.Name)}
 	for _, f := range listed.files {
 		report.Matches[f.Input]++
@@ -106,18 +105,8 @@ func (t *attempt) loadReports(ctx context.Context) ([]ownReport, error) {
 	}
 	for i, l := range t.job.Spec.Inputs {
 		if l.Scheme == wire.Each && !slices.ContainsFunc(reports, func(r ownReport) bool { return r.Matches[i] > 0 }) {
-			return nil, blame(wire.Hopeless, NoMatch(l, len(t.Coverage)-len(reports)))
+			return nil, blame(wire.Hopeless, wire.NoMatch(l, len(t.Coverage)-len(reports)))
 		}
 	}
 	return reports, nil
-}
-
-// NoMatch words that no node has a file for an input, as far as is known with some nodes away.
-func NoMatch(input wire.Location, away int) error {
-	where := "any node"
-	if away > 0 {
-		where = fmt.Sprintf("any node that is up (%d away)", away)
-	}
-	return wire.Errorf(wire.NotFound, "no file matches input %q on %s", input, where).
-		Fix("Check the path, and any --on. Names that begin with _ or . match only a pattern that begins likewise.")
 }

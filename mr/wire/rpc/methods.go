@@ -15,6 +15,8 @@ const (
 	// Reserve checks a job's shared locations, gives it an ID, reserves its output and takes a lease
 	// for its uploads. If a job has that key already it is returned instead, in whatever state it is.
 	Reserve Method[wire.JobSpec, wire.JobStatus] = "/jobs/reserve"
+	// Survey says what a job would read, on any node that it would read from, and changes nothing.
+	Survey Method[wire.JobSpec, wire.Survey] = "/jobs/survey"
 	// Renew extends the lease of a job that is uploading by [Lease].
 	Renew Method[wire.JobID, None] = "/jobs/renew"
 	// Abandon drops a job that is still uploading.

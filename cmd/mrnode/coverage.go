@@ -1,0 +1,129 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"mrnode/mr/wire"
+)
+
+// missingFlag is --missing.
+type missingFlag wire.Missing
+
+// missingNames are in the order of [wire.Missing].
+var missingNames = []string{"wait", "fail", "skip"}
+
+func (m *missingFlag) Type() string   { return strings.Join(missingNames, "|") }
+func (m *missingFlag) String() string { return missingNames[*m] }
+
+func (m *missingFlag) Set(text string) error {
+	i := slices.Index(missingNames, text)
+	if i < 0 {
+		return errors.New("give wait, fail or skip")
+	}
+	*m = missingFlag(i)
+	return nil
+}
+
+// coverageState is where a node stands with its own files.
+type coverageState string
+
+const (
+	unlisted coverageState = "unlisted" // it has not said which it has
+	awaited  coverageState = "awaited"
+	skipped  coverageState = "skipped"
+	empty    coverageState = "empty"
+	listed   coverageState = "listed"
+	covered  coverageState = "covered" // the job succeeded with them
+)
+
+// coverageView is a node's share of a job's each: inputs in JSON: as in the output's manifest, with its state.
+type coverageView struct {
+	wire.Coverage
+	State coverageState `json:"state"`
+}
+
+func viewCoverage(job wire.JobStatus) []coverageView {
+	return each(job.Coverage, func(c wire.Coverage) coverageView {
+		view := coverageView{c, listed}
+		switch {
+		case c.Skipped:
+			view.State = skipped
+		case slices.Contains(job.Awaited, c.Node):
+			view.State = awaited
+		case !c.Listed:
+			view.State = unlisted
+		case c.Files == 0:
+			view.State = empty
+		case job.State == wire.JobSucceeded:
+			view.State = covered
+		}
+		return view
+	})
+}
+
+func writeCoverage(w io.Writer, job wire.JobStatus) {
+	writeSection(w, viewCoverage(job), []string{"OWN FILES OF", "STATE", "FILES", "BYTES", "NOTE"}, func(c coverageView) []string {
+		if !c.Listed {
+			return []string{c.Node, string(c.State), "-", "-"}
+		}
+		return []string{c.Node, string(c.State), humanize.Comma(int64(c.Files)), humanize.Comma(c.Bytes), listingNote(c.Listing)}
+	})
+}
+
+func listingNote(l wire.Listing) string {
+	switch {
+	case l.Files == 0:
+		return "no file matches"
+	case l.Unfinished > 0:
+		return "less " + plural(l.Unfinished, "half-written last line")
+	}
+	return ""
+}
+
+// announceCoverage says whose files a job that succeeded has read, and whose it has not.
+func announceCoverage(job wire.JobStatus) {
+	if len(job.Coverage) == 0 {
+		return
+	}
+	var total wire.Listing
+	nodes := make(map[coverageState][]string)
+	for _, c := range viewCoverage(job) {
+		nodes[c.State] = append(nodes[c.State], c.Node)
+		total.Files, total.Bytes, total.Unfinished = total.Files+c.Files, total.Bytes+c.Bytes, total.Unfinished+c.Unfinished
+	}
+	const named = 8 // beyond this, the status and the manifest name them
+	where := strings.Join(nodes[covered], ", ")
+	if len(nodes[covered]) > named {
+		where = plural(len(nodes[covered]), "node")
+	}
+	say("read %s (%s) on %s", plural(total.Files, "file"), formatSize(total.Bytes), where)
+	if total.Unfinished > 0 {
+		say("left out %s", plural(total.Unfinished, "half-written last line"))
+	}
+	if len(nodes[empty]) > 0 {
+		say("no file matches on %s", strings.Join(nodes[empty], ", "))
+	}
+	if len(nodes[skipped]) > 0 {
+		say("the output is partial, as --missing allowed: these nodes were away and were skipped: %s", strings.Join(nodes[skipped], ", "))
+	}
+}
+
+// coverageNews gives what is worth a line of progress: the nodes that a running job awaits, or has skipped.
+func coverageNews(job wire.JobStatus) (news []string) {
+	for _, c := range viewCoverage(job) {
+		switch c.State {
+		case awaited:
+			news = append(news, fmt.Sprintf("job %v awaits node %s, which is away with files still to be read", job.ID, c.Node))
+		case skipped:
+			news = append(news, fmt.Sprintf("job %v skips node %s, which is away", job.ID, c.Node))
+		default:
+		}
+	}
+	return news
+}

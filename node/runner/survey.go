@@ -1,0 +1,28 @@
+package runner
+
+import (
+	"context"
+
+	"mrnode/mr/wire"
+	"mrnode/node/location"
+)
+
+// Survey lists some of a job's inputs as a task here would, and sums each up. None may lie in chunks. It creates nothing.
+func (r *Runner) Survey(ctx context.Context, spec wire.JobSpec, inputs []int) ([]wire.Finding, error) {
+	var findings []wire.Finding
+	for _, i := range inputs {
+		if i < 0 || i >= len(spec.Inputs) || spec.Inputs[i].Scheme.InChunks() {
+			return nil, wire.Errorf(wire.Invalid, "the job has no input %d that a node could survey", i)
+		}
+		input, err := r.access.Input(wire.Job{Spec: spec}, i, nil)
+		if err != nil {
+			return nil, err
+		}
+		listed, err := input.List(ctx, func() {})
+		if err != nil {
+			return nil, err
+		}
+		findings = append(findings, wire.Finding{Input: i, Listing: location.Sum(listed)})
+	}
+	return findings, nil
+}
