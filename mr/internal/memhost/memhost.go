@@ -60,7 +60,7 @@ func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
 	}
 	planned, ok := attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces}, &Host{Texts: texts})
 	for i := 0; ok && i < len(pieces); i++ {
-		host := &Host{Texts: texts[i:], Blocks: make([][][]byte, plan.Reducers)}
+		host := &Host{Texts: texts[i:], Blocks: make([][][]byte, max(plan.Reducers, 1))}
 		_, ok = attempt(wire.MapTask, i, taskwire.Task{Pieces: pieces[i : i+1], Cuts: planned.Cuts}, host)
 		outcome.Blocks = append(outcome.Blocks, host.Blocks)
 	}

@@ -89,6 +89,8 @@ func (b *buffer) reset() {
 	b.indexed, b.records, b.log, b.page = true, 0, b.log[:0], nil
 }
 
+func (b *buffer) used() int { return cap(b.entries)*entrySize - b.free }
+
 func (b *buffer) key(e *entry) string { return run.View(b.region[e.at : e.at+e.size]) }
 
 func home(hash uint64, slots int) int { return int(hash >> 32 * uint64(slots) >> 32) }

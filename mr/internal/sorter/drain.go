@@ -80,11 +80,26 @@ func (b *buffer) layOut(values []byte, pulse func()) {
 		entries[id].word |= start << 32
 		start += count * uint64(stride)
 	}
+	step := idSize + int(stride)
+	var places [batchSize]uint32
 	for _, page := range append(b.log, b.page) {
-		for ; len(page) > 0; page = page[idSize+stride:] {
-			e := &entries[binary.LittleEndian.Uint32(page)]
-			stride.Store(values[e.word>>32:], binary.LittleEndian.Uint64(page[idSize:idSize+8]))
-			e.word += uint64(stride) << 32
+		// Three short loops, each of whose cache misses overlap, are faster than one that does it all.
+		for len(page) > 0 {
+			batch := places[:min(batchSize, len(page)/step)]
+			var sum uint64
+			for i := range batch {
+				batch[i] = binary.LittleEndian.Uint32(page[i*step:])
+				sum += entries[batch[i]].word
+			}
+			b.touched += sum
+			for i, id := range batch {
+				batch[i] = uint32(entries[id].word >> 32)
+				entries[id].word += uint64(stride) << 32
+			}
+			for _, place := range batch {
+				stride.Store(values[place:], binary.LittleEndian.Uint64(page[idSize:idSize+8]))
+				page = page[step:]
+			}
 		}
 		pulse()
 	}

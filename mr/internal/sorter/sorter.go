@@ -136,7 +136,7 @@ func (s *Sorter) flush() {
 			}
 		}
 	}
-	if len(s.buffer.region)-len(s.buffer.region)/10-s.buffer.free > heavyUse {
+	if s.buffer.used() > heavyUse {
 		s.config.Region.expectHeavyUse()
 	}
 	s.config.Pulse()

@@ -1,0 +1,56 @@
+package lines
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+func readAll(text string, split int) (lines []string, offset int64, err error) {
+	for start := 0; start < len(text); start += split {
+		r := Open(strings.NewReader(text), taskwire.Piece{FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)})
+		for line, ok := r.Next(); ok; line, ok = r.Next() {
+			lines = append(lines, line)
+		}
+		if r.Err() != nil {
+			return nil, r.Offset, r.Err()
+		}
+	}
+	return lines, 0, nil
+}
+
+func TestEachLineOnce(t *testing.T) {
+	long := strings.Repeat("x", 3*readSize)
+	for text, want := range map[string][]string{
+		"a\n\nbb\r\nccc":                        {"a", "", "bb", "ccc"},
+		"\n\xe9\xff\n":                          {"", "\xe9\xff"},
+		"\xef\xbb\xbfa\nb\n":                    {"a", "b"},
+		"\xef\xbb\xbf\nb":                       {"", "b"},
+		"\xef\xbb\xbf":                          nil,
+		"\xff\xfe\xe9\x00\r\x00\n\x00\n\x01":    {"é", "Ċ"},
+		"\xfe\xff\xd8\x3d\xde\x00\x00\n\x00b":   {"😀", "b"},
+		"a\n" + long + "\r\n" + long + "y\nb\n": {"a", long, long + "y", "b"},
+	} {
+		for split := 1 + len(text)/20; split <= len(text)+1; split += 1 + len(text)/20 {
+			if got, _, err := readAll(text, split); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%.20q in splits of %d: got %.20q, %v", text, split, got, err)
+			}
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	if _, offset, err := readAll("ab\n"+strings.Repeat("x", taskwire.MaxRecord+1), 1<<20); !wire.HasCode(err, wire.Invalid) || offset != 3 {
+		t.Errorf("a long line: got %v at %d", err, offset)
+	}
+	if _, _, err := readAll("\x1f\x8b\x08\x00", 2); err == nil || !strings.Contains(err.Error(), "gzip") {
+		t.Errorf("gzip: got %v", err)
+	}
+	r := Open(strings.NewReader("a line that was cut"), taskwire.Piece{FileSize: 100, Length: 100})
+	if line, ok := r.Next(); ok || r.Err() == nil {
+		t.Errorf("a shortened file: got %q, %v", line, r.Err())
+	}
+}
