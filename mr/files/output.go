@@ -81,7 +81,7 @@ func (o Output) Stage() error {
 	return o.explain(err)
 }
 
-// Discard removes the staging directory, if there is one.
+// Discard durably removes the staging directory, if there is one. Nobody would come back for one that a power loss restored.
 func (o Output) Discard() error {
 	err := o.inParent(func(parent *os.Root) (err error) {
 		// An attempt that lost may add its part while the others are being removed.
@@ -90,7 +90,7 @@ func (o Output) Discard() error {
 				break
 			}
 		}
-		return err
+		return cmp.Or(err, withDir(parent, ".", syncDir))
 	})
 	if IsAbsent(err) {
 		return nil
