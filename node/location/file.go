@@ -219,7 +219,7 @@ func hashEnds(file io.ReaderAt, size int64) (sum uint64, ragged bool, err error)
 		head = ends[:endSize]
 		_, err = file.ReadAt(ends[endSize:], size-endSize)
 	}
-	if err == nil {
+	if err == nil && size > 0 {
 		_, err = file.ReadAt(head, 0)
 	}
 	return xxh3.Hash(ends), size > 0 && !bytes.HasSuffix(ends, newline(ends)), err

@@ -1,0 +1,33 @@
+package store
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"mrnode/mr/wire"
+)
+
+func TestSyncedOutputOutlastsABootThatFindsTheStoreOpen(t *testing.T) {
+	dir, image := t.TempDir(), t.TempDir()
+	s := open(t, dir)
+	s.limits.capacity = 2 << 20
+	blocks := sample(1, 900<<10, 900<<10, 900<<10, 900<<10, 10) // over several instances
+	synced := must(write(s, 1, 0, blocks))
+	check(t, s.Sync(synced))
+	check(t, s.Sync(synced))
+	later := must(write(s, 1, 1, blocks[4:]))
+	check(t, verify(s, synced, blocks))
+	check(t, verify(s, later, blocks[4:]))
+	wantCode(t, s.Sync(wire.MapOutput{Job: 1, Map: 2, Digest: 1}), wire.NotFound)
+
+	check(t, os.CopyFS(image, os.DirFS(dir)))
+	for _, origin := range glob(image, "shuffle/*/"+originFile) {
+		check(t, os.WriteFile(origin, []byte(shuffleVersion+" an-earlier-boot"), 0o600))
+	}
+	rebooted := open(t, image)
+	if held := rebooted.Held(); !slices.Equal(held, []wire.MapOutput{synced}) {
+		t.Fatalf("held %v, want only %v", held, synced)
+	}
+	check(t, verify(rebooted, synced, blocks))
+}
