@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
-	"mrnode/node/coordinator"
 	"mrnode/raftfsm"
 )
 
@@ -45,7 +44,7 @@ func (w *world) newBox(index, zones int, founder bool) *box {
 	slots := 1 + w.IntN(3)
 	b := &box{w: w, index: index, slowness: 1, profile: raftfsm.Profile{
 		Name: fmt.Sprintf("n%d", index+1), Platform: platform, Slots: slots, TaskMemory: int64(slots) * slotMemory,
-		Labels:     []wire.Label{{Key: coordinator.ZoneLabel, Value: fmt.Sprint(w.IntN(zones))}},
+		Labels:     []wire.Label{{Key: "zone", Value: fmt.Sprint(w.IntN(zones))}},
 		AllowWrite: []string{sharedDir}, NoVote: !founder && w.chance(10),
 	}}
 	if index == 0 || w.chance(30) {

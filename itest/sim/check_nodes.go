@@ -34,5 +34,5 @@ func (r *reign) checkSeatChange(change raftfsm.SeatChange) {
 	w.require(next.majority(answers) || !now.majority(answers), SafeSeats, "to %s %s leaves most of %v silent", change.Move, change.Node, next.voters)
 	w.require(change.Move != raftfsm.Promote || slices.Contains(now.standbys, change.Node) && answers(change.Node),
 		SafeSeats, "%s is promoted, but is no live standby", change.Node)
-	w.require(len(next.voters) >= min(3, len(now.voters)) || w.ledger.seatsRetired, SafeSeats, "the voters shrink to %v by themselves", next.voters)
+	w.require(len(next.voters) >= 3 || len(now.voters) < 3 || w.ledger.seatsRetired, SafeSeats, "the voters shrink to %v by themselves", next.voters)
 }

@@ -48,7 +48,7 @@ func (w *world) newProgram() *program {
 		p.spec.On = []wire.Label{rare}
 	}
 	for range w.IntN(3) {
-		task := wire.TaskID{Kind: wire.TaskKind(w.IntN(int(wire.CleanupTask)))}
+		task := wire.TaskID{Kind: oneOf(w.dice, wire.PlanTask, wire.PublishTask)}
 		if w.chance(75) {
 			task = wire.TaskID{Kind: oneOf(w.dice, wire.MapTask, wire.ReduceTask), Index: w.IntN(3)}
 		}
