@@ -59,7 +59,7 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 		Elapsed:     time.Duration(max(0, cmp.Or(logged.Ended, c.now.UnixNano())-logged.Began)),
 		Maps:        phase(logged, j, wire.MapTask),
 		Reduces:     phase(logged, j, wire.ReduceTask),
-		Retryable:   logged.State.Ended() && logged.HoldsWork(),
+		Retryable:   logged.State.Ended() && !logged.Released,
 		Uncollected: logged.Uncollected,
 	}
 	if status.State == wire.JobQueued && status.Maps.Running+status.Reduces.Running > 0 {
