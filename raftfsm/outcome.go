@@ -1,6 +1,7 @@
 package raftfsm
 
 import (
+	"fmt"
 	"slices"
 
 	"mrnode/mr/wire"
@@ -31,6 +32,14 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	if !job.complete(o) {
 		return
 	}
+	if job.countersWith(o.Counters) > wire.MaxCounters {
+		o.Ending, o.Failure = wire.Hopeless, &wire.Failure{
+			Message: fmt.Sprintf("its tasks made more than %d different counters", wire.MaxCounters),
+			Remedy:  "Count by key in the job's output, and keep counters for a few fixed names.",
+		}
+		s.setBack(job, task, o, now)
+		return
+	}
 	step := &job.Steps[id.Kind]
 	step.setDone(task, true)
 	step.Pace = Pace{Attempts: step.Pace.Attempts + 1, Bytes: step.Pace.Bytes + o.InputBytes, Time: step.Pace.Time + o.Elapsed}
@@ -52,11 +61,11 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 		}
 		if task.Digest != o.Digest {
 			s.changeVersion(job, task, o.Digest)
-			s.count(job, task, o.Counters, now)
+			job.count(task, o.Counters)
 		}
 	case wire.ReduceTask:
 		job.State, task.Part = wire.JobRunning, o.Part
-		s.count(job, task, o.Counters, now)
+		job.count(task, o.Counters)
 		s.sealIfComplete(job, now)
 	case wire.PublishTask:
 		if job.Spec.Output.Scheme == wire.Stored {
@@ -84,23 +93,34 @@ func (j *Job) complete(o wire.Outcome) bool {
 }
 
 // count makes counters the task's share of the job's, in place of the share that it had.
-func (s *State) count(job *Job, task *Task, counters []wire.Counter, now int64) {
-	job.uncount(task)
-	counts := make([]int64, len(job.Counters), len(job.Counters)+len(counters))
+func (j *Job) count(task *Task, counters []wire.Counter) {
+	j.uncount(task)
+	counts := make([]int64, len(j.Counters), len(j.Counters)+len(counters))
 	for _, counter := range counters {
-		i := slices.IndexFunc(job.Counters, func(c wire.Counter) bool { return c.Group == counter.Group && c.Name == counter.Name })
+		i := j.findCounter(counter)
 		if i < 0 {
 			i, counts = len(counts), append(counts, 0)
-			job.Counters = append(job.Counters, wire.Counter{Group: counter.Group, Name: counter.Name})
+			j.Counters = append(j.Counters, wire.Counter{Group: counter.Group, Name: counter.Name})
 		}
 		counts[i] += counter.Value
-		job.Counters[i].Value += counter.Value
+		j.Counters[i].Value += counter.Value
 	}
 	task.Counts = counts
-	if len(job.Counters) > wire.MaxCounters {
-		s.fail(job, wire.Errorf(wire.Invalid, "its tasks made more than %d different counters", wire.MaxCounters).
-			Fix("Count by key in the job's output, and keep counters for a few fixed names."), now)
+}
+
+func (j *Job) findCounter(like wire.Counter) int {
+	return slices.IndexFunc(j.Counters, func(c wire.Counter) bool { return c.Group == like.Group && c.Name == like.Name })
+}
+
+// countersWith says how many counters the job would have with these.
+func (j *Job) countersWith(counters []wire.Counter) int {
+	n := len(j.Counters)
+	for _, counter := range counters {
+		if j.findCounter(counter) < 0 {
+			n++
+		}
 	}
+	return n
 }
 
 func (j *Job) uncount(task *Task) {
