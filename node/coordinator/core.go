@@ -114,6 +114,8 @@ func (c *Core) Tick() {
 func (c *Core) Committed(commands []raftfsm.Command) {
 	for _, command := range commands {
 		switch {
+		case command.Admit != nil:
+			c.admissionRecorded(command.Admit.ID)
 		case command.Outcome != nil:
 			c.recorded(*command.Outcome)
 		case command.Lose != nil:

@@ -20,8 +20,8 @@ type link struct {
 	profile   raftfsm.Profile
 	health    orders.Health
 	skew      time.Duration // how far its clock is ahead
-	judged    bool          // it has been dismissed, or
-	admitting bool          // its admission has been proposed
+	dismissed bool
+	admitting bool // its admission is on its way into the log
 
 	attempts []*attempt
 	copies   []wire.MapOutput // ordered, and not yet ended

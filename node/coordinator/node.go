@@ -134,7 +134,7 @@ func (c *Core) forgetStrangers() {
 // admit puts a node that has said hello in the roster. If a member has its name, the newcomer takes
 // that one's place once it is known to be down, and is dismissed if it is up.
 func (c *Core) admit(n *node) {
-	if !n.up() || n.admitted() || n.link.judged {
+	if !n.up() || n.admitted() || n.link.dismissed || n.link.admitting {
 		return
 	}
 	profile := n.link.profile
@@ -144,7 +144,7 @@ func (c *Core) admit(n *node) {
 		case other.up() && other.link.profile.Name == profile.Name && (other.admitted() || other.link.admitting):
 			// A node that was wiped and started again may call before its old stream is found dead.
 			if other.link.heard.After(n.link.opened) {
-				n.link.judged = true
+				n.link.dismissed = true
 				n.link.orders.Dismiss = wire.Errorf(wire.Conflict, "the node at %s is already named %q", other.peer.Addr, profile.Name).
 					Fix("Start this one with another --name.")
 			}
@@ -153,8 +153,15 @@ func (c *Core) admit(n *node) {
 			return
 		}
 	}
-	n.link.judged, n.link.admitting = true, true
+	n.link.admitting = true
 	c.propose(raftfsm.Command{Admit: &profile})
+}
+
+// admissionRecorded lets a node be admitted anew, should a removal that was under way take it out again.
+func (c *Core) admissionRecorded(id wire.NodeID) {
+	if n := c.node(id); n != nil && n.link != nil {
+		n.link.admitting = false
+	}
 }
 
 // A node rests for restPatiences once it has maxStrikes more failures that were its own than successes since.
