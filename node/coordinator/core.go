@@ -29,8 +29,8 @@ type Core struct {
 	state *raftfsm.State
 	now   time.Time
 
-	elected  time.Time
-	lastTick time.Time
+	elected time.Time
+	resumed time.Time // when this node last went on after standing still
 	// settled is set once the nodes have had a moment to say what they run and hold. Nothing starts before.
 	settled bool
 	// shaken is set when something has changed about which nodes can do what.
@@ -71,7 +71,7 @@ type Decisions struct {
 
 // NewCore makes the core of a leader that has applied the whole log to state.
 func NewCore(config Config, state *raftfsm.State, now time.Time) *Core {
-	c := &Core{Config: config, state: state, now: now, elected: now, lastTick: now}
+	c := &Core{Config: config, state: state, now: now, elected: now}
 	c.rosterChanged()
 	for _, j := range state.Jobs {
 		c.jobChanged(j.ID)
@@ -81,6 +81,9 @@ func NewCore(config Config, state *raftfsm.State, now time.Time) *Core {
 
 // Advance tells the core the time, and what has changed in the state since the last call.
 func (c *Core) Advance(now time.Time, changes []raftfsm.Change) {
+	if now.Sub(c.now) > c.Timing.Beat() {
+		c.resumed = now
+	}
 	c.now = now
 	for _, change := range changes {
 		if change.Job == 0 {
@@ -98,10 +101,8 @@ func (c *Core) Advance(now time.Time, changes []raftfsm.Change) {
 
 // Tick does what depends on time alone. Call it every [orders.Timing.Tick].
 func (c *Core) Tick() {
-	stoodStill := c.now.Sub(c.lastTick) > c.Timing.Beat()
-	c.lastTick = c.now
 	for _, n := range c.nodes {
-		c.tickNode(n, stoodStill)
+		c.tickNode(n)
 	}
 	c.expireJobs()
 	for _, j := range c.jobs {
@@ -159,6 +160,11 @@ func (c *Core) rearrange() {
 	}
 	c.viewStale = true
 	c.arrangeSeats()
+}
+
+// attentive reports whether this node has been running for long enough to judge others by their streams.
+func (c *Core) attentive() bool {
+	return c.resumed.IsZero() || c.now.Sub(c.resumed) >= c.Timing.Beat()+c.Timing.Patience
 }
 
 func (c *Core) propose(command raftfsm.Command) {

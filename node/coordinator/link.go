@@ -105,7 +105,7 @@ func (c *Core) Lost(stream Stream, closedByNode bool) {
 	if n == nil {
 		return
 	}
-	if closedByNode && !n.link.health.Leaving {
+	if closedByNode && !n.link.health.Leaving && c.attentive() {
 		for _, a := range slices.Clone(n.link.attempts) {
 			c.ended(n, wire.Outcome{Attempt: a.Attempt, Node: n.id, Ending: wire.Interrupted})
 		}

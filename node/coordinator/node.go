@@ -190,15 +190,13 @@ func (c *Core) strike(n *node) {
 	}
 }
 
-func (c *Core) tickNode(n *node, stoodStill bool) {
+func (c *Core) tickNode(n *node) {
 	if n.resting() && !c.now.Before(n.restUntil) {
 		n.restUntil, c.shaken = time.Time{}, true
 	}
 	switch {
 	case n.link == nil:
-	case stoodStill: // it is this node that has not been listening
-		n.link.heard = c.now
-	case c.now.Sub(n.link.heard) >= c.Timing.Silence():
+	case c.now.Sub(n.link.heard) >= c.Timing.Silence() && c.attentive():
 		c.hangUp(n)
 	default:
 		c.admit(n)
