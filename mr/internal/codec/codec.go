@@ -92,7 +92,8 @@ func (c *Codec[T]) FromText(s string) (v T) {
 	if len(s) >= len(c.slack) {
 		c.slack = make([]byte, max(len(s), 16<<10))
 	}
-	*(*[]byte)(unsafe.Pointer(&v)) = append(c.slack[:0:len(s)], s...)
+	copy(c.slack, s)
+	*(*[]byte)(unsafe.Pointer(&v)) = c.slack[:len(s):len(s)]
 	c.slack = c.slack[len(s):]
 	return v
 }

@@ -49,7 +49,8 @@ func (w *Writer) Put(key string, values Values) {
 		if w.width == Variable {
 			b = binary.AppendUvarint(b, uint64(len(part.Data)))
 		}
-		w.block = append(b, part.Data...)
+		b = append(b, part.Data...)
+		w.block = b
 		if len(w.block) >= taskwire.BlockSize {
 			w.endBlock()
 		}
