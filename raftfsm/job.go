@@ -82,6 +82,15 @@ func (t *Task) Count(ending wire.Ending) int {
 	return n
 }
 
+// Interrupted reports whether an attempt is down as interrupted. That may be a leader's guess, which the attempt's real end corrects.
+func (t *Task) Interrupted(id wire.AttemptID) bool {
+	return slices.ContainsFunc(t.Setbacks, func(s Setback) bool { return s.Attempt == id && s.Ending == wire.Interrupted })
+}
+
+func (t *Task) setBackBy(id wire.AttemptID) bool {
+	return slices.ContainsFunc(t.Setbacks, func(s Setback) bool { return s.Attempt == id })
+}
+
 func newStep(tasks int) Step { return Step{Tasks: make([]Task, tasks), Total: tasks} }
 
 func (s *Step) setDone(task *Task, done bool) {

@@ -14,8 +14,14 @@ func (s *State) record(o wire.Outcome, now int64) {
 		return
 	}
 	task := job.Task(o.Attempt.Task)
-	repeated := func(setback Setback) bool { return setback.Attempt == o.Attempt.ID }
-	if task.Winner == o.Attempt.ID || o.Ending != wire.Succeeded && slices.ContainsFunc(task.Setbacks, repeated) {
+	if o.Ending == wire.Interrupted && o.Attempt.Task.Kind >= wire.PublishTask {
+		return // these run none of the user's code, and so kill no node
+	}
+	if o.Ending != wire.Interrupted && task.Interrupted(o.Attempt.ID) {
+		task.Setbacks = slices.DeleteFunc(slices.Clone(task.Setbacks), func(setback Setback) bool { return setback.Attempt == o.Attempt.ID })
+		s.taskChanged(job, o.Attempt.Task)
+	}
+	if task.Winner == o.Attempt.ID || task.setBackBy(o.Attempt.ID) {
 		return
 	}
 	switch o.Ending {

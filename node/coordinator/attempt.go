@@ -145,7 +145,8 @@ func (c *Core) KillTask(id wire.JobID, task wire.TaskID) error {
 func (c *Core) ended(n *node, outcome wire.Outcome) {
 	outcome.Node = n.id
 	j := c.job(outcome.Attempt.Job)
-	if j != nil && j.Accepts(outcome.Attempt) && outcome.Ending != wire.Killed && outcome.Ending != wire.Starved {
+	blameless := outcome.Ending == wire.Killed || outcome.Ending == wire.Starved
+	if j != nil && j.Accepts(outcome.Attempt) && (!blameless || j.Task(outcome.Attempt.Task).Interrupted(outcome.Attempt.ID)) {
 		n.recording++
 		j.recording[outcome.Attempt.Task]++
 		j.requeue(outcome.Attempt.Task)
