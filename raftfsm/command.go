@@ -62,6 +62,7 @@ type Stop struct {
 
 // Lose strikes a holder off a map's output. With no holder left, the map runs again.
 type Lose struct {
+	ID       wire.AttemptID    `msgpack:"id,omitempty"` // issued like an attempt's, so that a loss is blamed once
 	Failure  wire.FetchFailure `msgpack:"failure"`
 	Reporter wire.NodeID       `msgpack:"reporter"`
 	Blame    bool              `msgpack:"blame"` // the holder was up, so the loss counts toward a limit

@@ -41,7 +41,7 @@ func (s *State) MapOf(output wire.MapOutput) *Task {
 func (s *State) lose(c Lose, now int64) {
 	output, holder := c.Failure.Output, c.Failure.Holder
 	task := s.MapOf(output)
-	if task == nil || !slices.Contains(task.Holders, holder) {
+	if task == nil || !slices.Contains(task.Holders, holder) || c.ID != (wire.AttemptID{}) && task.setBackBy(c.ID) {
 		return
 	}
 	job, id := s.Job(output.Job), wire.TaskID{Kind: wire.MapTask, Index: output.Map}
@@ -51,7 +51,7 @@ func (s *State) lose(c Lose, now int64) {
 	if !c.Blame || !job.Active() {
 		return
 	}
-	task.Setbacks = with(task.Setbacks, Setback{Node: holder, Ending: wire.Starved})
+	task.Setbacks = with(task.Setbacks, Setback{Attempt: c.ID, Node: holder, Ending: wire.Starved})
 	if losses := task.Count(wire.Starved); losses >= MaxLosses {
 		reporter, holder := s.NameOf(c.Reporter), s.NameOf(holder)
 		s.fail(job, wire.Errorf(wire.Unavailable, "the output of task %s was lost %d times; last, %s could not get it from %s: %s",

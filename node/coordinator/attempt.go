@@ -56,10 +56,14 @@ func (c *Core) track(n *node, what wire.Attempt, began time.Time) *attempt {
 	return a
 }
 
-func (c *Core) start(j *job, id wire.TaskID, n *node) {
+func (c *Core) nextID() wire.AttemptID {
 	c.attempts++
+	return wire.AttemptID{Term: c.Term, Seq: c.attempts}
+}
+
+func (c *Core) start(j *job, id wire.TaskID, n *node) {
 	assignment := wire.Assignment{Attempt: wire.Attempt{
-		ID: wire.AttemptID{Term: c.Term, Seq: c.attempts}, Job: j.ID, Task: id, Retry: j.Retries, Epoch: j.Epoch,
+		ID: c.nextID(), Job: j.ID, Task: id, Retry: j.Retries, Epoch: j.Epoch,
 	}}
 	switch id.Kind {
 	case wire.PlanTask:

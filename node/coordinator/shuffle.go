@@ -167,7 +167,7 @@ func (c *Core) missed(reporter *node, failure wire.FetchFailure) {
 			continue
 		}
 		j.losing[key]++
-		lose := raftfsm.Lose{Failure: failure, Reporter: reporter.id, Blame: up}
+		lose := raftfsm.Lose{ID: c.nextID(), Failure: failure, Reporter: reporter.id, Blame: up}
 		lose.Failure.Holder = holder
 		c.propose(raftfsm.Command{Lose: &lose})
 		if up {
