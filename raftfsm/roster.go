@@ -78,7 +78,10 @@ func (s *State) admit(p Profile) {
 	if old := s.Member(p.ID); old != nil && old.Incarnation == p.Incarnation {
 		return
 	}
-	s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == p.ID || m.Name == p.Name })
+	if namesake := s.MemberNamed(p.Name); namesake != nil && namesake.ID != p.ID {
+		s.remove(namesake.ID)
+	}
+	s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == p.ID })
 	i, _ := s.findMember(p.ID)
 	s.Members = slices.Insert(s.Members, i, Member{Profile: p})
 	s.changes = append(s.changes, Change{})
@@ -91,7 +94,14 @@ func (s *State) drain(d Drain) {
 	}
 }
 
+// maxFormer is far more than there are seats. A former member only matters while it has one.
+const maxFormer = 64
+
 func (s *State) remove(id wire.NodeID) {
+	if s.Member(id) == nil {
+		return
+	}
+	s.Former = with(s.Former[max(0, len(s.Former)+1-maxFormer):], id)
 	s.Members = slices.DeleteFunc(s.Members, func(m Member) bool { return m.ID == id })
 	s.changes = append(s.changes, Change{})
 }

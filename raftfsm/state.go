@@ -13,11 +13,12 @@ import (
 
 // State is everything that the log holds. Only [State.Apply] changes it.
 type State struct {
-	Index   uint64     `msgpack:"index"` // of the last entry applied
-	Epoch   uint64     `msgpack:"epoch"` // the cluster's, which recovery raises
-	LastJob wire.JobID `msgpack:"last_job"`
-	Members []Member   `msgpack:"members"` // by ID
-	Jobs    []*Job     `msgpack:"jobs"`    // by ID
+	Index   uint64        `msgpack:"index"` // of the last entry applied
+	Epoch   uint64        `msgpack:"epoch"` // the cluster's, which recovery raises
+	LastJob wire.JobID    `msgpack:"last_job"`
+	Members []Member      `msgpack:"members"` // by ID
+	Former  []wire.NodeID `msgpack:"former"`  // the members that were last removed or replaced, oldest first
+	Jobs    []*Job        `msgpack:"jobs"`    // by ID
 
 	Datasets []wire.Dataset `msgpack:"datasets"` // by name
 

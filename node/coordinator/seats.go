@@ -33,8 +33,8 @@ func (c *Core) seatNodes() []seats.Node {
 			s.CaughtUp, s.Leaving = health.Followed > 0 && health.Followed+maxLag >= c.state.Index, health.Leaving
 		}
 		if n.member == nil {
-			// It has been removed or replaced, or else it is a founder that has yet to say hello.
-			s.Retired = !s.Up && !n.peer.Alive && down >= c.Timing.Silence()
+			// A founder that has yet to say hello is no member either, but keeps its seat like any voter that is down.
+			s.Retired = slices.Contains(c.state.Former, n.id) && !s.Up && !n.peer.Alive && down >= c.Timing.Silence()
 		} else {
 			s.Retired, s.Zone = n.member.Draining || n.member.NoVote, n.zone()
 		}
