@@ -46,9 +46,12 @@ func (j *job) mayStart() bool {
 	}
 }
 
+// brittle reports whether the loss of any voter would stop other nodes too.
+func (c *Core) brittle() bool { return len(c.state.Members) > 1 && seats.Margin(c.seatNodes()) <= 0 }
+
 // offers describes the nodes that are up to the scheduler.
 func (c *Core) offers() map[*node]*scheduler.Node {
-	brittle := len(c.state.Members) > 1 && seats.Margin(c.seatNodes()) <= 0
+	brittle := c.brittle()
 	offers := make(map[*node]*scheduler.Node, len(c.nodes))
 	for _, n := range c.nodes {
 		if !n.admitted() {
@@ -149,11 +152,9 @@ func (c *Core) waitingFor(j *job) (string, *wire.Error) {
 		return "a node that can run it: " + c.NoHost(&j.Spec).Message, nil
 	}
 	var excuses, fullDisks []string
-	idle := false
 	for _, n := range j.hosts {
 		switch {
 		case n.takes(kind):
-			idle = idle || len(n.link.attempts) == 0
 			excuses = append(excuses, n.name()+" is busy")
 		case !n.admitted():
 			excuses = append(excuses, n.name()+" is not answering")
@@ -170,7 +171,8 @@ func (c *Core) waitingFor(j *job) (string, *wire.Error) {
 		return "disk space: " + someOf(fullDisks), wire.Errorf(wire.DiskFault, "no node has a disk that can take its work (%s)", someOf(fullDisks)).
 			Fix(`Free some space or add a node, then run "mrnode retry %s".`, j.ID)
 	}
-	if id, found := j.firstSuspect(kind); idle && found {
+	expendable := func(n *node) bool { return n.takes(kind) && (!n.votes() || !c.brittle()) }
+	if id, found := j.firstSuspect(kind); found && takers && !slices.ContainsFunc(j.hosts, expendable) {
 		return "a node that the cluster could bear to lose, since nodes have died under task " + id.String(), c.state.KillsNodes(j.Job, id)
 	}
 	return "a free slot: " + someOf(slices.Concat(excuses, fullDisks)), nil
