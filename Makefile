@@ -4,7 +4,7 @@ GOLANGCI_LINT ?= golangci-lint
 
 BUILD = CGO_ENABLED=0 go build -ldflags='-s -w'
 
-.PHONY: build test lint race cross bench demo
+.PHONY: build test lint race sim cross bench demo
 
 # mrnode and the examples, static, in bin/.
 build:
@@ -30,3 +30,7 @@ bench:
 
 demo:
 	go run ./itest/demo
+
+# 10,000 seeds of the simulator. Then promises are broken on purpose, and it has to catch each.
+sim:
+	go test -count=1 -timeout=30m -v ./itest/sim -seeds 10000 -mutants

@@ -40,7 +40,7 @@ const (
 	failedKillsNode Case = "job failed: task kills nodes"
 )
 
-// Cases lists those that even a few hundred seeds must reach.
+// Cases lists those that even the quick set of seeds must reach.
 func Cases() []Case {
 	cases := []Case{
 		adoption, backup, cleanLeave, cleanedUp, committedAfterDeposal, copiedOutput, deposedLeaderAssigned, doubledCommands,

@@ -44,7 +44,7 @@ type world struct {
 // Run simulates the cluster of a seed. If trace is not nil, it is told what happens.
 func Run(seed uint64, trace io.Writer) (result Result) {
 	w := &world{
-		dice:   dice{rand.New(rand.NewPCG(seed, 0))}, //nolint:gosec // it has to repeat
+		dice:   dice{rand.New(rand.NewPCG(seed, 0))},
 		timing: orders.Timing{Patience: 500 * time.Millisecond},
 		trace:  trace, ledger: newLedger(), reached: Coverage{},
 	}
