@@ -25,6 +25,7 @@ const clusterSize = 3
 
 type options struct {
 	megabytes, runs int
+	files           int
 	jobs, systems   []string
 	small           bool
 	script          string
@@ -40,11 +41,12 @@ func main() {
 	listFlag(&o.jobs, "jobs", o.jobs)
 	listFlag(&o.systems, "systems", append(slices.Clone(o.systems), "spark", "coreutils"))
 	flag.BoolVar(&o.small, "small", true, "also measure a 1 KB job and an idle node")
+	flag.IntVar(&o.files, "files", 0, "also count the words of this many files of 2 KB, such as 100000, against those of one")
 	flag.StringVar(&o.script, "script", "itest/bench/peers", "the script that installs and runs the peers")
 	runFlags := flag.String("run-flags", "", `more flags for "mrnode run" on the large jobs`)
 	nodeFlags := flag.String("node-flags", "", "more flags for the cluster's nodes")
 	flag.Parse()
-	if flag.NArg() > 0 || o.megabytes < 1 || o.runs < 1 || len(o.systems) == 0 {
+	if flag.NArg() > 0 || o.megabytes < 1 || o.runs < 1 || o.files < 0 || len(o.systems) == 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -115,6 +117,9 @@ func run(ctx context.Context, o options) error {
 		if err := b.measureSmall(ctx); err != nil {
 			return err
 		}
+	}
+	if err := b.measureManyFiles(ctx); err != nil {
+		return err
 	}
 	return b.measureLarge(ctx, inputs)
 }
