@@ -22,7 +22,7 @@ import (
 
 // The size of every job here.
 const (
-	maps     = 18
+	mapTasks = 18
 	reducers = 10
 )
 
@@ -39,7 +39,7 @@ type job struct {
 }
 
 func newInput(t *testing.T, c *lab.Cluster, linesPerMap int) lab.Input {
-	input, err := c.NewInput(maps, linesPerMap)
+	input, err := c.NewInput(mapTasks, linesPerMap)
 	must(t, err)
 	return input
 }
@@ -168,7 +168,9 @@ func awaitRest(t *testing.T, c *lab.Cluster) {
 		if err != nil {
 			return err
 		}
-		unwell := func(n wire.NodeStatus) bool { return n.State != wire.NodeAlive || n.Running > 0 || notes(n, "takes no work") }
+		unwell := func(n wire.NodeStatus) bool {
+			return n.State != wire.NodeAlive || n.Running > 0 || notes(n, "takes no work")
+		}
 		if status.Headless != nil || len(status.Nodes) != len(c.Hosts) || slices.ContainsFunc(status.Nodes, unwell) {
 			return fmt.Errorf("the cluster has not healed: %+v", status)
 		}

@@ -8,7 +8,6 @@ import (
 	"context"
 	"flag"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -70,16 +69,8 @@ func start(t *testing.T, shape lab.Shape) *lab.Cluster {
 
 func keepLogsOnFailure(t *testing.T, c *lab.Cluster) {
 	t.Cleanup(func() {
-		if !t.Failed() {
-			return
+		if t.Failed() {
+			t.Log(c.KeepLogs(strings.ReplaceAll(t.Name(), "/", "-")))
 		}
-		dir, err := os.MkdirTemp("", "mrnode-"+strings.ReplaceAll(t.Name(), "/", "-")+"-")
-		must(t, err)
-		for _, h := range c.Hosts {
-			log, err := os.ReadFile(h.LogFile)
-			must(t, err)
-			must(t, os.WriteFile(filepath.Join(dir, h.Name+".log"), log, 0o644))
-		}
-		t.Logf("the nodes' logs are in %s", dir)
 	})
 }

@@ -50,6 +50,10 @@ func TestSeeded(t *testing.T) {
 	t.Log(&landed)
 }
 
+func newRandom(seed uint64, stream int) *rand.Rand {
+	return rand.New(rand.NewPCG(seed, uint64(stream)))
+}
+
 // lane is a cluster that serves one run after another, so that each meets what the last left behind.
 type lane struct {
 	shape       lab.Shape
@@ -81,7 +85,7 @@ func (l *lane) close() {
 
 func (l *lane) run(t *testing.T, seed uint64) {
 	l.open(t)
-	random := rand.New(rand.NewPCG(seed, 0))
+	random := newRandom(seed, 0)
 	// The last reduce waits at a gate, so the job cannot end before its faults have struck.
 	j := newJob(t, l.cluster, l.input, "sleep=150ms", fmt.Sprint("wait=end task=reduce-", reducers-1))
 	for _, vary := range []func() *job{j.randomize, j.uploadInput, j.shareOutput} {
@@ -96,7 +100,7 @@ func (l *lane) run(t *testing.T, seed uint64) {
 	first := int(seed % uint64(len(kinds)))
 	kinds[0], kinds[first] = kinds[first], kinds[0]
 	random.Shuffle(len(kinds)-1, func(a, b int) { kinds[a+1], kinds[b+1] = kinds[b+1], kinds[a+1] })
-	points := random.Perm(maps + reducers)[:1+random.IntN(3)]
+	points := random.Perm(mapTasks + reducers)[:1+random.IntN(3)]
 	slices.Sort(points)
 
 	began := time.Now()
@@ -104,7 +108,7 @@ func (l *lane) run(t *testing.T, seed uint64) {
 	t.Logf("job %s on %d nodes: random %v, from %s to %q", j.id, l.shape.Nodes, j.random, j.Spec.Inputs[0], j.Spec.Output)
 	s := &storm{t: t, ctx: j.ctx, cluster: l.cluster}
 	for i, point := range points {
-		l.land(s, j, kinds[i], point+1, rand.New(rand.NewPCG(seed, uint64(i+1))))
+		l.land(s, j, kinds[i], point+1, newRandom(seed, i+1))
 	}
 	l.end(s, j, kinds[len(points)], random)
 
@@ -117,7 +121,7 @@ func (l *lane) run(t *testing.T, seed uint64) {
 	if j.random {
 		l.landed.add("runs with a random mapper", 1)
 	}
-	l.landed.add("attempts beyond one for each task", len(j.board.Starts())-maps-reducers)
+	l.landed.add("attempts beyond one for each task", len(j.board.Starts())-mapTasks-reducers)
 	l.landed.add("elections", len(l.cluster.Events(lab.Leading, began)))
 }
 
@@ -146,7 +150,7 @@ func (l *lane) land(s *storm, j *job, f fault, tasks int, random *rand.Rand) {
 func (l *lane) end(s *storm, j *job, f fault, random *rand.Rand) {
 	switch random.IntN(4) {
 	case 0:
-		s.until(func() bool { begun, _ := j.begun(); return begun == maps+reducers })
+		s.until(func() bool { begun, _ := j.begun(); return begun == mapTasks+reducers })
 		s.pass()
 		must(s.t, j.board.Open("end"))
 		time.Sleep(time.Duration(random.Int64N(int64(60 * time.Millisecond))))

@@ -106,16 +106,11 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 	if err := Boot(c.Hosts[1:]...); err != nil {
 		return err
 	}
-	if c.Client, err = c.NewClient(c.Hosts...); err != nil {
-		return err
-	}
 	if err := c.Fleet.Settle(ctx); err != nil {
 		return err
 	}
-	return fleet.Until(ctx, func() error {
-		_, err := c.Client.Jobs(ctx) // a client that has been answered once waits out any outage
-		return err
-	})
+	c.Client, err = c.NewClient(ctx, c.Hosts...)
+	return err
 }
 
 func (c *Cluster) addDisk(name string) (*Disk, error) {
@@ -157,7 +152,8 @@ func (c *Cluster) addHost(ctx context.Context) error {
 func (h *Host) newBootID() error { return os.WriteFile(h.bootID, []byte(rand.Text()+"\n"), 0o644) }
 
 // NewClient makes a client that starts with those hosts, and lasts as long as the cluster.
-func (c *Cluster) NewClient(hosts ...*Host) (*client.Client, error) {
+// It has been answered once, so it waits out any outage.
+func (c *Cluster) NewClient(ctx context.Context, hosts ...*Host) (*client.Client, error) {
 	token, err := trust.ParseToken(c.Fleet.Token)
 	if err != nil {
 		return nil, err
@@ -167,10 +163,14 @@ func (c *Cluster) NewClient(hosts ...*Host) (*client.Client, error) {
 		config.Addrs = append(config.Addrs, h.Addr)
 	}
 	made, err := client.New(config)
-	if err == nil {
-		c.onClose(made.Close)
+	if err != nil {
+		return nil, err
 	}
-	return made, err
+	c.onClose(made.Close)
+	return made, fleet.Until(ctx, func() error {
+		_, err := made.Jobs(ctx)
+		return err
+	})
 }
 
 func (c *Cluster) onClose(f func()) { c.closers = append(c.closers, f) }

@@ -86,3 +86,17 @@ func (c *Cluster) Leader() (leader *Host) {
 	}
 	return leader
 }
+
+// KeepLogs copies the nodes' logs to a directory that outlasts the lab, and says where in a sentence.
+func (c *Cluster) KeepLogs(name string) string {
+	dir, err := os.MkdirTemp("", "mrnode-"+name+"-")
+	for _, h := range c.Hosts {
+		if err == nil {
+			err = steps([]string{"cp", h.LogFile, dir})
+		}
+	}
+	if err != nil {
+		return "the nodes' logs could not be kept: " + err.Error()
+	}
+	return "the nodes' logs are in " + dir
+}

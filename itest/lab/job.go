@@ -61,7 +61,9 @@ func (c *Cluster) NewBoard() (Board, error) {
 }
 
 // Open lets the tasks go on that wait at a gate.
-func (b Board) Open(gate string) error { return os.WriteFile(filepath.Join(string(b), gate), nil, 0o644) }
+func (b Board) Open(gate string) error {
+	return os.WriteFile(filepath.Join(string(b), gate), nil, 0o644)
+}
 
 // Start is an attempt that has come to its first record or key.
 type Start struct{ Task, Node string }
