@@ -20,6 +20,7 @@ type Profile struct {
 	Allow       []string     `msgpack:"allow"`
 	AllowWrite  []string     `msgpack:"allow_write"`
 	NoVote      bool         `msgpack:"no_vote"`
+	NoS3        *wire.Error  `msgpack:"no_s3,omitempty"` // why it cannot use S3, in words that follow its name
 }
 
 // Member is a node in the roster. It stays there, alive or not, until it is removed or replaced.

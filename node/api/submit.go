@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"slices"
+	"time"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
@@ -67,17 +69,27 @@ func (s *Server) checkLocations(ctx context.Context, spec wire.JobSpec, inspecto
 		return nil
 	}
 	var err error = wire.Errorf(wire.Unavailable, "no node that can reach the job's input and output is up").Fix(`"mrnode nodes" shows which are.`)
+	var denied error
+	began := time.Now()
 	for _, id := range inspectors {
-		if id == s.Self {
-			return s.Inspect(spec)
-		}
-		callCtx, cancel := context.WithTimeout(ctx, 2*s.Timing.Silence())
-		_, err = inspect.Call(callCtx, s.Peers, string(id), spec)
-		cancel()
-		if !wire.HasCode(err, wire.Unavailable) {
-			break
+		switch err = s.inspectOn(ctx, id, spec); {
+		case wire.HasCode(err, wire.Unavailable):
+		case wire.HasCode(err, wire.Denied) && spec.Uses(wire.S3) && time.Since(began) < s.Timing.Silence():
+			denied = cmp.Or(denied, err) // each node has its own keys and its own way to the store
+		default:
+			return err
 		}
 	}
+	return cmp.Or(denied, err)
+}
+
+func (s *Server) inspectOn(ctx context.Context, id wire.NodeID, spec wire.JobSpec) error {
+	if id == s.Self {
+		return s.Inspect(spec)
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*s.Timing.Silence())
+	defer cancel()
+	_, err := inspect.Call(ctx, s.Peers, string(id), spec)
 	return err
 }
 

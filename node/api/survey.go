@@ -80,7 +80,7 @@ func (s *Server) surveyCommon(ctx context.Context, c *coordinator.Coordinator, s
 		return nil, nil
 	}
 	for _, id := range inspectors {
-		if findings, err = s.ask(ctx, c, id, lookRequest{spec, inputs}); !wire.HasCode(err, wire.Unavailable) {
+		if findings, err = s.ask(ctx, c, id, lookRequest{spec, inputs}); !wire.HasCode(err, wire.Unavailable) && !wire.HasCode(err, wire.Denied) {
 			break
 		}
 	}

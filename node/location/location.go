@@ -11,6 +11,7 @@ import (
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
+	"mrnode/node/location/s3store"
 )
 
 // File is an input file as a plan fixed it.
@@ -21,6 +22,7 @@ type File struct {
 	Ends  uint64 `msgpack:"ends,omitempty"`  // for a file that could change: a hash of both its ends
 	Start int64  `msgpack:"start,omitempty"` // for an uploaded file: where it begins in the upload
 	Inode uint64 `msgpack:"inode,omitempty"` // for a node's own file, which is found by this if it is renamed
+	ETag  string `msgpack:"etag,omitempty"`  // for an object in S3
 	Whole bool   `msgpack:"whole,omitempty"` // it can only be read from its start, so no split ends inside it
 
 	Unfinished bool `msgpack:"-"` // Size leaves out a last line that was still being written
@@ -72,6 +74,12 @@ type Striped interface {
 	Stripe(f File, offset int64) (owner wire.Owner, room int64)
 }
 
+// Remote is an [Input] that is slow to ask, and fetches ahead if it knows what will be read.
+type Remote interface {
+	// Expect names the next range that a task will read. All calls come before the first Open.
+	Expect(f File, offset, length int64)
+}
+
 // Output is where a job's parts go. Each method is safe to repeat, on any node.
 type Output interface {
 	// Stage makes ready for parts.
@@ -104,6 +112,8 @@ type Local interface {
 	Spool() (*os.File, error)
 	// Keep stores a spooled part until the client collects it.
 	Keep(ctx context.Context, spool *os.File) (wire.Blob, error)
+	// Pulse shows, from any goroutine, that a transfer is moving.
+	Pulse()
 }
 
 // Access is what one node may reach.
@@ -112,11 +122,15 @@ type Access struct {
 	Dir               string   // the node's own directory, absolute and with no link in it
 	Allow, AllowWrite []string // absolute
 	Embedded          bool
+	S3                *s3store.Store
 }
 
 // Input gives one of a job's inputs.
 func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
 	l := job.Spec.Inputs[index]
+	if l.Scheme == wire.S3 {
+		return a.s3Input(index, l.Path, local), nil
+	}
 	if l.Scheme == wire.Client {
 		return &uploadInput{index: index, local: local}, nil
 	}
@@ -126,6 +140,9 @@ func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
 
 // Output gives a job's output.
 func (a Access) Output(job wire.Job, local Local) (Output, error) {
+	if l := job.Spec.Output; l.Scheme == wire.S3 {
+		return s3Output{s3store.Output{Store: a.S3, Path: l.Path, Cluster: a.Cluster, Job: job.ID}, local}, nil
+	}
 	if job.Spec.Output.Scheme == wire.Client {
 		return chunkOutput{local}, nil
 	}
@@ -136,8 +153,13 @@ func (a Access) Output(job wire.Job, local Local) (Output, error) {
 // Check reports why a job could not read its inputs or make its output from this node.
 // It creates nothing, and leaves what is on the client to the client.
 func (a Access) Check(spec wire.JobSpec) error {
+	if spec.Uses(wire.S3) {
+		if err := a.S3.Check(spec); err != nil {
+			return err
+		}
+	}
 	for _, l := range spec.Inputs {
-		if l.Scheme == wire.Client || l.Scheme == wire.Each { // each node's list task looks at its own
+		if l.Scheme == wire.S3 || l.Scheme == wire.Client || l.Scheme == wire.Each { // each node's list task looks at its own
 			continue
 		}
 		tree, err := a.tree(l, a.Allow, "--allow")
@@ -148,7 +170,7 @@ func (a Access) Check(spec wire.JobSpec) error {
 			return err
 		}
 	}
-	if spec.Output.Scheme == wire.Client {
+	if spec.Output.Scheme == wire.Client || spec.Output.Scheme == wire.S3 {
 		return nil
 	}
 	output, err := a.fileOutput(wire.Job{Spec: spec})

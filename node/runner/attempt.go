@@ -153,6 +153,9 @@ func (t *attempt) reduce(ctx context.Context, output location.Output) (err error
 	return nil
 }
 
+// Pulse is part of location.Local.
+func (t *attempt) Pulse() { t.meter.Pulse() }
+
 func (t *attempt) setInputBytes(n int64) {
 	t.outcome.InputBytes = n
 	t.meter.SetTotal(n)

@@ -6,6 +6,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
+	"mrnode/node/location"
 	"mrnode/node/shuffle"
 	"mrnode/node/taskproc"
 	"mrnode/store"
@@ -33,6 +34,8 @@ func ofLocation(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case location.IsNodeFault(err):
+		return blame(wire.Faulted, err)
 	case wire.HasCode(err, wire.Conflict), wire.HasCode(err, wire.Invalid):
 		return blame(wire.Hopeless, err)
 	}
@@ -45,7 +48,7 @@ func ofReport(report taskwire.Report, output wire.Location) error {
 	switch result := report.Result; {
 	case report.ReadError != nil:
 		return blame(wire.Failed, report.ReadError)
-	case report.WriteError != nil && output.Scheme == wire.Client:
+	case report.WriteError != nil && (output.Scheme == wire.Client || output.Scheme == wire.S3):
 		return blame(wire.Faulted, report.WriteError) // the spool is on this node's disk
 	case report.WriteError != nil:
 		err := wire.Errorf(wire.Internal, "%q: %v", output, report.WriteError)

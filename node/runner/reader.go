@@ -60,6 +60,13 @@ func (r *spanReader) turnTo(f location.File) error {
 			return ofLocation(err)
 		}
 		r.input, r.index, r.scheme = input, f.Input, t.job.Spec.Inputs[f.Input].Scheme
+		if remote, ok := input.(location.Remote); ok {
+			for _, s := range r.spans {
+				if s.file.Input == f.Input {
+					remote.Expect(s.file, s.offset, s.length)
+				}
+			}
+		}
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/node/location"
+	"mrnode/node/location/s3store"
 	"mrnode/node/replica"
 	"mrnode/node/shuffle"
 	"mrnode/node/taskproc"
@@ -31,6 +32,7 @@ type Config struct {
 	Store             *store.Store
 	Chunks            *replica.Service
 	Shuffle           *shuffle.Service
+	S3                *s3store.Store
 	Log               *slog.Logger
 }
 
@@ -84,7 +86,7 @@ func New(config Config) (*Runner, error) {
 }
 
 func newAccess(config Config, dir string) (location.Access, error) {
-	access := location.Access{Node: config.Name, Cluster: config.Cluster, Embedded: config.Embedded}
+	access := location.Access{Node: config.Name, Cluster: config.Cluster, Embedded: config.Embedded, S3: config.S3}
 	var errs [3]error
 	access.Dir, errs[0] = filepath.EvalSymlinks(dir)
 	access.Allow, errs[1] = absolute(config.Allow)

@@ -20,6 +20,9 @@ func Obstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
 	if spec.Output.Scheme == wire.Shared && !allows(node.AllowWrite, spec.Output) {
 		return wire.Errorf(wire.Denied, "may not write %s", spec.Output).Fix("Start the nodes with --allow-write and a directory that holds it.")
 	}
+	if spec.Uses(wire.S3) {
+		return node.NoS3
+	}
 	return nil
 }
 

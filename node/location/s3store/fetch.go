@@ -60,10 +60,8 @@ func (b bucket) get(ctx context.Context, key string, r Range) (io.ReadCloser, er
 	_ = options.SetMatchETag(r.ETag) // it sets nothing if the store gave none
 	body, info, header, err := b.client.GetObject(ctx, b.name, key, options)
 	switch {
-	case hasCode(err, minio.NoSuchKey):
-		return nil, changed(r.Path, "deleted")
-	case hasCode(err, minio.PreconditionFailed, minio.InvalidRange):
-		return nil, changed(r.Path, "replaced")
+	case hasCode(err, minio.NoSuchKey, minio.PreconditionFailed, minio.InvalidRange):
+		return nil, changed(r.Path)
 	case err != nil:
 		return nil, b.explain(err, "read", key)
 	}
@@ -73,7 +71,7 @@ func (b bucket) get(ctx context.Context, key string, r Range) (io.ReadCloser, er
 	}
 	switch {
 	case err == nil && size != r.Size, r.ETag != "" && info.ETag != r.ETag:
-		err = changed(r.Path, "replaced")
+		err = changed(r.Path)
 	case err != nil || first != r.Offset || last < r.end()-1:
 		err = wire.Errorf(wire.Invalid, "%s did not give the range of %q that was asked for", b.store.endpoint(), address(r.Path)).
 			Fix("Use a store, and any proxy before it, that honours the Range header.")
@@ -84,8 +82,8 @@ func (b bucket) get(ctx context.Context, key string, r Range) (io.ReadCloser, er
 	return nil, err
 }
 
-func changed(path, how string) error {
-	return wire.Errorf(wire.Conflict, "input %q was %s after the job was planned", address(path), how).
+func changed(path string) error {
+	return wire.Errorf(wire.Conflict, "input %q was replaced or deleted after the job was planned", address(path)).
 		Fix("Run the job again, on objects that stay as they are while it runs.")
 }
 

@@ -55,20 +55,16 @@ type window struct {
 // NewReader makes a reader that calls pulse, from any goroutine, as bytes come.
 func (s *Store) NewReader(pulse func()) *Reader { return &Reader{store: s, pulse: pulse} }
 
-// Expect says what will be read, in order, so that it is fetched ahead. Anything else is fetched when it is asked for.
-func (r *Reader) Expect(ranges []Range) { r.expected = append(r.expected, cutIntoWindows(ranges)...) }
-
-func cutIntoWindows(ranges []Range) (windows []Range) {
-	for _, r := range ranges {
-		from, to := max(r.Offset-margin, 0), min(r.end()+margin, r.Size)
-		if n := len(windows) - 1; n >= 0 && windows[n].holds(r.Object, from) {
-			from, to, windows = windows[n].Offset, max(to, windows[n].end()), windows[:n]
-		}
-		for ; from < to; from += windowSize {
-			windows = append(windows, Range{r.Object, from, min(windowSize, to-from)})
-		}
+// Expect says what will be read next, so that it is fetched ahead. Anything else is fetched when it is asked for.
+// All calls come before the first Open.
+func (r *Reader) Expect(next Range) {
+	from, to := max(next.Offset-margin, 0), min(next.end()+margin, next.Size)
+	if n := len(r.expected) - 1; n >= 0 && r.expected[n].holds(next.Object, from) {
+		from, to, r.expected = r.expected[n].Offset, max(to, r.expected[n].end()), r.expected[:n]
 	}
-	return windows
+	for ; from < to; from += windowSize {
+		r.expected = append(r.expected, Range{next.Object, from, min(windowSize, to-from)})
+	}
 }
 
 // Open gives a file that holds a byte of o, and where it does. That stays open until the next call.

@@ -1,0 +1,83 @@
+package location
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+	"mrnode/node/location/s3store"
+)
+
+// IsNodeFault reports whether err comes of this node's credentials or network, and so is no fault of the job.
+func IsNodeFault(err error) bool {
+	_, ok := errors.AsType[s3store.Fault](err)
+	return ok
+}
+
+// s3Input is objects in a bucket.
+type s3Input struct {
+	index   int
+	pattern string
+	store   *s3store.Store
+	reader  *s3store.Reader
+}
+
+func (a Access) s3Input(index int, pattern string, local Local) *s3Input {
+	// An input that is only listed may have no Local.
+	return &s3Input{index, pattern, a.S3, a.S3.NewReader(func() { local.Pulse() })}
+}
+
+func (in *s3Input) List(ctx context.Context, pulse func()) ([]File, error) {
+	objects, err := in.store.List(ctx, in.pattern, pulse)
+	list := make([]File, len(objects))
+	for i, o := range objects {
+		list[i] = File{Input: in.index, Name: wire.S3.Prefix() + o.Path, Size: o.Size, ETag: o.ETag}
+	}
+	return list, err
+}
+
+func (in *s3Input) Expect(f File, offset, length int64) {
+	in.reader.Expect(s3store.Range{Object: object(f), Offset: offset, Length: length})
+}
+
+func (in *s3Input) Open(ctx context.Context, f File, offset int64) (*os.File, taskwire.Extent, error) {
+	return in.reader.Open(ctx, object(f), offset)
+}
+
+func (in *s3Input) Close() error {
+	in.reader.Close()
+	return nil
+}
+
+func object(f File) s3store.Object {
+	return s3store.Object{Path: strings.TrimPrefix(f.Name, wire.S3.Prefix()), Size: f.Size, ETag: f.ETag}
+}
+
+// s3Output is a prefix in a bucket.
+type s3Output struct {
+	s3store.Output
+	local Local
+}
+
+func (o s3Output) Create(context.Context, string, wire.AttemptID) (PartWriter, error) {
+	spool, err := o.local.Spool()
+	return s3Part{o, spool}, err
+}
+
+// s3Part is spooled first, so that any piece of it can be sent again without being held in memory.
+type s3Part struct {
+	output s3Output
+	spool  *os.File
+}
+
+func (p s3Part) File() *os.File { return p.spool }
+
+func (p s3Part) Commit(ctx context.Context, part *wire.Part) error {
+	defer p.spool.Close()
+	return p.output.Upload(ctx, part, p.spool, p.output.local.Pulse)
+}
+
+func (p s3Part) Abort() { p.spool.Close() }
