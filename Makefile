@@ -1,10 +1,12 @@
 # BENCH holds flags for "make bench", such as BENCH='-mb 100 -runs 5 -jobs sort'. BENCH=-h lists them.
 BENCH ?=
+# FAULTS holds flags for "make bench-faults", such as FAULTS='-rows leader,worker -runs 3'. FAULTS=-h lists them.
+FAULTS ?=
 GOLANGCI_LINT ?= golangci-lint
 
 BUILD = CGO_ENABLED=0 go build -ldflags='-s -w'
 
-.PHONY: build test lint race sim cross bench demo
+.PHONY: build test lint race sim cross bench demo chaos bench-faults
 
 # mrnode and the examples, static, in bin/.
 build:
@@ -34,3 +36,11 @@ demo:
 # 10,000 seeds of the simulator. Then promises are broken on purpose, and it has to catch each.
 sim:
 	go test -count=1 -timeout=30m -v ./itest/sim -seeds 10000 -mutants
+
+# 200 jobs on real nodes under seeded faults, then the directed tests. Faults of networks and disks need root.
+chaos:
+	go test -count=1 -timeout=30m -v ./itest/chaos -run Seeded -runs 200
+	go test -count=1 -timeout=30m -v ./itest/chaos -skip Seeded -long
+
+bench-faults:
+	go run ./itest/faults $(FAULTS)

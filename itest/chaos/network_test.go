@@ -44,6 +44,7 @@ func TestUnfetchableNode(t *testing.T) {
 			must(t, err)
 			j := newJob(t, c, newInput(t, c, 3000), "sleep=50ms task=map-*").randomize().shareOutput()
 			j.Spec.On = []wire.Label{{Key: "role", Value: "work"}}
+			j.Spec.Settings.Speculate = false // or backups on the victim itself would hide the fault
 			j.submit().finish()
 
 			if len(c.Events("could not fetch map output", time.Time{})) == 0 {
