@@ -90,6 +90,9 @@ func allowedDirs(flag string, paths []string) ([]string, error) {
 // shuffleMemory is the share of the budget for blocks that are fetched ahead. Tasks have the rest.
 func (c Config) shuffleMemory() int64 { return c.Memory / 4 }
 
+// linger is how long a node keeps a program that no job uses, so that the next job of a series need not send it.
+func (c Config) linger() time.Duration { return 20 * c.Patience }
+
 // machineMemory gives the memory that this process's machine or container has.
 func machineMemory() int64 {
 	total := physicalMemory()

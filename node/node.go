@@ -108,7 +108,7 @@ func (n *Node) assemble(embedded bool) error {
 	})
 	n.onClose(peers.Close)
 
-	disk, err := store.Open(config.Dir, store.Options{Scratch: embedded, Log: config.Log})
+	disk, err := store.Open(config.Dir, store.Options{Scratch: embedded, Linger: config.linger(), Log: config.Log})
 	if err != nil {
 		return err
 	}

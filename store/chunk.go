@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/zeebo/xxh3"
@@ -18,7 +19,7 @@ import (
 	"mrnode/mr/wire"
 )
 
-// A chunk's file is chunks/JOB-PURPOSE/HASH. It holds the chunk's bytes, then a trailer: their length (4 bytes),
+// A chunk's file is chunks/JOB-PURPOSE/STRIPE-HASH. It holds the chunk's bytes, then a trailer: their length (4 bytes),
 // the format's version (4) and an xxh3 (8) of all that and of the chunk's name.
 const (
 	chunkVersion  = 1
@@ -38,7 +39,20 @@ func (s *Store) ownerDir(owner wire.Owner) string {
 	return filepath.Join(s.chunkDir, fmt.Sprintf("%d-%d", owner.Job, owner.Purpose))
 }
 
-func (s *Store) chunkPath(c Chunk) string { return filepath.Join(s.ownerDir(c.Owner), c.Hash.String()) }
+func (s *Store) chunkPath(c Chunk) string { return filepath.Join(s.ownerDir(c.Owner), c.fileName()) }
+
+func (c Chunk) fileName() string { return fmt.Sprintf("%x-%s", c.Owner.Stripe, c.Hash) }
+
+func parseChunk(owner wire.Owner, fileName string) (Chunk, bool) {
+	stripe, name, _ := strings.Cut(fileName, "-")
+	var stripeErr error
+	owner.Stripe, stripeErr = strconv.ParseUint(stripe, 16, 64)
+	hash, hashErr := hex.DecodeString(name)
+	if stripeErr != nil || hashErr != nil || len(hash) != len(wire.Hash{}) {
+		return Chunk{}, false
+	}
+	return Chunk{owner, wire.Hash(hash)}, true
+}
 
 // trailer ends a chunk whose bytes have been written to sum.
 func trailer(sum *xxh3.Hasher, hash wire.Hash, length, version uint32) []byte {
@@ -57,7 +71,10 @@ func (s *Store) PutChunk(c Chunk, data []byte) error {
 			return s.disk.fail(err)
 		}
 	}
-	// Also for a chunk that was here, since whoever wrote it may not have come this far.
+	return s.syncEntry(c) // also for a chunk that was here, since whoever wrote it may not have come this far
+}
+
+func (s *Store) syncEntry(c Chunk) error {
 	err := cmp.Or(s.syncPath(s.ownerDir(c.Owner)), s.syncPath(s.chunkDir))
 	if errors.Is(err, fs.ErrNotExist) {
 		return ended(c.Owner.Job)
@@ -82,7 +99,7 @@ func (s *Store) writeChunk(c Chunk, data []byte) error {
 		err = file.Sync()
 	}
 	if err = cmp.Or(err, file.Close()); err == nil {
-		err = s.placeChunk(file.Name(), c)
+		err = s.placeChunk(c, file.Name(), os.Rename)
 	}
 	if err != nil {
 		_ = os.Remove(file.Name()) // or else the next Open does
@@ -90,7 +107,7 @@ func (s *Store) writeChunk(c Chunk, data []byte) error {
 	return err
 }
 
-func (s *Store) placeChunk(partial string, c Chunk) error {
+func (s *Store) placeChunk(c Chunk, source string, place func(from, to string) error) error {
 	s.placing.RLock()
 	defer s.placing.RUnlock()
 	s.mu.Lock()
@@ -105,7 +122,7 @@ func (s *Store) placeChunk(partial string, c Chunk) error {
 	if err := os.MkdirAll(s.ownerDir(c.Owner), 0o700); err != nil {
 		return err
 	}
-	return os.Rename(partial, s.chunkPath(c))
+	return place(source, s.chunkPath(c))
 }
 
 // OpenChunk checks a chunk and opens its file, in which a trailer follows the chunk's bytes.
@@ -136,7 +153,7 @@ func (s *Store) ReadChunk(c Chunk) ([]byte, error) {
 var errDamaged = errors.New("it fails its checksum")
 
 func (s *Store) openChunk(c Chunk, keep *bytes.Buffer) (*os.File, error) {
-	file, err := os.Open(s.chunkPath(c))
+	file, err := openUntouched(s.chunkPath(c))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, wire.Errorf(wire.NotFound, "%s is not here", c)
 	} else if err != nil {
@@ -151,7 +168,40 @@ func (s *Store) openChunk(c Chunk, keep *bytes.Buffer) (*os.File, error) {
 	}
 	s.log.Warn("deleting a damaged chunk", "path", file.Name(), "cause", err)
 	s.removeChunk(file)
+	if tell := s.onDamage.Load(); tell != nil {
+		(*tell)(c)
+	}
 	return nil, wire.Errorf(wire.NotFound, "%s was damaged: %v", c, err)
+}
+
+// OnDamage has tell called with each chunk that is deleted for being damaged.
+func (s *Store) OnDamage(tell func(Chunk)) { s.onDamage.Store(&tell) }
+
+// DropChunk deletes this node's copy of a chunk, if it has one.
+func (s *Store) DropChunk(c Chunk) error {
+	if err := os.Remove(s.chunkPath(c)); !errors.Is(err, fs.ErrNotExist) {
+		return s.disk.check(err)
+	}
+	return nil
+}
+
+// Lend puts data in a file that has no name, and so goes when it is closed. It is never synced.
+func (s *Store) Lend(data []byte) (*os.File, error) {
+	if err := s.disk.room(int64(len(data))); err != nil {
+		return nil, err
+	}
+	file, err := os.CreateTemp(s.chunkDir, partialPrefix)
+	if err != nil {
+		return nil, s.disk.fail(err)
+	}
+	if err = os.Remove(file.Name()); err == nil {
+		_, err = file.WriteAt(data, 0)
+	}
+	if err != nil {
+		file.Close()
+		return nil, s.disk.fail(err)
+	}
+	return file, nil
 }
 
 // removeChunk deletes an open file, unless a good copy has taken its place meanwhile.
@@ -207,13 +257,13 @@ func (s *Store) Chunks() ([]Chunk, error) {
 	}
 	var chunks []Chunk
 	for _, owner := range owners {
-		entries, err := os.ReadDir(s.ownerDir(owner))
+		names, err := readNames(s.ownerDir(owner))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, s.disk.check(err)
 		}
-		for _, entry := range entries {
-			if hash, err := hex.DecodeString(entry.Name()); err == nil && len(hash) == len(wire.Hash{}) {
-				chunks = append(chunks, Chunk{owner, wire.Hash(hash)})
+		for _, name := range names {
+			if c, ok := parseChunk(owner, name); ok {
+				chunks = append(chunks, c)
 			}
 		}
 	}
@@ -221,11 +271,11 @@ func (s *Store) Chunks() ([]Chunk, error) {
 }
 
 func (s *Store) owners() ([]wire.Owner, error) {
-	entries, err := os.ReadDir(s.chunkDir)
+	names, err := readNames(s.chunkDir)
 	var owners []wire.Owner
-	for _, entry := range entries {
+	for _, name := range names {
 		var owner wire.Owner
-		if _, err := fmt.Sscanf(entry.Name(), "%d-%d", &owner.Job, &owner.Purpose); err == nil {
+		if _, err := fmt.Sscanf(name, "%d-%d", &owner.Job, &owner.Purpose); err == nil {
 			owners = append(owners, owner)
 		}
 	}
@@ -236,16 +286,26 @@ func (s *Store) sweepChunks(r wire.Retention) error {
 	owners, err := s.owners()
 	for _, owner := range owners {
 		if !r.KeepsChunks(owner) {
+			s.spare(owner)
 			err = errors.Join(err, os.RemoveAll(s.ownerDir(owner)))
 		}
 	}
 	return err
 }
 
-func (s *Store) removePartialChunks() error {
+func readNames(path string) ([]string, error) {
+	dir, err := openUntouched(path)
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	return dir.Readdirnames(-1)
+}
+
+func (s *Store) removeLeftovers() error {
 	entries, err := os.ReadDir(s.chunkDir)
 	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), partialPrefix) {
+		if strings.HasPrefix(entry.Name(), partialPrefix) || strings.HasPrefix(entry.Name(), sparePrefix) {
 			err = errors.Join(err, os.Remove(filepath.Join(s.chunkDir, entry.Name())))
 		}
 	}

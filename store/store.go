@@ -12,14 +12,17 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"mrnode/mr/wire"
 )
 
 // Options are a store's settings.
 type Options struct {
-	Floor   int64 // free bytes to leave on the disk; 0 suits it to the disk's size
-	Scratch bool  // nothing need outlive the process, so nothing is synced
+	Floor   int64         // free bytes to leave on the disk; 0 suits it to the disk's size
+	Scratch bool          // nothing need outlive the process, so nothing is synced
+	Linger  time.Duration // how long a finished job's program can still be reused
 	Log     *slog.Logger
 }
 
@@ -30,6 +33,8 @@ type Store struct {
 	log                  *slog.Logger
 	disk                 *disk
 	limits               limits
+	spares               *spares
+	onDamage             atomic.Pointer[func(Chunk)]
 
 	// placing is held for reading from a check of the retention until the chunk is in place.
 	placing sync.RWMutex
@@ -53,6 +58,7 @@ func Open(dir string, options Options) (*Store, error) {
 		scratch:    options.Scratch,
 		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
 		limits:     defaultLimits(),
+		spares:     &spares{linger: options.Linger, expiry: map[string]*time.Timer{}},
 		instances:  map[*instance]struct{}{},
 		lanes:      map[wire.JobID]*lanes{},
 		held:       map[wire.MapOutput]*Output{},
@@ -62,7 +68,7 @@ func Open(dir string, options Options) (*Store, error) {
 		s.disk, err = newDisk(dir, options.Floor)
 	}
 	if err == nil {
-		err = cmp.Or(s.syncPath(dir), s.removePartialChunks(), s.restore())
+		err = cmp.Or(s.syncPath(dir), s.removeLeftovers(), s.restore())
 	}
 	if err != nil {
 		return nil, wire.Errorf(wire.DiskFault, "cannot open the store in %s: %v", dir, err).
@@ -78,6 +84,7 @@ func (s *Store) Close() error {
 	instances := slices.Collect(maps.Keys(s.instances))
 	s.mu.Unlock()
 
+	s.spares.close()
 	errs := make([]error, len(instances))
 	var closing sync.WaitGroup
 	for i, in := range instances {

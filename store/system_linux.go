@@ -25,3 +25,12 @@ func bootID() string {
 	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	return strings.TrimSpace(string(id))
 }
+
+// openUntouched opens a file for reading and leaves its access time alone, so that reading writes nothing.
+func openUntouched(path string) (*os.File, error) {
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NOATIME, 0)
+	if errors.Is(err, syscall.EPERM) { // only the file's owner may ask that
+		return os.Open(path)
+	}
+	return file, err
+}

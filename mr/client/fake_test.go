@@ -193,3 +193,15 @@ func (f *fakeCluster) succeed(parts ...[]byte) {
 	}
 	f.setState(wire.JobSucceeded)
 }
+
+func (f *fakeCluster) ReuseChunk(_ context.Context, owner wire.Owner, hash wire.Hash) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for key, data := range f.chunks {
+		if key.hash == hash {
+			f.chunks[chunkKey{owner, hash}] = data
+			return nil
+		}
+	}
+	return wire.Errorf(wire.NotFound, "no such chunk")
+}

@@ -18,7 +18,7 @@ func (s *Service) GetChunk(ctx context.Context, owner wire.Owner, hash wire.Hash
 	if !wire.HasCode(err, wire.NotFound) && !store.IsDiskFault(err) {
 		return data, err
 	}
-	return s.shared(ctx, "get", c, func(layout Layout) ([]byte, error) {
+	return s.shared(ctx, c, func(layout Layout) ([]byte, error) {
 		data, err := s.search(layout, c)
 		if err == nil && slices.Contains(layout.homes(c), s.config.Self) {
 			_ = s.config.Store.PutChunk(c, data) // the caller needs only the bytes
@@ -27,34 +27,28 @@ func (s *Service) GetChunk(ctx context.Context, owner wire.Owner, hash wire.Hash
 	})
 }
 
-// OpenChunk opens a checked local copy of a chunk, which it fetches if need be. A trailer follows the chunk's bytes.
-func (s *Service) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) (*os.File, error) {
+// OpenChunk opens a file that begins with a chunk's checked bytes, and says whether they came from another node.
+// Unless the chunk belongs here, such a file goes when it is closed.
+func (s *Service) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) (file *os.File, fetched bool, err error) {
 	c := store.Chunk{Owner: owner, Hash: hash}
-	file, err := s.config.Store.OpenChunk(c)
-	if !wire.HasCode(err, wire.NotFound) {
-		return file, err
+	if file, err = s.config.Store.OpenChunk(c); !wire.HasCode(err, wire.NotFound) {
+		return file, false, err
 	}
-	_, err = s.shared(ctx, "open", c, func(Layout) ([]byte, error) {
-		data, err := s.GetChunk(s.ctx, owner, hash)
-		if err != nil {
-			return nil, err
-		}
-		return nil, s.config.Store.PutChunk(c, data)
-	})
-	if err != nil {
-		return nil, err
+	data, err := s.GetChunk(ctx, owner, hash)
+	if err == nil {
+		file, err = s.config.Store.Lend(data)
 	}
-	return s.config.Store.OpenChunk(c)
+	return file, true, err
 }
 
 // shared runs f once for all who ask at the same time. It runs on even if the first of them gives up.
-func (s *Service) shared(ctx context.Context, verb string, c store.Chunk, f func(Layout) ([]byte, error)) ([]byte, error) {
+func (s *Service) shared(ctx context.Context, c store.Chunk, f func(Layout) ([]byte, error)) ([]byte, error) {
 	layout, err := s.currentLayout(ctx)
 	if err != nil {
 		return nil, err
 	}
 	select {
-	case result := <-s.fetches.DoChan(fmt.Sprint(verb, c.Owner, c.Hash), func() (any, error) { return f(layout) }):
+	case result := <-s.fetches.DoChan(fmt.Sprint(c.Owner, c.Hash), func() (any, error) { return f(layout) }):
 		data, _ := result.Val.([]byte)
 		return data, result.Err
 	case <-ctx.Done():

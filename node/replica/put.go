@@ -23,31 +23,46 @@ type answer struct {
 type put struct {
 	service *Service
 	chunk   store.Chunk
-	data    []byte
-	ctx     context.Context // outlasts the call, so that slow nodes still get their copies
-	sending sync.WaitGroup
-	answers chan answer
+	deliver func(context.Context, wire.NodeID) error
 
-	stored   int
-	failures []answer
+	ctx      context.Context // outlasts the call, so that slow nodes still get their copies
+	sending  sync.WaitGroup
+	answers  chan answer
+	returned chan struct{}
 }
 
-// PutChunk stores a chunk on a majority of the voters if it is for control, and otherwise on three
-// keepers, or on as many as answer. The caller vouches for the hash, and must never change data.
+// PutChunk stores a chunk on a majority of the voters if it is for control, and otherwise on three keepers,
+// or on all if there are fewer. It never settles for less. The caller vouches for the hash, and must never change data.
 func (s *Service) PutChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, data []byte) error {
+	c := store.Chunk{Owner: owner, Hash: hash}
+	return s.put(ctx, c, func(ctx context.Context, node wire.NodeID) error { return s.send(ctx, node, c, data) })
+}
+
+// ReuseChunk succeeds if a majority of the voters had a chunk for another job, and now keep it for owner too.
+func (s *Service) ReuseChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) error {
+	if owner.Purpose != wire.ForControl {
+		return wire.Errorf(wire.Invalid, "only programs and resources are shared between jobs")
+	}
+	return s.put(ctx, store.Chunk{Owner: owner, Hash: hash}, func(ctx context.Context, node wire.NodeID) error {
+		// A voter that is silent may hold the deciding vote, and then sending the bytes is quicker than waiting.
+		ctx, cancel := context.WithTimeout(ctx, stallAfter*s.config.Patience)
+		defer cancel()
+		return s.on(node).ReuseChunk(ctx, owner, hash)
+	})
+}
+
+func (s *Service) put(ctx context.Context, c store.Chunk, deliver func(context.Context, wire.NodeID) error) error {
 	layout, err := s.currentLayout(ctx)
 	if err != nil {
 		return err
 	}
 	sendCtx, cancel := context.WithCancel(s.ctx)
-	p := &put{
-		service: s, chunk: store.Chunk{Owner: owner, Hash: hash}, data: data, ctx: sendCtx,
-		answers: make(chan answer, len(layout.Voters)+len(layout.Standbys)+len(layout.Keepers)),
-	}
-	if owner.Purpose == wire.ForControl {
+	p := &put{service: s, chunk: c, deliver: deliver, ctx: sendCtx, answers: make(chan answer), returned: make(chan struct{})}
+	defer close(p.returned)
+	if c.Owner.Purpose == wire.ForControl {
 		err = p.toVoters(ctx, layout)
 	} else {
-		err = p.toKeepers(ctx, ranked(layout.Keepers, hash))
+		err = p.toKeepers(ctx)
 	}
 	if err != nil {
 		cancel()
@@ -67,7 +82,12 @@ func (s *Service) PutChunk(ctx context.Context, owner wire.Owner, hash wire.Hash
 }
 
 func (p *put) send(node wire.NodeID) {
-	p.sending.Go(func() { p.answers <- answer{node: node, err: p.service.send(p.ctx, node, p.chunk, p.data)} })
+	p.sending.Go(func() {
+		select {
+		case p.answers <- answer{node: node, err: p.deliver(p.ctx, node)}:
+		case <-p.returned:
+		}
+	})
 }
 
 func (s *Service) send(ctx context.Context, node wire.NodeID, c store.Chunk, data []byte) error {
@@ -80,26 +100,23 @@ func (s *Service) send(ctx context.Context, node wire.NodeID, c store.Chunk, dat
 	return err
 }
 
-func (p *put) count(a answer) {
-	if a.err == nil {
-		p.stored++
-	} else {
-		p.failures = append(p.failures, a)
-	}
-}
-
 func (p *put) toVoters(ctx context.Context, layout Layout) error {
 	for _, node := range slices.Concat(layout.Voters, layout.Standbys) {
 		p.send(node)
 	}
-	for p.stored < layout.majority() {
-		if len(layout.Voters)-len(p.failures) < layout.majority() {
-			return p.service.failure(fmt.Sprintf("cannot store %s on %d of %d voters", p.chunk, layout.majority(), len(layout.Voters)), p.failures)
+	var failures []answer
+	for stored := 0; stored < layout.majority(); {
+		if len(layout.Voters)-len(failures) < layout.majority() {
+			return p.service.failure(fmt.Sprintf("cannot store %s on %d of %d voters", p.chunk, layout.majority(), len(layout.Voters)), failures)
 		}
 		select {
 		case a := <-p.answers:
-			if slices.Contains(layout.Voters, a.node) {
-				p.count(a)
+			switch {
+			case !slices.Contains(layout.Voters, a.node):
+			case a.err == nil:
+				stored++
+			default:
+				failures = append(failures, a)
 			}
 		case <-ctx.Done():
 			return ctx.Err()
@@ -108,39 +125,67 @@ func (p *put) toVoters(ctx context.Context, layout Layout) error {
 	return nil
 }
 
-// toKeepers works down the ranking, so that three nodes have the chunk or are expected to answer.
-func (p *put) toKeepers(ctx context.Context, keepers []wire.NodeID) error {
-	s := p.service
-	stall := time.NewTimer(stallAfter * s.config.Patience)
-	defer stall.Stop()
-	lonely := time.After(loneCopyAfter * s.config.Patience)
-	var awaited []wire.NodeID // sent to, and not stalled
-	for sent, enough := 0, 2; ; {
-		for ; sent < len(keepers) && p.stored+len(awaited) < copies; sent++ {
-			p.send(keepers[sent])
-			if !s.isSuspect(keepers[sent]) {
-				awaited = append(awaited, keepers[sent])
-				stall.Reset(stallAfter * s.config.Patience)
+// quota gives the layout, how many copies a put must make, and a channel that is closed when the nodes change.
+func (s *Service) quota() (Layout, int, <-chan struct{}) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	missed, _ := s.awayWithin(missedFor)
+	missed = slices.DeleteFunc(missed, s.layout.live)
+	return s.layout, min(max(len(s.layout.Keepers)+len(missed), 1), wire.Copies), s.moved
+}
+
+// toKeepers works down the ranking, so that enough nodes have the chunk or are expected to answer. A keeper that
+// fails is not written off here: it is asked again, until it succeeds or the leader takes it out of the layout.
+func (p *put) toKeepers(ctx context.Context) error {
+	s, began := p.service, time.Now()
+	retry := time.NewTicker(s.config.Patience)
+	defer retry.Stop()
+	var stored []wire.NodeID
+	var failures []answer
+	pending := map[wire.NodeID]time.Time{} // when each was sent to
+	for {
+		layout, quota, moved := s.quota()
+		stored = slices.DeleteFunc(stored, func(node wire.NodeID) bool { return !layout.live(node) })
+		if len(stored) >= quota {
+			return nil
+		}
+		expected, open := len(stored), false
+		for _, node := range ranked(layout.Keepers, p.chunk) {
+			failed := slices.ContainsFunc(failures, func(a answer) bool { return a.node == node })
+			if _, sent := pending[node]; !sent && (failed || slices.Contains(stored, node) || expected >= quota) {
+				continue
+			} else if !sent {
+				pending[node] = time.Now()
+				p.send(node)
+			}
+			open = true
+			if time.Since(pending[node]) >= stallAfter*s.config.Patience {
+				s.setSuspect(node, true)
+			}
+			if !s.isSuspect(node) {
+				expected++
 			}
 		}
-		allAnswered := p.stored+len(p.failures) == len(keepers)
-		switch {
-		case p.stored >= copies, len(awaited) == 0 && p.stored >= enough, allAnswered && p.stored > 0:
-			return nil
-		case allAnswered:
-			return s.failure(fmt.Sprintf("cannot store %s on any node", p.chunk), p.failures)
+		overdue := time.Since(began) > putLimit*s.config.Patience
+		if !open {
+			err := s.failure(fmt.Sprintf("cannot store %s: %d of the %d copies that it needs were made", p.chunk, len(stored), quota), failures)
+			if overdue || !wire.HasCode(err, wire.Unavailable) && len(layout.Keepers) == 1 || wire.HasCode(err, wire.Conflict) {
+				return err
+			}
 		}
 		select {
 		case a := <-p.answers:
-			p.count(a)
-			awaited = slices.DeleteFunc(awaited, func(node wire.NodeID) bool { return node == a.node })
-		case <-stall.C:
-			for _, node := range awaited {
-				s.setSuspect(node, true)
+			delete(pending, a.node)
+			if a.err == nil {
+				stored = append(stored, a.node)
+			} else {
+				failures = append(failures, a)
 			}
-			awaited = nil
-		case <-lonely:
-			enough = 1
+		case <-retry.C:
+			if !open {
+				failures = nil
+			}
+		case <-moved:
 		case <-ctx.Done():
 			return ctx.Err()
 		}

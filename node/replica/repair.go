@@ -1,15 +1,10 @@
 package replica
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"maps"
 	"slices"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
@@ -21,9 +16,6 @@ const (
 	// Failed rounds back off. Both are in multiples of Patience.
 	arrivalDelay = 2
 	maxBackoff   = 60
-
-	offerSize     = 32 // chunks in one offer, which the peer may have to read
-	parallelPeers = 4
 )
 
 // offerChunks asks a node which of some chunks it lacks.
@@ -31,24 +23,38 @@ const offerChunks rpc.Method[offer, []store.Chunk] = "/replica/offer"
 
 type offer struct {
 	Chunks []store.Chunk `msgpack:"chunks"`
-	Verify bool          `msgpack:"verify"` // whether to read the copies, and count a damaged one as lacking
+
+	// A node that is about to give its copies up has the peer read its own and count a damaged one as lacking.
+	// The two must go by the same layout, or each might drop a chunk on the other's word.
+	Confirm bool   `msgpack:"confirm"`
+	Layout  uint64 `msgpack:"layout"`
 }
 
 func (s *Service) answerOffer(ctx context.Context, o offer) ([]store.Chunk, error) {
-	has := s.config.Store.ListsChunk
-	if o.Verify {
-		has = s.config.Store.HasChunk
+	if !o.Confirm {
+		return slices.DeleteFunc(o.Chunks, s.config.Store.ListsChunk), nil
 	}
-	return slices.DeleteFunc(o.Chunks, has), ctx.Err()
+	layout, err := s.currentLayout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if layout.Version != o.Layout {
+		return nil, wire.Errorf(wire.Unavailable, "it has other word of which nodes keep chunks")
+	}
+	s.trimming.RLock()
+	defer s.trimming.RUnlock()
+	return slices.DeleteFunc(o.Chunks, s.config.Store.HasChunk), ctx.Err()
 }
 
 // upkeep is what the repair loop has yet to do. The service's lock guards it.
 type upkeep struct {
 	offerAll   bool          // every chunk here is to be offered
 	arrivals   []store.Chunk // these are in any case
+	lost       []store.Chunk // were damaged here, and are to be fetched again
 	unsettled  bool          // some chunk may lack a copy
 	settled    uint64
 	abortRound context.CancelFunc
+	graceOver  <-chan time.Time // fires when an excused node is no longer; only the loop uses it
 }
 
 // Settled gives the newest [Layout.Version] for which every chunk here has all its copies where
@@ -59,8 +65,8 @@ func (s *Service) Settled() uint64 {
 	return s.settled
 }
 
-// nodesChanged starts over with every chunk. The caller holds s.mu.
-func (s *Service) nodesChanged() {
+// startOver has every chunk offered. The caller holds s.mu.
+func (s *Service) startOver() {
 	s.offerAll, s.unsettled = true, true
 	if s.abortRound != nil {
 		s.abortRound()
@@ -83,6 +89,13 @@ func (s *Service) arrived(c store.Chunk) {
 	s.wakeRepair()
 }
 
+func (s *Service) damaged(c store.Chunk) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lost = append(s.lost, c)
+	s.wakeRepair()
+}
+
 func (s *Service) wakeRepair() {
 	select {
 	case s.wake <- struct{}{}:
@@ -102,6 +115,11 @@ func (s *Service) repairLoop() {
 		case <-s.ctx.Done():
 			return
 		case <-due:
+		case <-s.graceOver:
+			s.mu.Lock()
+			s.startOver()
+			s.mu.Unlock()
+			continue
 		case <-s.wake:
 			s.mu.Lock()
 			urgent := s.offerAll
@@ -132,10 +150,18 @@ func (s *Service) round() error {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	s.mu.Lock()
-	layout, chunks, all, verify := s.layout, s.arrivals, s.offerAll, s.unsettled
-	s.arrivals, s.offerAll, s.abortRound = nil, false, cancel
+	layout, chunks, lost, all := s.layout, s.arrivals, s.lost, s.offerAll
+	s.arrivals, s.lost, s.offerAll, s.abortRound = nil, nil, false, cancel
+	// A draining node is about to be stopped, so it cannot count on a copy whose node may not return.
+	if excused, soonest := s.awayWithin(repairGrace); !layout.Draining && len(excused) > 0 {
+		layout.excused = excused
+		if all {
+			s.graceOver = time.After(soonest)
+		}
+	}
 	s.mu.Unlock()
 
+	restoreErr := s.restore(ctx, layout, lost)
 	var err error
 	if all {
 		if chunks, err = s.config.Store.Chunks(); err != nil {
@@ -145,7 +171,8 @@ func (s *Service) round() error {
 			return err
 		}
 	}
-	short, err := s.spread(ctx, layout, chunks, verify)
+	short, err := s.spread(ctx, layout, chunks)
+	err = cmp.Or(err, restoreErr)
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -155,74 +182,32 @@ func (s *Service) round() error {
 	case s.offerAll: // the nodes have changed again
 	case err != nil && !s.unsettled:
 		s.unsettled, s.settled = true, 0
-	case err == nil && !slices.ContainsFunc(s.arrivals, stray):
+	case err == nil && len(layout.excused) == 0 && !slices.ContainsFunc(s.arrivals, stray):
 		s.unsettled, s.settled = false, s.layout.Version
 	}
 	return err
 }
 
-// spread sees to it that the homes of some chunks have them, and returns the chunks for which it could not.
-func (s *Service) spread(ctx context.Context, layout Layout, chunks []store.Chunk, verify bool) ([]store.Chunk, error) {
-	var (
-		mu    sync.Mutex
-		short = map[store.Chunk]bool{}
-		cause error
-	)
-	byHome := map[wire.NodeID][]store.Chunk{}
-	for _, c := range chunks {
+// restore fetches again the chunks that were damaged here, and queues again those that it could not.
+func (s *Service) restore(ctx context.Context, layout Layout, lost []store.Chunk) (cause error) {
+	for _, c := range lost {
 		if !layout.Retention.KeepsChunks(c.Owner) {
 			continue
 		}
-		homes := layout.homes(c)
-		if len(homes) == 0 {
-			short[c], cause = true, errors.New("no node takes chunks")
-		}
-		for _, home := range homes {
-			byHome[home] = append(byHome[home], c)
-		}
-	}
-	delete(byHome, s.config.Self)
-
-	var peers errgroup.Group
-	peers.SetLimit(parallelPeers)
-	for home, chunks := range byHome {
-		peers.Go(func() error {
-			for len(chunks) > 0 {
-				batch := chunks[:min(len(chunks), offerSize)]
-				if err := s.supply(ctx, home, offer{batch, verify}); err != nil {
-					mu.Lock()
-					defer mu.Unlock()
-					for _, c := range chunks {
-						short[c] = true
-					}
-					return fmt.Errorf("node %s: %w", home, err)
-				}
-				chunks = chunks[len(batch):]
-			}
-			return nil
-		})
-	}
-	cause = errors.Join(cause, peers.Wait())
-	return slices.Collect(maps.Keys(short)), cause
-}
-
-// supply makes an offer to a node and sends what it lacks.
-func (s *Service) supply(ctx context.Context, node wire.NodeID, o offer) error {
-	offerCtx, cancel := context.WithTimeout(ctx, transferLimit*s.config.Patience)
-	defer cancel()
-	lacking, err := offerChunks.Call(offerCtx, s.config.Peers, string(node), o)
-	if err != nil {
-		return err
-	}
-	for _, c := range lacking {
-		data, err := s.config.Store.ReadChunk(c)
+		data, err := s.GetChunk(ctx, c.Owner, c.Hash)
 		if err == nil {
-			err = s.send(ctx, node, c, data)
+			err = local{s}.PutChunk(ctx, c.Owner, c.Hash, data)
 		}
-		// A chunk that is gone from here, or whose job has ended there, is no longer this node's to pass on.
-		if err != nil && !wire.HasCode(err, wire.NotFound) && !wire.HasCode(err, wire.Conflict) {
-			return err
+		switch {
+		case err == nil, wire.HasCode(err, wire.Conflict):
+		case wire.HasCode(err, wire.NotFound): // a holder that returns will offer it
+			s.config.Log.Error("no node that is up has a good copy of a damaged chunk", "chunk", c)
+		default:
+			cause = err
+			s.mu.Lock()
+			s.lost = append(s.lost, c)
+			s.mu.Unlock()
 		}
 	}
-	return nil
+	return cause
 }

@@ -1,6 +1,6 @@
 // Package replica keeps chunks on several nodes.
 //
-// Nothing records who holds what. A chunk's hash and the [Layout] say where it belongs, and every
+// Nothing records who holds what. A chunk's stripe and the [Layout] say where it belongs, and every
 // node that holds a chunk sees to it that those nodes have it too.
 package replica
 
@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -22,12 +23,14 @@ import (
 
 // Times, in multiples of Patience.
 const (
-	hedgeAfter    = 1  // a get asks a further node
-	stallAfter    = 4  // a put passes over a node
-	layoutWait    = 6  // a request waits for the first layout
-	loneCopyAfter = 20 // a put settles for one copy, the other keepers being silent
-	suspectFor    = 20 // a node that stalled is not waited for
-	transferLimit = 60 // one chunk's way to or from one node
+	hedgeAfter    = 1   // a get asks a further node
+	stallAfter    = 4   // a put passes over a node
+	layoutWait    = 6   // a request waits for the first layout
+	missedFor     = 4   // a put holds out for a member that has vanished, as all do when the leader changes
+	putLimit      = 20  // a put stops asking again those that fail it
+	repairGrace   = 120 // a member that is away has its chunks copied to others
+	suspectFor    = 20  // a node that stalled is not waited for
+	transferLimit = 60  // one chunk's way to or from one node
 )
 
 // maxStragglers bounds the puts that have returned while some copy is still on its way.
@@ -55,9 +58,12 @@ type Service struct {
 	stragglers chan struct{}
 	informed   chan struct{} // closed by the first layout
 	wake       chan struct{} // for the repair loop
+	trimming   sync.RWMutex  // held from the check of the layout until a surplus copy is gone
 
 	mu       sync.Mutex
 	layout   Layout
+	moved    chan struct{}             // closed and replaced when the layout's nodes change
+	away     map[wire.NodeID]time.Time // since when each member has not been a keeper
 	suspects map[wire.NodeID]time.Time // when each last stalled
 	upkeep
 }
@@ -70,10 +76,13 @@ func New(config Config) *Service {
 		stragglers: make(chan struct{}, maxStragglers),
 		informed:   make(chan struct{}),
 		wake:       make(chan struct{}, 1),
+		moved:      make(chan struct{}),
 		suspects:   map[wire.NodeID]time.Time{},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
+	config.Store.OnDamage(s.damaged)
 	s.background.Go(s.repairLoop)
+	s.background.Go(s.scrubLoop)
 	return s
 }
 
@@ -82,6 +91,10 @@ func (s *Service) Register(mux *http.ServeMux) {
 	blob.Cluster.Serve(mux, s)
 	peerChunks.Serve(mux, local{s})
 	offerChunks.Handle(mux, s.answerOffer)
+	blob.Copies.Handle(mux, func(ctx context.Context, _ rpc.None) (int, error) {
+		layout, err := s.currentLayout(ctx)
+		return min(wire.Copies, len(layout.Keepers)), err
+	})
 }
 
 // Close ends all transfers.
@@ -104,10 +117,36 @@ func (s *Service) SetLayout(layout Layout) {
 	}
 	s.layout = layout
 	if moved {
-		s.nodesChanged()
+		s.noteAbsences()
+		close(s.moved)
+		s.moved = make(chan struct{})
+		s.startOver()
 	} else if !s.unsettled {
 		s.settled = layout.Version
 	}
+}
+
+// noteAbsences brings s.away up to date. The caller holds s.mu.
+func (s *Service) noteAbsences() {
+	away := map[wire.NodeID]time.Time{}
+	for _, node := range s.layout.Roster {
+		if !slices.Contains(s.layout.Keepers, node) {
+			away[node] = cmp.Or(s.away[node], time.Now())
+		}
+	}
+	s.away = away
+}
+
+// awayWithin gives the members that ceased to be keepers less than some patiences ago, and
+// how soon the first of them will have been away for longer. The caller holds s.mu.
+func (s *Service) awayWithin(patiences time.Duration) (nodes []wire.NodeID, soonest time.Duration) {
+	soonest = patiences * s.config.Patience
+	for node, since := range s.away {
+		if left := patiences*s.config.Patience - time.Since(since); left > 0 {
+			nodes, soonest = append(nodes, node), min(soonest, left)
+		}
+	}
+	return nodes, soonest
 }
 
 func (s *Service) currentLayout(ctx context.Context) (Layout, error) {
@@ -125,7 +164,7 @@ func (s *Service) currentLayout(ctx context.Context) (Layout, error) {
 }
 
 // on gives one node's own chunks.
-func (s *Service) on(node wire.NodeID) blob.Store {
+func (s *Service) on(node wire.NodeID) blob.Reuser {
 	if node == s.config.Self {
 		return local{s}
 	}
@@ -137,11 +176,19 @@ type local struct{ s *Service }
 
 func (l local) PutChunk(_ context.Context, owner wire.Owner, hash wire.Hash, data []byte) error {
 	c := store.Chunk{Owner: owner, Hash: hash}
-	if err := l.s.config.Store.PutChunk(c, data); err != nil {
-		return err
+	return l.stored(c, l.s.config.Store.PutChunk(c, data))
+}
+
+func (l local) ReuseChunk(_ context.Context, owner wire.Owner, hash wire.Hash) error {
+	c := store.Chunk{Owner: owner, Hash: hash}
+	return l.stored(c, l.s.config.Store.ReuseChunk(c))
+}
+
+func (l local) stored(c store.Chunk, err error) error {
+	if err == nil {
+		l.s.arrived(c)
 	}
-	l.s.arrived(c)
-	return nil
+	return err
 }
 
 func (l local) GetChunk(_ context.Context, owner wire.Owner, hash wire.Hash) ([]byte, error) {

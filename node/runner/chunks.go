@@ -116,7 +116,7 @@ func (t *attempt) Upload(ctx context.Context) (wire.Pack, error) {
 
 func (t *attempt) OpenChunk(ctx context.Context, hash wire.Hash) (*os.File, error) {
 	defer t.keepAlive()()
-	file, err := t.runner.config.Chunks.OpenChunk(ctx, t.owner(wire.ForInput), hash)
+	file, _, err := t.runner.config.Chunks.OpenChunk(ctx, t.owner(wire.ForInput), hash)
 	return file, nodeFault("fetch uploaded input", err)
 }
 

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/node/orders"
@@ -69,7 +70,9 @@ func (h hands) See(view orders.View) {
 	h.view = view
 	h.Chunks.SetLayout(replica.Layout{
 		Version: view.Layout, Voters: view.Voters, Standbys: view.Standbys, Keepers: view.Keepers, Others: view.Others,
-		Retention: view.Retention,
+		Roster: view.Roster, Retention: view.Retention,
+		// A node that takes no chunks for some trouble of its own, or because it is restarting, keeps those that it has.
+		Draining: slices.Contains(view.Others, h.Profile.ID) && !h.health.Leaving && !h.health.CutOff && h.health.Disk == "",
 	})
 	h.admitted.give()
 	poke(h.newView)
