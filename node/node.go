@@ -146,7 +146,7 @@ func (n *Node) assemble(embedded bool) error {
 	blocks.Register(mux)
 	(&api.Server{
 		Self: self, Cluster: n.identity.Cluster, Timing: n.timing, Peers: peers, Worker: n.worker,
-		Leading: n.leading.Load, Gossip: n.peers, Seats: n.log.Seats, Inspect: tasks.Check,
+		Leading: n.leading.Load, Gossip: n.peers, Seats: n.log.Seats, Inspect: tasks.Check, Survey: tasks.Survey,
 	}).Register(mux)
 	server := &http.Server{Handler: mux, ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelError)}
 	go server.Serve(n.cluster.Listener(trust.API)) //nolint:errcheck // it ends only when closed
