@@ -78,7 +78,8 @@ func plain(found []fixed) []File {
 func (in *fileInput) List(ctx context.Context, pulse func()) ([]File, error) {
 	defer in.opener.close()
 	if in.own {
-		return in.listOwn(ctx, pulse)
+		list, err := in.listOwn(ctx, pulse)
+		return list, in.onNode(err)
 	}
 	paths, err := files.Paths(in.tree, in.pattern)
 	if err != nil {

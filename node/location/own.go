@@ -2,9 +2,10 @@ package location
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
@@ -137,10 +138,13 @@ func (in *fileInput) changed(f File, how string) error {
 }
 
 func (in *fileInput) unreadable(path string, err error) error {
-	_, worded := errors.AsType[*wire.Error](err)
-	if err = files.Unreadable(path, err); worded || !in.own {
+	return in.onNode(files.Unreadable(path, err))
+}
+
+// onNode makes sure that an error about a node's own files says which node.
+func (in *fileInput) onNode(err error) error {
+	if err == nil || !in.own || strings.Contains(err.Error(), "node "+in.node) {
 		return err
 	}
-	e := wire.AsError(err)
-	return wire.Errorf(e.Code, "node %s %s", in.node, e.Message).Fix("%s", e.Remedy)
+	return fmt.Errorf("on node %s, %w", in.node, err)
 }

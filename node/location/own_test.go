@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -149,6 +150,14 @@ func TestToHaveNoFileIsNoError(t *testing.T) {
 	l := newLogs(t)
 	for _, pattern := range []string{"*.log", "absent", "absent/*", "unmade/*"} {
 		l.expect(pattern, l.list(pattern))
+	}
+}
+
+func TestAPipeAmongOwnFilesIsRefusedByNodeAndName(t *testing.T) {
+	l := newLogs(t)
+	must(t, syscall.Mkfifo(l.path("pipe"), 0o666))
+	if _, err := l.input("*").List(t.Context(), func() {}); !wire.HasCode(err, wire.Invalid) || !strings.Contains(err.Error(), `on node n7, input "`+l.path("pipe")) {
+		t.Errorf("got %v", err)
 	}
 }
 
