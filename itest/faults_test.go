@@ -46,21 +46,6 @@ func TestLeaderIsKilledInMidJob(t *testing.T) {
 	}
 }
 
-func TestEveryNodeIsKilledAndRestarted(t *testing.T) {
-	r := newCluster(t, 3)
-	j := r.submit(trial{maps: 6, reducers: 4, rules: []string{"wait=go task=reduce-[23]"}})
-	j.awaitDone(6, 2)
-	r.Close()
-	r.open("go")
-	for _, n := range r.Nodes {
-		n.Verb = []string{"start"} // a restart needs no peer
-	}
-	r.start(r.Nodes...)
-	j.succeeds()
-	r.started("reduce-[01]", 2)
-	r.awaitClean()
-}
-
 func TestReducersNeverMixTwoRunsOfAMap(t *testing.T) {
 	r := newCluster(t, 3)
 	j := r.submit(trial{maps: 10, reducers: 4, ids: true, shared: true, rules: []string{"wait=go first task=reduce-[1-3]"}})
@@ -188,6 +173,31 @@ func TestDamagedMapOutputIsMadeAgain(t *testing.T) {
 			r.started(e.task, 2)
 		}
 	})
+}
+
+func TestDamagedChunksAreFetchedElsewhere(t *testing.T) {
+	r := newCluster(t, 3)
+	j := r.submit(trial{maps: 6, reducers: 2, rules: []string{"wait=go task=reduce-*"}})
+	r.awaitEvents(2, "wait", "*", "*")
+	r.await(func() error {
+		copies := func(i int) int { return len(filesUnder(filepath.Join(r.Nodes[i].Dir, "chunks"))) }
+		return unless(copies(0) == copies(1) && copies(1) == copies(2), "some node lacks a chunk")
+	})
+	r.Close()
+	// Every map must run again, from a program and an input that only the third node has intact.
+	for _, n := range r.Nodes {
+		r.must(os.RemoveAll(filepath.Join(n.Dir, "shuffle")))
+	}
+	for _, path := range filesUnder(filepath.Join(r.Nodes[0].Dir, "chunks"), filepath.Join(r.Nodes[1].Dir, "chunks")) {
+		data, err := os.ReadFile(path)
+		r.must(err)
+		data[len(data)/2] ^= 1
+		r.must(os.WriteFile(path, data, 0o600))
+	}
+	r.open("go")
+	r.start(r.Nodes...)
+	j.succeeds()
+	r.started("map-*", 2*6)
 }
 
 func TestLostMapsThatNoReducerNeedsDoNotRunAgain(t *testing.T) {

@@ -1,8 +1,11 @@
 package itest
 
 import (
+	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,6 +55,9 @@ func TestInterruptEndsAnEmbeddedJobWithoutATrace(t *testing.T) {
 	if len(filesUnder(scratch)) == 0 {
 		t.Error("the embedded node keeps its files elsewhere")
 	}
+	if ports := portsOf(client.Process.Pid); len(ports) > 0 {
+		t.Errorf("the embedded node has network sockets: %q", ports)
+	}
 	r.must(client.Process.Signal(os.Interrupt))
 	client.fails()
 	r.awaitClean()
@@ -61,6 +67,31 @@ func TestInterruptEndsAnEmbeddedJobWithoutATrace(t *testing.T) {
 	if _, err := os.Lstat(j.outputDir); err == nil {
 		t.Error("an interrupted job has an output")
 	}
+}
+
+// portsOf lists a process's TCP and UDP sockets.
+func portsOf(pid int) (ports []string) {
+	descriptors, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", pid))
+	var targets []string
+	for _, descriptor := range descriptors {
+		target, _ := os.Readlink(descriptor)
+		targets = append(targets, target)
+	}
+	for _, protocol := range []string{"tcp", "tcp6", "udp", "udp6"} {
+		table, _ := os.ReadFile("/proc/net/" + protocol)
+		for _, row := range splitLines(string(table)) {
+			if columns := strings.Fields(row); slices.Contains(targets, "socket:["+columns[9]+"]") {
+				ports = append(ports, protocol+" "+columns[1])
+			}
+		}
+	}
+	return ports
+}
+
+func TestNodeListensOnOnePort(t *testing.T) {
+	r := newCluster(t, 1)
+	address := fmt.Sprintf("0100007F:%04X", netip.MustParseAddrPort(r.Nodes[0].Addr).Port())
+	r.sameLines(slices.Compact(portsOf(r.Nodes[0].PID())), []string{"tcp " + address, "udp " + address})
 }
 
 func (r *rig) onlyJob() fleet.JobInfo {

@@ -167,6 +167,21 @@ func TestDrainedNodeCanStopAtNoCost(t *testing.T) {
 	}
 }
 
+func TestDrainMovesALongTaskAndWhatOnlyThatNodeKeeps(t *testing.T) {
+	r := newCluster(t, 1)
+	first := r.Nodes[0]
+	uncollected := r.submit(trial{maps: 2, reducers: 2, output: "uncollected"})
+	uncollected.await(fleet.JobInfo.Ended)
+	long := r.submit(trial{maps: 4, reducers: 1, speculate: true, rules: []string{"wait=never task=reduce-0 node=" + first.Name}})
+	r.awaitEvents(1, "wait", "*", "*")
+	r.join()
+	r.mrnode("drain", first.Name)
+	first.Kill()
+	long.succeeds()
+	uncollected.succeeds()
+	r.started("map-*", 2+4)
+}
+
 func TestDrainCanBeUndone(t *testing.T) {
 	r := newCluster(t, 3)
 	n := r.Nodes[2]

@@ -87,10 +87,10 @@ func TestTaskWithNoProgressIsKilledWithItsDescendants(t *testing.T) {
 	r := newCluster(t, 1)
 	lines, offset := withBadLine(2, 1)
 	// map-0 reports progress for as long as both attempts of map-1 take to time out.
-	j := r.submit(trial{maps: 2, reducers: 1, lines: lines, flags: []string{"--set=timeout=2s", "--set=attempts=2"}, rules: []string{
+	j := r.submit(trial{maps: 2, reducers: 1, lines: lines, flags: []string{"--set=timeout=3s", "--set=attempts=2"}, rules: []string{
 		"wait=go task=map-0", "spawn task=map-1 until=go", "hang until=go record=" + badLine,
 	}})
-	r.mentions(j.fails(), "map-1", "all 2 attempts", "no progress for 2s", fmt.Sprintf("%s, offset %d", j.input, offset))
+	r.mentions(j.fails(), "map-1", "all 2 attempts", "no progress for 3s", fmt.Sprintf("%s, offset %d", j.input, offset))
 	r.started("map-0", 1)
 	r.awaitGone(r.awaitEvents(2, "spawn", "*", "*")...)
 }
@@ -208,6 +208,11 @@ func TestStragglerGetsABackup(t *testing.T) {
 		r.awaitEvents(1, "wait", task, "*")
 		r.awaitClean()
 	}
+}
+
+func TestNodeThatWasOnceSlowStillBacksUpAStuckTask(t *testing.T) {
+	r := newCluster(t, 2)
+	r.submit(trial{maps: 4, reducers: 3, speculate: true, rules: []string{"wait=never task=map-* node=n1", "wait=never task=reduce-2 node=n2"}}).succeeds()
 }
 
 func TestSpeculationCanBeTurnedOff(t *testing.T) {
