@@ -14,6 +14,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
+	"mrnode/node/location/s3store"
 )
 
 // DefaultPatience suits a LAN, or a VPN with round trips of some tens of milliseconds.
@@ -42,6 +43,7 @@ type Config struct {
 	Slots             int   // by default one for each core
 	Memory            int64 // for tasks and fetched blocks; by default half of the machine's
 	Allow, AllowWrite []string
+	S3                s3store.Config
 
 	Patience time.Duration // Raft's election timeout, of which every network timeout is a multiple
 	Log      *slog.Logger

@@ -17,6 +17,7 @@ import (
 	"mrnode/mr/wire/trust"
 	"mrnode/node/api"
 	"mrnode/node/coordinator"
+	"mrnode/node/location/s3store"
 	"mrnode/node/membership"
 	"mrnode/node/orders"
 	"mrnode/node/replica"
@@ -123,7 +124,7 @@ func (n *Node) assemble(embedded bool) error {
 	tasks, err := runner.New(runner.Config{
 		Dir: config.Dir, Node: self, Name: n.identity.Name, Cluster: n.identity.Cluster, Slots: config.Slots,
 		Allow: config.Allow, AllowWrite: config.AllowWrite, Embedded: embedded,
-		Store: disk, Chunks: chunks, Shuffle: blocks, Log: config.Log,
+		Store: disk, Chunks: chunks, Shuffle: blocks, S3: s3store.New(config.S3, n.identity.Name, config.Patience), Log: config.Log,
 	})
 	if err != nil {
 		return err
@@ -183,7 +184,7 @@ func (n *Node) profile() raftfsm.Profile {
 	return raftfsm.Profile{
 		ID: n.identity.ID, Incarnation: n.cluster.Incarnation(), Name: n.identity.Name, Platform: runtime.GOOS + "/" + runtime.GOARCH,
 		Labels: c.Labels, Slots: c.Slots, Memory: c.Memory, TaskMemory: c.Memory - c.shuffleMemory(),
-		Allow: c.Allow, AllowWrite: c.AllowWrite, NoVote: c.NoVote,
+		Allow: c.Allow, AllowWrite: c.AllowWrite, NoVote: c.NoVote, NoS3: c.S3.Unusable(),
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 	"mrnode/node"
+	"mrnode/node/location/s3store"
 )
 
 // runEmbedded runs a job on a node in this process. However it ends, only a whole output is left.
@@ -30,8 +31,14 @@ func (f *runFlags) runEmbedded(cmd *cobra.Command, job client.Job) (err error) {
 	defer func() { err = cmp.Or(err, dir.Remove()) }()
 
 	destination := job.Spec.Output.Path
+	if job.Spec.Output.Scheme == wire.S3 {
+		destination = job.Spec.Output.String()
+	}
 	job.Spec = inPlace(job.Spec, filepath.Join(dir.Path, "output"))
 	config := node.Config{Dir: filepath.Join(dir.Path, "node"), Slots: f.capacity.slots, Memory: int64(f.capacity.memory), Allow: []string{"/"}}
+	if job.Spec.Uses(wire.S3) {
+		config.S3 = s3store.FromEnvironment(os.Getenv)
+	}
 	var status wire.JobStatus
 	err = withEmbedded(cmd, config, func(alive context.Context, c *client.Client, display *progress) (err error) {
 		if f.dryRun {
@@ -56,12 +63,14 @@ func (f *runFlags) runEmbedded(cmd *cobra.Command, job client.Job) (err error) {
 // inPlace adapts a job to the embedded node, which sees the user's own files and does not outlive the job.
 func inPlace(spec wire.JobSpec, defaultOutput string) wire.JobSpec {
 	spec.Inputs = each(spec.Inputs, func(input wire.Location) wire.Location {
-		if input.Scheme == wire.Each {
+		if input.Scheme == wire.Each || input.Scheme == wire.S3 {
 			return input
 		}
 		return wire.Location{Scheme: wire.InPlace, Path: input.Path}
 	})
-	spec.Output = wire.Location{Scheme: wire.InPlace, Path: cmp.Or(spec.Output.Path, defaultOutput)}
+	if spec.Output.Scheme != wire.S3 {
+		spec.Output = wire.Location{Scheme: wire.InPlace, Path: cmp.Or(spec.Output.Path, defaultOutput)}
+	}
 	spec.On, spec.Settings.Keep = nil, 0
 	return spec
 }

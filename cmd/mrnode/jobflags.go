@@ -25,8 +25,8 @@ type jobFlags struct {
 
 func (f *jobFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH`, each:PATH or shared:PATH (repeatable)")
-	flags.StringVarP(&f.output, "output", "o", "", "a new directory, as `PATH` or shared:PATH (default: standard output)")
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH`, each:PATH, shared:PATH or s3://BUCKET/KEY (repeatable)")
+	flags.StringVarP(&f.output, "output", "o", "", "a new directory, as `PATH`, shared:PATH or s3://BUCKET/PREFIX (default: standard output)")
 	flags.IntVar(&f.reducers, "reducers", 0, "run `N` reducers, each of which writes one part (default: to suit the input and the nodes)")
 	flags.Var(&f.splitSize, "split-size", "how much input one map reads (default: to suit the input and the nodes)")
 	flags.Var(&f.on, "on", "run only on nodes with this label (repeatable)")
@@ -78,13 +78,15 @@ func (f *jobFlags) spec(cmd *cobra.Command) (spec wire.JobSpec, err error) {
 var otherKinds = regexp.MustCompile(`^(mr:|[A-Za-z][A-Za-z0-9+.-]*://)`)
 
 func parseLocation(text string) (wire.Location, error) {
-	const kinds = "Give a path on this machine, or shared:PATH for a file system that the nodes share."
+	const kinds = "Give a path on this machine, shared:PATH for a file system that the nodes share, or s3://BUCKET/PREFIX."
 	shared, isShared := strings.CutPrefix(text, "shared:")
 	switch kind := otherKinds.FindString(text); {
 	case text == "":
 		return wire.Location{}, misuse(kinds, "an input or output is empty")
 	case text == "-":
 		return wire.Location{}, misuse("Inputs are files. For standard output, leave out -o.", `"-" is not supported as an input or output`)
+	case kind == wire.S3.Prefix():
+		return parseS3(text)
 	case kind != "":
 		return wire.Location{}, misuse(kinds, "%s locations are not supported: %s", kind, text)
 	case strings.HasPrefix(text, wire.Each.Prefix()):
@@ -95,6 +97,16 @@ func parseLocation(text string) (wire.Location, error) {
 		return wire.Location{Scheme: wire.Shared, Path: path.Clean(shared)}, nil
 	}
 	return wire.Location{Scheme: wire.Client, Path: text}, nil
+}
+
+// parseS3 leaves the key as it is: to S3, doubled slashes and dots are part of a name.
+func parseS3(text string) (wire.Location, error) {
+	place := strings.TrimPrefix(text, wire.S3.Prefix())
+	if bucket, _, _ := strings.Cut(place, "/"); bucket == "" || strings.Contains(bucket, "@") {
+		// The text is not shown, since what comes before an @ would be a secret.
+		return wire.Location{}, misuse("Write it as s3://BUCKET/PREFIX. The credentials are the nodes' own.", "an s3:// location must begin with a bucket's name")
+	}
+	return wire.Location{Scheme: wire.S3, Path: place}, nil
 }
 
 func parseEach(text string) (wire.Location, error) {

@@ -13,6 +13,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/node"
+	"mrnode/node/location/s3store"
 )
 
 // nodeFlags are what start and join share.
@@ -65,6 +66,7 @@ func (f *nodeFlags) resolve(cmd *cobra.Command) (config node.Config, err error) 
 		}
 	}
 	config.Slots, config.Memory = f.capacity.slots, int64(f.capacity.memory)
+	config.S3 = s3store.FromEnvironment(os.Getenv)
 	config.Log = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: f.logLevel}))
 	if config.Dir, err = f.dir.path(); err != nil {
 		return config, err
