@@ -82,7 +82,7 @@ func (p *process) start(program Program, user *account, dir *os.File, logs *logs
 			Path: paths.program, Args: append([]string{program.Name}, program.Args...), Env: env, Dir: paths.dir,
 			Stdout: stdout, Stderr: stderr,
 			ExtraFiles:  []*os.File{socket, p.tripwire, memory, binary}, // from taskwire.LinkFD on
-			SysProcAttr: &syscall.SysProcAttr{Setpgid: true, Credential: user.credential()},
+			SysProcAttr: attributes(user),
 		}
 		err := p.cmd.Start()
 		if !errors.Is(err, syscall.ETXTBSY) || pause > time.Second {

@@ -3,6 +3,7 @@ package taskproc
 import (
 	"fmt"
 	"os"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -17,6 +18,12 @@ func childPaths(_, dir *os.File) paths {
 		dir:     fmt.Sprintf("/proc/self/fd/%d", dir.Fd()),
 		temp:    "/proc/self/cwd",
 	}
+}
+
+// attributes have the kernel wake a stopped process when the node dies, so that it can end its tree.
+// The node stops one itself on the way to killing it, and may die in between.
+func attributes(user *account) *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true, Credential: user.credential(), Pdeathsig: syscall.SIGCONT}
 }
 
 // preferForOOMKill has the kernel take a task before the node when memory runs out.
