@@ -65,7 +65,7 @@ func TestSevenNodesAreLostOneAtATimeDownToThree(t *testing.T) {
 func TestVotersAreSpreadOverZones(t *testing.T) {
 	r := newRig(t)
 	zoneOf := map[string]string{}
-	for _, zone := range strings.Fields("a a a a a b b c") {
+	for zone := range strings.FieldsSeq("a a a a a b b c") {
 		zoneOf[r.join("--label=zone="+zone).Name] = zone
 	}
 	r.awaitRoster(func(list roster) bool {
