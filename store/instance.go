@@ -24,12 +24,13 @@ import (
 type limits struct {
 	capacity int64         // bytes in one instance
 	mapped   int64         // address space of all that are open
+	open     int           // how many are open; each takes three descriptors and about 80 KiB, and every synced output ends one
 	lanes    int           // how many of one job's instances are written at once
 	idle     time.Duration // how long one stays open unused
 }
 
 func defaultLimits() limits {
-	l := limits{capacity: 256 << 20, mapped: 32 << 30, lanes: min(runtime.GOMAXPROCS(0), 4), idle: 30 * time.Second}
+	l := limits{capacity: 256 << 20, mapped: 32 << 30, open: 256, lanes: min(runtime.GOMAXPROCS(0), 4), idle: 30 * time.Second}
 	if bits.UintSize == 32 {
 		l.capacity, l.mapped = 32<<20, 768<<20
 	}
@@ -299,7 +300,7 @@ func (s *Store) release(instances ...*instance) {
 	}
 }
 
-// makeAddressSpace closes the instances used longest ago until n more bytes can be mapped.
+// makeAddressSpace closes the instances used longest ago until one more can be opened, with n bytes mapped.
 func (s *Store) makeAddressSpace(n int64) {
 	s.mu.Lock()
 	instances := slices.Collect(maps.Keys(s.instances))
@@ -309,8 +310,8 @@ func (s *Store) makeAddressSpace(n int64) {
 		n += in.mapped.Load()
 	}
 	slices.SortFunc(open, func(a, b *instance) int { return a.lastUsed.Load().Compare(*b.lastUsed.Load()) })
-	for _, in := range open {
-		if n <= s.limits.mapped {
+	for i, in := range open {
+		if n <= s.limits.mapped && len(open)-i < s.limits.open {
 			return
 		}
 		if mapped := in.mapped.Load(); s.disk.check(in.close()) == nil {

@@ -31,3 +31,23 @@ func TestSyncedOutputOutlastsABootThatFindsTheStoreOpen(t *testing.T) {
 	}
 	check(t, verify(rebooted, synced, blocks))
 }
+
+func TestFewOfManySyncedOutputsAreOpenAtOnce(t *testing.T) {
+	s := open(t, t.TempDir())
+	s.limits.open = 2
+	blocks := sample(1, 100)
+	for m := range 4 {
+		name := must(write(s, 1, m, blocks))
+		check(t, s.Sync(name))
+		check(t, verify(s, name, blocks))
+	}
+	opened := 0
+	for in := range s.instances {
+		if in.mapped.Load() > 0 {
+			opened++
+		}
+	}
+	if len(s.instances) != 4 || opened != 2 {
+		t.Errorf("%d of %d instances are open", opened, len(s.instances))
+	}
+}
