@@ -23,6 +23,7 @@ import (
 	"mrnode/node/replica"
 	"mrnode/node/runner"
 	"mrnode/node/shuffle"
+	"mrnode/node/viewer"
 	"mrnode/node/worker"
 	"mrnode/raftfsm"
 	"mrnode/store"
@@ -123,7 +124,7 @@ func (n *Node) assemble(embedded bool) error {
 	n.onClose(blocks.Close)
 	tasks, err := runner.New(runner.Config{
 		Dir: config.Dir, Node: self, Name: n.identity.Name, Cluster: n.identity.Cluster, Slots: config.Slots,
-		Allow: config.Allow, AllowWrite: config.AllowWrite, Embedded: embedded,
+		Allow: config.Allow, AllowWrite: config.AllowWrite, Embedded: embedded, Linger: config.linger(),
 		Store: disk, Chunks: chunks, Shuffle: blocks, S3: s3store.New(config.S3, n.identity.Name, config.Patience), Log: config.Log,
 	})
 	if err != nil {
@@ -145,6 +146,7 @@ func (n *Node) assemble(embedded bool) error {
 	mux := http.NewServeMux()
 	chunks.Register(mux)
 	blocks.Register(mux)
+	viewer.Server{Self: self, Peers: peers, Read: tasks.Read}.Register(mux)
 	(&api.Server{
 		Self: self, Cluster: n.identity.Cluster, Timing: n.timing, Peers: peers, Worker: n.worker,
 		Leading: n.leading.Load, Gossip: n.peers, Seats: n.log.Seats, Inspect: tasks.Check, Survey: tasks.Survey,

@@ -96,6 +96,14 @@ type Resource struct {
 	Data       Blob   `msgpack:"data"`
 }
 
+// CheckResourceName refuses a name that is not that of an entry in a directory.
+func CheckResourceName(name string) error {
+	if name == "" || name == "." || name == ".." || strings.ContainsAny(name, "/\x00") {
+		return Errorf(Invalid, "%q cannot name a file in a task's directory", name)
+	}
+	return nil
+}
+
 // Limits on a job's resources, which the log names chunk by chunk and every voter keeps.
 const (
 	MaxResources     = 256

@@ -10,6 +10,7 @@ import (
 
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
 	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location/s3store"
 )
@@ -20,7 +21,8 @@ type File struct {
 	Name  string `msgpack:"name"`
 	Size  int64  `msgpack:"size"`
 	Ends  uint64 `msgpack:"ends,omitempty"`  // for a file that could change: a hash of both its ends
-	Start int64  `msgpack:"start,omitempty"` // for an uploaded file: where it begins in the upload
+	Start int64  `msgpack:"start,omitempty"` // for a file in chunks: where it begins in its pack
+	Pack  int    `msgpack:"pack,omitempty"`  // and which pack that is
 	Inode uint64 `msgpack:"inode,omitempty"` // for a node's own file, which is found by this if it is renamed
 	ETag  string `msgpack:"etag,omitempty"`  // for an object in S3
 	Whole bool   `msgpack:"whole,omitempty"` // it can only be read from its start, so no split ends inside it
@@ -74,7 +76,7 @@ type Striped interface {
 	Stripe(f File, offset int64) (owner wire.Owner, room int64)
 }
 
-// Remote is an [Input] that is slow to ask, and fetches ahead if it knows what will be read.
+// Remote is an [Input] that may have to be fetched, and wants to know what will be read.
 type Remote interface {
 	// Expect names the next range that a task will read. All calls come before the first Open.
 	Expect(f File, offset, length int64)
@@ -102,16 +104,18 @@ type PartWriter interface {
 	Abort()
 }
 
-// Local is what the node does for a job whose data is on its client, and so in the chunk store.
+// Local is what the node does for a job whose data is in the chunk store.
 type Local interface {
-	// Upload describes the job's uploaded input.
-	Upload(ctx context.Context) (wire.Pack, error)
-	// OpenChunk opens a checked chunk of that input.
-	OpenChunk(ctx context.Context, hash wire.Hash) (*os.File, error)
+	// Packs describes a dataset that the job reads, or all of its uploaded input.
+	Packs(ctx context.Context, l wire.Location) (wire.Owner, []wire.Pack, error)
+	// OpenChunk opens a checked chunk of that input, of which share bytes count as the task's own.
+	OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, share int64) (*os.File, error)
 	// Spool gives a file for a part, which goes when it is closed.
 	Spool() (*os.File, error)
-	// Keep stores a spooled part until the client collects it.
-	Keep(ctx context.Context, spool *os.File) (wire.Blob, error)
+	// Keep stores a spooled part in chunks.
+	Keep(ctx context.Context, spool *os.File, size int64) (wire.Blob, error)
+	// KeepIndex stores the index of the dataset that the job makes.
+	KeepIndex(ctx context.Context, index blob.Index) error
 	// Pulse shows, from any goroutine, that a transfer is moving.
 	Pulse()
 }
@@ -131,8 +135,8 @@ func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
 	if l.Scheme == wire.S3 {
 		return a.s3Input(index, l.Path, local), nil
 	}
-	if l.Scheme == wire.Client {
-		return &uploadInput{index: index, local: local}, nil
+	if l.Scheme.InChunks() {
+		return &chunkInput{index: index, location: l, local: local, expected: map[chunkAt]int64{}}, nil
 	}
 	tree, err := a.tree(l, a.Allow, "--allow")
 	return &fileInput{index: index, pattern: l.Path, tree: tree, opener: opener{tree: tree}, own: l.Scheme == wire.Each, node: a.Node}, err
@@ -143,8 +147,8 @@ func (a Access) Output(job wire.Job, local Local) (Output, error) {
 	if l := job.Spec.Output; l.Scheme == wire.S3 {
 		return s3Output{s3store.Output{Store: a.S3, Path: l.Path, Cluster: a.Cluster, Job: job.ID}, local}, nil
 	}
-	if job.Spec.Output.Scheme == wire.Client {
-		return chunkOutput{local}, nil
+	if job.Spec.Output.Scheme.InChunks() {
+		return chunkOutput{a.Cluster, job, local}, nil
 	}
 	output, err := a.fileOutput(job)
 	return fileOutput{output}, err
@@ -159,7 +163,7 @@ func (a Access) Check(spec wire.JobSpec) error {
 		}
 	}
 	for _, l := range spec.Inputs {
-		if l.Scheme == wire.S3 || l.Scheme == wire.Client || l.Scheme == wire.Each { // each node's list task looks at its own
+		if l.Scheme == wire.S3 || l.Scheme.InChunks() || l.Scheme == wire.Each { // each node's list task looks at its own
 			continue
 		}
 		tree, err := a.tree(l, a.Allow, "--allow")
@@ -170,7 +174,7 @@ func (a Access) Check(spec wire.JobSpec) error {
 			return err
 		}
 	}
-	if spec.Output.Scheme == wire.Client || spec.Output.Scheme == wire.S3 {
+	if spec.Output.Scheme.InChunks() || spec.Output.Scheme == wire.S3 {
 		return nil
 	}
 	output, err := a.fileOutput(wire.Job{Spec: spec})

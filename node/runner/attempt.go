@@ -27,7 +27,8 @@ type attempt struct {
 
 	outcome  wire.Outcome
 	input    string // what a map reads, in words
-	ownFiles bool   // it reads files of this node's own, whose names mean little without the node's
+	locality locality
+	ownFiles bool // it reads files of this node's own, whose names mean little without the node's
 }
 
 func (t *attempt) run(ctx context.Context) error {
@@ -101,7 +102,7 @@ func (t *attempt) mapSplit(ctx context.Context) error {
 	if err := t.mirror(ctx); err != nil {
 		return err
 	}
-	t.outcome.Counters = report.Result.Counters
+	t.outcome.Counters = t.locality.addTo(report.Result.Counters)
 	return nil
 }
 
@@ -179,7 +180,7 @@ func (t *attempt) executeOver(ctx context.Context, spans []span, a taskproc.Atte
 	if closeErr := reader.close(); closeErr != nil {
 		return report, closeErr
 	}
-	if report.ReadError != nil && reader.scheme == wire.Client {
+	if report.ReadError != nil && reader.scheme.InChunks() {
 		return report, report.ReadError // the chunk is on this node's disk
 	}
 	return report, err
@@ -187,11 +188,11 @@ func (t *attempt) executeOver(ctx context.Context, spans []span, a taskproc.Atte
 
 // execute runs the job's program on a task, and fails unless all of it went well.
 func (t *attempt) execute(ctx context.Context, a taskproc.Attempt) (taskwire.Report, error) {
-	path, err := t.program(ctx)
+	program, err := t.program(ctx)
 	if err != nil {
 		return taskwire.Report{}, err
 	}
-	a.Program, a.Meter = taskproc.Program{Path: path, Name: t.job.Spec.Name, Args: t.job.Spec.Args}, t.meter
+	a.Program, a.Meter = program, t.meter
 	watched, stop := t.watchDisk(ctx)
 	defer stop(nil)
 	report, err := t.runner.pool.Run(watched, a)

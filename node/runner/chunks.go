@@ -3,24 +3,23 @@ package runner
 import (
 	"context"
 	"fmt"
-	"io"
-	"math"
-	"os"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
+	"mrnode/node/taskproc"
 )
 
 // jobCache holds what a job's attempts on this node need from the chunk store, so that each is fetched once.
 type jobCache struct {
-	program lazy[string]
+	program lazy[taskproc.Program]
 	detail  lazy[*detail]
 	own     lazy[*share]
 	upload  lazy[wire.Pack]
+	indexes lazy[[]blob.Index] // of the job's datasets
 }
 
 func newJobCache() *jobCache {
-	return &jobCache{newLazy[string](), newLazy[*detail](), newLazy[*share](), newLazy[wire.Pack]()}
+	return &jobCache{newLazy[taskproc.Program](), newLazy[*detail](), newLazy[*share](), newLazy[wire.Pack](), newLazy[[]blob.Index]()}
 }
 
 // lazy is a value that the first attempt to need it loads. If that fails, the next one tries.
@@ -53,17 +52,6 @@ func (l lazy[T]) get(ctx context.Context, load func() (T, error)) (T, error) {
 
 func (t *attempt) owner(purpose wire.Purpose) wire.Owner {
 	return wire.Owner{Job: t.job.ID, Purpose: purpose}
-}
-
-// program gives the path of the job's executable.
-func (t *attempt) program(ctx context.Context) (string, error) {
-	defer t.keepAlive()()
-	path, err := t.cache.program.get(ctx, func() (string, error) {
-		return t.runner.pool.Install(t.job.ID, func(w io.Writer) error {
-			return blob.Copy(ctx, t.runner.config.Chunks, t.owner(wire.ForControl), t.job.Payload.Program, w)
-		})
-	})
-	return path, nodeFault("fetch the job's program", err)
 }
 
 func (t *attempt) detail(ctx context.Context) (*detail, error) {
@@ -100,45 +88,6 @@ func (t *attempt) checkVersion(what string, version int) error {
 	}
 	return blame(wire.Failed, wire.Errorf(wire.Invalid, "%s has version %d, and node %s reads version %d", what, version, t.runner.config.Name, detailVersion).
 		Fix("Run the same release of mrnode on every node."))
-}
-
-// Upload and the three methods after it make an attempt a location.Local.
-func (t *attempt) Upload(ctx context.Context) (wire.Pack, error) {
-	defer t.keepAlive()()
-	upload, err := t.cache.upload.get(ctx, func() (wire.Pack, error) {
-		if t.job.Payload.Upload.Size == 0 {
-			return wire.Pack{}, nil
-		}
-		return blob.Load[wire.Pack](ctx, t.runner.config.Chunks, t.owner(wire.ForControl), t.job.Payload.Upload)
-	})
-	return upload, nodeFault("fetch the list of uploaded files", err)
-}
-
-func (t *attempt) OpenChunk(ctx context.Context, hash wire.Hash) (*os.File, error) {
-	defer t.keepAlive()()
-	file, _, err := t.runner.config.Chunks.OpenChunk(ctx, t.owner(wire.ForInput), hash)
-	return file, nodeFault("fetch uploaded input", err)
-}
-
-func (t *attempt) Spool() (*os.File, error) {
-	file, err := t.runner.pool.Spool(t.job.ID)
-	return file, nodeFault("begin the part", err)
-}
-
-func (t *attempt) Keep(ctx context.Context, spool *os.File) (wire.Blob, error) {
-	part := pulsingReader{io.NewSectionReader(spool, 0, math.MaxInt64), t.meter}
-	kept, err := blob.Write(ctx, t.runner.config.Chunks, t.owner(wire.ForOutput), part)
-	return kept, nodeFault("store the part", err)
-}
-
-type pulsingReader struct {
-	io.Reader
-	meter *Meter
-}
-
-func (r pulsingReader) Read(p []byte) (int, error) {
-	r.meter.Pulse()
-	return r.Reader.Read(p)
 }
 
 func nodeFault(doing string, err error) error {

@@ -48,7 +48,7 @@ func ofReport(report taskwire.Report, output wire.Location) error {
 	switch result := report.Result; {
 	case report.ReadError != nil:
 		return blame(wire.Failed, report.ReadError)
-	case report.WriteError != nil && (output.Scheme == wire.Client || output.Scheme == wire.S3):
+	case report.WriteError != nil && (output.Scheme.InChunks() || output.Scheme == wire.S3):
 		return blame(wire.Faulted, report.WriteError) // the spool is on this node's disk
 	case report.WriteError != nil:
 		err := wire.Errorf(wire.Internal, "%q: %v", output, report.WriteError)

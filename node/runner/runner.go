@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"path/filepath"
@@ -29,6 +30,7 @@ type Config struct {
 	Slots             int
 	Allow, AllowWrite []string
 	Embedded          bool
+	Linger            time.Duration // how long a program that no job uses stays installed
 	Store             *store.Store
 	Chunks            *replica.Service
 	Shuffle           *shuffle.Service
@@ -67,7 +69,7 @@ func New(config Config) (*Runner, error) {
 	r := &Runner{config: config, jobs: map[wire.JobID]*jobCache{}}
 	r.pool, err = taskproc.New(taskproc.Config{
 		Work: filepath.Join(dir, "work"), Logs: filepath.Join(dir, "logs"),
-		Slots: config.Slots, DropRoot: !config.Embedded, Log: config.Log,
+		Slots: config.Slots, DropRoot: !config.Embedded, Linger: config.Linger, Log: config.Log,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("prepare to run tasks: %w", err)
@@ -154,6 +156,11 @@ func (r *Runner) begin(job wire.JobID) *jobCache {
 
 // Check reports why a job could not read its inputs or make its output from this node. It creates nothing.
 func (r *Runner) Check(spec wire.JobSpec) error { return r.access.Check(spec) }
+
+// Read calls visit with each file that a task here would find at l, and its bytes.
+func (r *Runner) Read(ctx context.Context, l wire.Location, visit func(name string, content io.Reader) error) error {
+	return r.access.Read(ctx, l, visit)
+}
 
 // Interrupted lists the attempts that were running when this node last stopped uncleanly.
 func (r *Runner) Interrupted() []wire.Attempt { return r.interrupted }

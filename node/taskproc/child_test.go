@@ -186,7 +186,7 @@ func configIn(dir string) Config {
 }
 
 func newAttempt(pool *Pool, job wire.JobID, kind wire.TaskKind, script string) (Attempt, error) {
-	path, err := pool.Install(job, func(w io.Writer) error {
+	path, err := pool.Install(context.Background(), job, wire.Hash{byte(job)}, true, func(w io.Writer) error {
 		self, err := os.Open("/proc/self/exe")
 		if err != nil {
 			return err

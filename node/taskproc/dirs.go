@@ -1,9 +1,7 @@
 package taskproc
 
 import (
-	"cmp"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,41 +9,18 @@ import (
 	"mrnode/mr/wire"
 )
 
-// The work directory holds one directory for each job, and in that its program and one for each attempt.
+// The work directory holds the cache and one directory for each job, and in that one for each attempt.
 // Only the last belongs to the task's user, so a task can put no link where the node would follow it.
 const (
 	private    = 0o700
 	passable   = 0o711
 	executable = 0o555
+	readable   = 0o444
 )
 
 func (p *Pool) makeJobDir(job wire.JobID) (string, error) {
 	dir := filepath.Join(p.config.Work, job.String())
 	return dir, os.MkdirAll(dir, passable)
-}
-
-// Install gives the path of a job's executable, which write supplies unless it is already here.
-func (p *Pool) Install(job wire.JobID, write func(io.Writer) error) (string, error) {
-	dir, err := p.makeJobDir(job)
-	if err != nil {
-		return "", err
-	}
-	path := filepath.Join(dir, "program")
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	file, err := os.CreateTemp(dir, "partial")
-	if err != nil {
-		return "", err
-	}
-	// No sync: a node that restarts discards its work directory.
-	if err = cmp.Or(write(file), file.Chmod(executable), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		os.Remove(file.Name())
-	}
-	return path, err
 }
 
 // Spool gives an empty file in the work directory that has no name, and so goes when it is closed.
@@ -61,7 +36,7 @@ func (p *Pool) Spool(job wire.JobID) (*os.File, error) {
 	return file, err
 }
 
-func (p *Pool) makeAttemptDir(a wire.Attempt) (*os.File, error) {
+func (p *Pool) makeAttemptDir(a wire.Attempt, resources []Resource) (*os.File, error) {
 	parent, err := p.makeJobDir(a.Job)
 	if err != nil {
 		return nil, err
@@ -71,12 +46,17 @@ func (p *Pool) makeAttemptDir(a wire.Attempt) (*os.File, error) {
 		return nil, err
 	}
 	dir, err := os.Open(path)
+	for _, resource := range resources {
+		if err == nil {
+			err = resource.placeIn(path)
+		}
+	}
 	if err == nil {
 		err = p.user.own(dir)
 	}
 	if err != nil {
 		dir.Close()
-		os.Remove(path)
+		_ = os.RemoveAll(path) // or else it goes with its job
 		return nil, err
 	}
 	return dir, nil
@@ -92,7 +72,7 @@ func (p *Pool) removeAttemptDir(dir *os.File) {
 func attemptName(a wire.Attempt) string { return a.Task.String() + "." + a.ID.String() }
 
 func (p *Pool) removeAllWork() error {
-	return sweepJobs(p.config.Work, func(wire.JobID) bool { return false })
+	return errors.Join(p.cache.clear(), sweepJobs(p.config.Work, func(wire.JobID) bool { return false }))
 }
 
 // sweepJobs removes the entries of dir that are named for a job that is not kept.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -29,6 +30,7 @@ type Config struct {
 	DropRoot   bool          // if this process is root's, run tasks as nobody
 	Greeting   time.Duration // how long a program may take to reach mr.Main; 0 for the default
 	Idle       time.Duration // how long a process waits for another task; 0 for the default
+	Linger     time.Duration // how long an installed file outlasts the last job that uses it
 	Log        *slog.Logger
 }
 
@@ -37,6 +39,8 @@ type Program struct {
 	Path string // of the executable, as [Pool.Install] gave it
 	Name string // for messages and process listings
 	Args []string
+
+	Resources []Resource
 }
 
 // Attempt is a task, and the node's side of what it reads and writes.
@@ -63,6 +67,7 @@ type Pool struct {
 	user   *account      // nil if tasks run as this process does
 	slots  chan struct{} // holds a token for each running attempt
 	ending sync.WaitGroup
+	cache  cache
 
 	mu      sync.Mutex
 	running int
@@ -76,6 +81,7 @@ func New(config Config) (*Pool, error) {
 	config.Greeting = cmp.Or(config.Greeting, defaultGreeting)
 	config.Idle = cmp.Or(config.Idle, defaultIdle)
 	p := &Pool{config: config, slots: make(chan struct{}, config.Slots)}
+	p.cache = cache{dir: filepath.Join(config.Work, "cache"), linger: config.Linger, entries: map[string]*entry{}}
 	if config.DropRoot && os.Geteuid() == 0 {
 		p.user = nobody()
 	}
@@ -100,7 +106,7 @@ func (p *Pool) Run(ctx context.Context, a Attempt) (taskwire.Report, error) {
 	case <-ctx.Done():
 		return taskwire.Report{}, ctx.Err()
 	}
-	dir, err := p.makeAttemptDir(a.Task.Attempt)
+	dir, err := p.makeAttemptDir(a.Task.Attempt, a.Program.Resources)
 	if err != nil {
 		return taskwire.Report{}, fmt.Errorf("make the attempt's directory: %w", err)
 	}
@@ -184,6 +190,7 @@ func (p *Pool) EndJob(job wire.JobID) {
 // Sweep removes the processes, working files and logs that r does not keep.
 func (p *Pool) Sweep(r wire.Retention) error {
 	p.endIdle(func(proc *process) bool { return !r.KeepsWork(proc.job) })
+	p.cache.sweep(r.KeepsWork)
 	return errors.Join(sweepJobs(p.config.Work, r.KeepsWork), sweepJobs(p.config.Logs, r.KeepsLogs))
 }
 

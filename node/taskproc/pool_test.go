@@ -219,7 +219,7 @@ func TestProgramThatCannotServe(t *testing.T) {
 				}
 			})
 			if c.arg == "garbage" {
-				_, err := f.Install(1, func(w io.Writer) error { _, err := w.Write([]byte("not code")); return err })
+				_, err := f.Install(t.Context(), 1, wire.Hash{1}, true, func(w io.Writer) error { _, err := w.Write([]byte("not code")); return err })
 				must(t, err)
 			}
 			a := f.attempt(1, wire.PlanTask, "")

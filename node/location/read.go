@@ -1,0 +1,66 @@
+package location
+
+import (
+	"cmp"
+	"context"
+	"io"
+
+	"mrnode/mr/files"
+	"mrnode/mr/wire"
+)
+
+// unattended is the [Local] of an input that is read outside any task, and not from chunks.
+type unattended struct{ Local }
+
+func (unattended) Pulse() {}
+
+// Read calls visit with each file that a task here would find at l, and its bytes.
+func (a Access) Read(ctx context.Context, l wire.Location, visit func(name string, content io.Reader) error) (err error) {
+	if l.Scheme.InChunks() {
+		return wire.Errorf(wire.Invalid, "%q is read from the chunk store, not by a node", l)
+	}
+	input, err := a.Input(wire.Job{Spec: wire.JobSpec{Inputs: []wire.Location{l}}}, 0, unattended{})
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, input.Close()) }()
+	list, err := input.List(ctx, func() {})
+	if err != nil {
+		return err
+	}
+	if remote, ok := input.(Remote); ok {
+		for _, f := range list {
+			if f.Size > 0 {
+				remote.Expect(f, 0, f.Size)
+			}
+		}
+	}
+	for _, f := range list {
+		if err := visit(f.Name, &fileReader{ctx: ctx, input: input, file: f}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// fileReader reads one file of an input from start to end.
+type fileReader struct {
+	ctx    context.Context
+	input  Input
+	file   File
+	offset int64
+}
+
+func (r *fileReader) Read(p []byte) (int, error) {
+	if r.offset == r.file.Size {
+		return 0, io.EOF
+	}
+	file, extent, err := r.input.Open(r.ctx, r.file, r.offset)
+	if err != nil {
+		return 0, err
+	}
+	within := r.offset - extent.Offset
+	n, err := file.ReadAt(p[:min(int64(len(p)), extent.Length-within, r.file.Size-r.offset)], extent.At+within)
+	r.offset += int64(n)
+	return n, files.Unreadable(r.file.Name, err) // an early end is an error too
+}

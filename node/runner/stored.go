@@ -1,0 +1,107 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"slices"
+
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
+)
+
+// Packs and the four methods after it make an attempt a location.Local.
+func (t *attempt) Packs(ctx context.Context, l wire.Location) (wire.Owner, []wire.Pack, error) {
+	defer t.keepAlive()()
+	chunks := t.runner.config.Chunks
+	if l.Scheme == wire.Client {
+		upload, err := t.cache.upload.get(ctx, func() (wire.Pack, error) {
+			if t.job.Payload.Upload.Size == 0 {
+				return wire.Pack{}, nil
+			}
+			return blob.Load[wire.Pack](ctx, chunks, t.owner(wire.ForControl), t.job.Payload.Upload)
+		})
+		return t.owner(wire.ForInput), []wire.Pack{upload}, nodeFault("fetch the list of uploaded files", err)
+	}
+	i := slices.IndexFunc(t.job.Datasets, func(d wire.Dataset) bool { return d.Name == l.Path })
+	if i < 0 {
+		return wire.Owner{}, nil, wire.Errorf(wire.Invalid, "%s was not found when the job was submitted", l)
+	}
+	indexes, err := t.cache.indexes.get(ctx, func() (indexes []blob.Index, err error) {
+		for _, dataset := range t.job.Datasets {
+			index, err := blob.LoadIndex(ctx, chunks, dataset)
+			if wire.HasCode(err, wire.Invalid) {
+				return nil, err
+			} else if err != nil {
+				return nil, nodeFault("fetch the index of mr:"+dataset.Name, err)
+			}
+			indexes = append(indexes, index)
+		}
+		return indexes, nil
+	})
+	if err != nil {
+		return wire.Owner{}, nil, err
+	}
+	return blob.DatasetOwner(t.job.Datasets[i].ID), indexes[i].Packs, nil
+}
+
+func (t *attempt) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, share int64) (*os.File, error) {
+	defer t.keepAlive()()
+	file, fetched, err := t.runner.config.Chunks.OpenChunk(ctx, owner, hash)
+	if fetched {
+		t.locality.fetched += share
+	} else {
+		t.locality.local += share
+	}
+	return file, nodeFault("fetch input", err)
+}
+
+func (t *attempt) Spool() (*os.File, error) {
+	file, err := t.runner.pool.Spool(t.job.ID)
+	return file, nodeFault("begin the part", err)
+}
+
+// Keep gives each partition stripes of its own, as long as they would be if all parts were like this one.
+func (t *attempt) Keep(ctx context.Context, spool *os.File, size int64) (wire.Blob, error) {
+	striping := wire.Striping{First: uint64(t.Attempt.Task.Index) << 32, Run: wire.StripeRun(size * int64(t.job.Plan.Reducers))}
+	part := pulsingReader{io.NewSectionReader(spool, 0, size), t.meter}
+	kept, err := blob.WriteStriped(ctx, t.runner.config.Chunks, t.owner(wire.ForOutput), striping, part)
+	if err == nil && kept.Size != size {
+		err = io.ErrUnexpectedEOF
+	}
+	return kept, nodeFault("store the part", err)
+}
+
+func (t *attempt) KeepIndex(ctx context.Context, index blob.Index) error {
+	contents, err := blob.SaveIndex(ctx, t.runner.config.Chunks, t.job.ID, index)
+	if err == nil {
+		t.outcome.Contents = &contents
+	}
+	return nodeFault("store the dataset's index", err)
+}
+
+type pulsingReader struct {
+	io.Reader
+	meter *Meter
+}
+
+func (r pulsingReader) Read(p []byte) (int, error) {
+	r.meter.Pulse()
+	return r.Reader.Read(p)
+}
+
+// locality divides the bytes of a split that lie in chunks by where they were found.
+type locality struct{ local, fetched int64 }
+
+// addTo keeps counters sorted.
+func (l locality) addTo(counters []wire.Counter) []wire.Counter {
+	if l == (locality{}) {
+		return counters
+	}
+	counters = append(counters,
+		wire.Counter{Group: "mrnode", Name: "local-input-bytes", Value: l.local},
+		wire.Counter{Group: "mrnode", Name: "fetched-input-bytes", Value: l.fetched})
+	slices.SortFunc(counters, func(a, b wire.Counter) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name)) })
+	return counters
+}
