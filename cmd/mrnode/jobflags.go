@@ -19,18 +19,20 @@ type jobFlags struct {
 	splitSize sizeFlag
 	on        labelsFlag
 	missing   missingFlag
+	files     []string
 	settings  []string
 	key       string
 }
 
 func (f *jobFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH`, each:PATH, shared:PATH or s3://BUCKET/KEY (repeatable)")
-	flags.StringVarP(&f.output, "output", "o", "", "a new directory, as `PATH`, shared:PATH or s3://BUCKET/PREFIX (default: standard output)")
+	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH`, each:PATH, shared:PATH, mr:NAME or s3://BUCKET/KEY (repeatable)")
+	flags.StringVarP(&f.output, "output", "o", "", "a new directory, as `PATH`, shared:PATH, mr:NAME or s3://BUCKET/PREFIX (default: standard output)")
 	flags.IntVar(&f.reducers, "reducers", 0, "run `N` reducers, each of which writes one part (default: to suit the input and the nodes)")
 	flags.Var(&f.splitSize, "split-size", "how much input one map reads (default: to suit the input and the nodes)")
 	flags.Var(&f.on, "on", "run only on nodes with this label (repeatable)")
 	flags.Var(&f.missing, "missing", "what to do about a node that is away while its each: files are still to be read")
+	flags.StringArrayVar(&f.files, "file", nil, "put the file `PATH` in every task's directory, under its base name (repeatable)")
 	flags.StringArrayVar(&f.settings, "set", nil, "change a setting, as `NAME=VALUE` (repeatable)")
 	flags.StringVar(&f.key, "key", "", "make the submission safe to repeat: a job that has this `KEY` is followed, not run again")
 }
@@ -75,10 +77,10 @@ func (f *jobFlags) spec(cmd *cobra.Command) (spec wire.JobSpec, err error) {
 }
 
 // otherKinds matches locations that must not be mistaken for paths on this machine.
-var otherKinds = regexp.MustCompile(`^(mr:|[A-Za-z][A-Za-z0-9+.-]*://)`)
+var otherKinds = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9+.-]*://`)
 
 func parseLocation(text string) (wire.Location, error) {
-	const kinds = "Give a path on this machine, shared:PATH for a file system that the nodes share, or s3://BUCKET/PREFIX."
+	const kinds = "Give a path on this machine, shared:PATH for a file system that the nodes share, mr:NAME for a dataset, or s3://BUCKET/PREFIX."
 	shared, isShared := strings.CutPrefix(text, "shared:")
 	switch kind := otherKinds.FindString(text); {
 	case text == "":
@@ -87,6 +89,9 @@ func parseLocation(text string) (wire.Location, error) {
 		return wire.Location{}, misuse("Inputs are files. For standard output, leave out -o.", `"-" is not supported as an input or output`)
 	case kind == wire.S3.Prefix():
 		return parseS3(text)
+	case strings.HasPrefix(text, wire.Stored.Prefix()):
+		name, err := parseDataset(text)
+		return wire.Location{Scheme: wire.Stored, Path: name}, err
 	case kind != "":
 		return wire.Location{}, misuse(kinds, "%s locations are not supported: %s", kind, text)
 	case strings.HasPrefix(text, wire.Each.Prefix()):

@@ -73,6 +73,7 @@ several and run it on them all.`,
 		}
 	}
 	group("Jobs", runCommand(), jobsCommand(), statusCommand(), waitCommand(), killCommand(), retryCommand())
+	group("Data", putCommand(), getCommand(), catCommand(), lsCommand(), rmCommand())
 	group("Nodes", startCommand(), joinCommand(), tokenCommand(), nodesCommand(), drainCommand(), removeCommand(), recoverCommand())
 	root.AddCommand(versionCommand())
 	return root

@@ -11,13 +11,15 @@ import (
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
 
+	"mrnode/mr/client"
 	"mrnode/mr/wire"
 )
 
 const (
-	barDelay  = 200 * time.Millisecond // work that ends sooner draws nothing
-	barSteps  = 1000
-	waitDelay = 2 * time.Second // how long a job waits before the reason is worth a line
+	barDelay    = 200 * time.Millisecond // work that ends sooner draws nothing
+	barInterval = 20 * time.Millisecond  // a transfer reports far more often than the eye can follow
+	barSteps    = 1000
+	waitDelay   = 2 * time.Second // how long a job waits before the reason is worth a line
 )
 
 // progress shows how a job goes: in bars on a terminal, and otherwise only by saying why it waits.
@@ -50,9 +52,17 @@ func (p *progress) Write(line []byte) (int, error) {
 	return os.Stderr.Write(line)
 }
 
-func (p *progress) upload(sent, total int64) {
-	if p.terminal {
-		p.draw("upload", float64(sent)/float64(total), formatSize(sent)+"/"+formatSize(total))
+// transfer gives what draws the bar of that name, or nil if there is no terminal.
+func (p *progress) transfer(name string) client.Progress {
+	if !p.terminal {
+		return nil
+	}
+	var drawn time.Time
+	return func(done, total int64) {
+		if total > 0 && time.Since(drawn) > barInterval {
+			drawn = time.Now()
+			p.draw(name, float64(done)/float64(total), formatSize(done)+"/"+formatSize(total))
+		}
 	}
 }
 

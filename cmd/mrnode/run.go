@@ -73,6 +73,9 @@ func (f *runFlags) run(cmd *cobra.Command, name string, args []string) error {
 	if err := f.checkPlace(cmd, spec, embedded); err != nil {
 		return err
 	}
+	if err := client.CheckResources(f.job.files); err != nil {
+		return err
+	}
 	loaded, err := program.Load(cmd.Context(), name)
 	if failed, ok := errors.AsType[program.BuildError](err); ok {
 		return quotingError{err, failed.Output}
@@ -81,7 +84,7 @@ func (f *runFlags) run(cmd *cobra.Command, name string, args []string) error {
 		return err
 	}
 	spec.Name, spec.Platform, spec.Args = loaded.Name, loaded.Platform, args
-	job := client.Job{Spec: spec, Program: loaded.Binary}
+	job := client.Job{Spec: spec, Program: loaded.Binary, Files: f.job.files}
 	if embedded {
 		return f.runEmbedded(cmd, job)
 	}
@@ -105,6 +108,8 @@ func (f *runFlags) checkPlace(cmd *cobra.Command, spec wire.JobSpec, embedded bo
 		return misuse(findCluster+" With --local, the job runs here regardless.", "--on needs a cluster")
 	case embedded && !f.local && spec.Reads(wire.Each):
 		return misuse(findCluster+" With --local, the job reads this machine's files alone.", "each: needs a cluster")
+	case embedded && spec.Uses(wire.Stored):
+		return misuse(findCluster, "mr: needs a cluster: the embedded node keeps no datasets")
 	case f.asJSON && !f.dryRun:
 		return misuse(`"mrnode status --json" describes a job.`, "--json is only for --dry-run")
 	case !embedded && (given("slots") || given("memory")):
@@ -123,7 +128,7 @@ func (f *runFlags) runOnCluster(cmd *cobra.Command, job client.Job) error {
 		return dryRun(cmd.Context(), c, job.Spec, f.asJSON)
 	}
 	display := showProgress(cmd)
-	job.Progress = display.upload
+	job.Progress = display.transfer("upload")
 	id, err := c.Submit(cmd.Context(), job)
 	display.clear()
 	if err != nil {

@@ -83,7 +83,7 @@ func follow(ctx context.Context, c *client.Client, display *progress, id wire.Jo
 	destination := cmp.Or(want.dir, job.Output.String())
 	switch {
 	case job.Uncollected:
-		if err := collect(ctx, c, id, destination); err != nil {
+		if err := collect(ctx, c, display, id, destination); err != nil {
 			return err
 		}
 	case want.required:
@@ -98,12 +98,17 @@ func follow(ctx context.Context, c *client.Client, display *progress, id wire.Jo
 }
 
 // collect brings an output back to dir, or to standard output if dir is empty.
-func collect(ctx context.Context, c *client.Client, id wire.JobID, dir string) (err error) {
+func collect(ctx context.Context, c *client.Client, display *progress, id wire.JobID, dir string) (err error) {
+	bar := display.transfer("fetch")
 	if dir == "" {
-		err = toStdout(ctx, func(w io.Writer) error { return c.Stream(ctx, id, w) })
+		if info, err := os.Stdout.Stat(); err != nil || !info.Mode().IsRegular() {
+			bar = nil // the output, or what a pipeline makes of it, may be going to the same terminal
+		}
+		err = toStdout(ctx, func(w io.Writer) error { return c.Stream(ctx, id, w, bar) })
 	} else {
-		err = c.Fetch(ctx, id, dir)
+		err = c.Fetch(ctx, id, dir, bar)
 	}
+	display.clear()
 	if err == nil {
 		return nil
 	}

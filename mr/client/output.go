@@ -18,15 +18,15 @@ import (
 
 // Fetch brings back the output that a succeeded job left in the cluster, as the directory dir, all or nothing.
 // Once it is safe here the cluster deletes its copy. On error that copy stays.
-func (c *Client) Fetch(ctx context.Context, job wire.JobID, dir string) error {
-	return c.collect(ctx, job, func(manifest wire.Manifest, write partWriter) error {
+func (c *Client) Fetch(ctx context.Context, job wire.JobID, dir string, progress Progress) error {
+	return c.collect(ctx, job, progress, func(manifest wire.Manifest, write partWriter) error {
 		return files.Fetch(dir, manifest, write)
 	})
 }
 
 // Stream is [Client.Fetch] to a writer, which gets the parts in order.
-func (c *Client) Stream(ctx context.Context, job wire.JobID, w io.Writer) error {
-	return c.collect(ctx, job, func(manifest wire.Manifest, write partWriter) error {
+func (c *Client) Stream(ctx context.Context, job wire.JobID, w io.Writer, progress Progress) error {
+	return c.collect(ctx, job, progress, func(manifest wire.Manifest, write partWriter) error {
 		return concatenate(w, manifest, write)
 	})
 }
@@ -59,13 +59,17 @@ func Cat(dir string, w io.Writer) error {
 // partWriter writes one part's bytes to w.
 type partWriter func(part wire.Part, w io.Writer) error
 
-func (c *Client) collect(ctx context.Context, job wire.JobID, keep func(wire.Manifest, partWriter) error) error {
+func (c *Client) collect(ctx context.Context, job wire.JobID, progress Progress, keep func(wire.Manifest, partWriter) error) error {
 	manifest, err := call(ctx, c, rpc.Result, job)
 	if err != nil {
 		return err
 	}
+	meter := &meter{progress: progress}
+	for _, part := range manifest.Parts {
+		meter.total += part.Size
+	}
 	err = keep(manifest, func(part wire.Part, w io.Writer) error {
-		return blob.Copy(ctx, chunks{c}, wire.Owner{Job: job, Purpose: wire.ForOutput}, part.Blob, w)
+		return blob.Copy(ctx, chunks{c}, wire.Owner{Job: job, Purpose: wire.ForOutput}, part.Blob, io.MultiWriter(w, meter))
 	})
 	if err != nil {
 		return err

@@ -17,8 +17,9 @@ import (
 // Job is a job to submit.
 type Job struct {
 	Spec     wire.JobSpec
-	Program  []byte                  // an executable for Spec.Platform
-	Progress func(sent, total int64) // if set, is told how much of the input on this machine has been read for upload
+	Program  []byte   // an executable for Spec.Platform
+	Files    []string // on this machine; each appears under its base name in every attempt's directory
+	Progress Progress // of the upload of the input on this machine
 }
 
 // Submit uploads a job and returns its ID once the cluster has it safe. If a job with the same
@@ -27,9 +28,12 @@ type Job struct {
 // On error there is no job, unless the answer to the very last call was what got lost.
 func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 	spec := job.Spec
+	resources, err := listResources(job.Files)
+	if err != nil {
+		return 0, err
+	}
 	inputs, refusal := checkLocal(spec)
 	if comesBack(spec.Output) { // whoever collects it may be in another directory
-		var err error
 		if spec.Output.Path, err = filepath.Abs(spec.Output.Path); err != nil {
 			return 0, err
 		}
@@ -51,16 +55,26 @@ func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 
 	if err = refusal; err == nil {
 		err = c.whileLeased(ctx, reserved.ID, func(ctx context.Context) error {
-			return c.deliver(ctx, reserved.ID, job, inputs)
+			return c.deliver(ctx, reserved.ID, job, resources, inputs)
 		})
 	}
 	if err != nil {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.limits.parting)
-		defer cancel()
-		_, _ = call(ctx, c, rpc.Abandon, reserved.ID) // failing that, the lease runs out
+		c.abandon(ctx, reserved.ID)
 		return 0, err
 	}
 	return reserved.ID, nil
+}
+
+// abandon drops an upload, even if ctx has ended.
+func (c *Client) abandon(ctx context.Context, id wire.JobID) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.limits.parting)
+	defer cancel()
+	_, _ = call(ctx, c, rpc.Abandon, id) // failing that, the lease runs out
+}
+
+func (c *Client) acknowledged(ctx context.Context, job wire.JobID) bool {
+	_, err := c.Status(ctx, job)
+	return err == nil
 }
 
 // checkLocal lists the inputs that lie on this machine, and checks an output that is to come back to it.
@@ -105,24 +119,26 @@ func (c *Client) whileLeased(ctx context.Context, job wire.JobID, work func(cont
 	return err
 }
 
-// deliver uploads a reserved job's program and inputs, and queues it.
-func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, inputs []wire.PackedFile) error {
+// deliver uploads a reserved job's program, resources and inputs, and queues it.
+func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources []resource, inputs []wire.PackedFile) error {
 	control := wire.Owner{Job: id, Purpose: wire.ForControl}
 	var payload wire.Payload
 	uploads, uploading := errgroup.WithContext(ctx)
 	uploads.Go(func() (err error) {
-		payload.Program, err = blob.Write(uploading, chunks{c}, control, bytes.NewReader(job.Program))
+		payload.Program, err = blob.Write(uploading, reusing{chunks{c}}, control, bytes.NewReader(job.Program))
+		return err
+	})
+	uploads.Go(func() (err error) {
+		payload.Resources, err = c.sendResources(uploading, control, resources)
 		return err
 	})
 	if len(inputs) > 0 {
 		uploads.Go(func() error {
-			source := newInputReader(inputs, job.Progress)
-			defer source.close()
-			data, err := blob.Write(uploading, chunks{c}, wire.Owner{Job: id, Purpose: wire.ForInput}, source)
+			upload, err := c.pack(uploading, wire.Owner{Job: id, Purpose: wire.ForInput}, inputs, job.Progress)
 			if err != nil {
 				return err
 			}
-			payload.Upload, err = blob.Save(uploading, chunks{c}, control, wire.Pack{Data: data, Files: inputs})
+			payload.Upload, err = blob.Save(uploading, chunks{c}, control, upload)
 			return err
 		})
 	}

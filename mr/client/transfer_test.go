@@ -153,7 +153,7 @@ func TestFetchOutlivesItsNode(t *testing.T) {
 	parts := [][]byte{noise(wire.ChunkSize + 1), nil, noise(3)}
 	f.succeed(parts...)
 	dir := filepath.Join(t.TempDir(), "out")
-	check(t, f.client(0).Fetch(bounded(t), theJob, dir))
+	check(t, f.client(0).Fetch(bounded(t), theJob, dir, nil))
 	var got bytes.Buffer
 	check(t, Cat(dir, &got))
 	if !bytes.Equal(got.Bytes(), slices.Concat(parts...)) || f.count(string(rpc.Collect)) != 1 || !f.nodes[0].dead.Load() {
@@ -172,13 +172,13 @@ func TestOutputIsCollectedOnlyOnceItIsSafe(t *testing.T) {
 	c := f.client(0)
 	reader, writer := io.Pipe()
 	reader.Close()
-	if err := c.Stream(bounded(t), theJob, writer); !errors.Is(err, io.ErrClosedPipe) {
+	if err := c.Stream(bounded(t), theJob, writer, nil); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("a closed pipe gave %v", err)
 	}
 	f.mu.Lock()
 	f.manifest.Parts[1].XXH3 = f.manifest.Parts[0].XXH3
 	f.mu.Unlock()
-	if err := c.Stream(bounded(t), theJob, io.Discard); err == nil || !strings.Contains(err.Error(), "damaged") {
+	if err := c.Stream(bounded(t), theJob, io.Discard, nil); err == nil || !strings.Contains(err.Error(), "damaged") {
 		t.Errorf("a wrong checksum gave %v", err)
 	}
 	if f.count(string(rpc.Collect)) != 0 {
@@ -193,7 +193,7 @@ func TestOutageAfterTheOutputIsSafeIsNoFailure(t *testing.T) {
 	c := f.client(0)
 	c.limits.parting = 50 * time.Millisecond
 	var got bytes.Buffer
-	check(t, c.Stream(bounded(t), theJob, &got))
+	check(t, c.Stream(bounded(t), theJob, &got, nil))
 	if got.String() != "a\nb\n" || !strings.Contains(strings.Join(f.told(), "\n"), "kill --discard 7") {
 		t.Errorf("wrote %q and told %q", got.String(), f.told())
 	}

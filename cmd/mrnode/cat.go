@@ -1,0 +1,71 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"io"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+)
+
+func catCommand() *cobra.Command {
+	var cluster target
+	var on labelsFlag
+	cmd := &cobra.Command{
+		Use:   "cat LOCATION...",
+		Short: "Print the files at any location as text",
+		Long: `Print the files that a job would read at a location, in order: of an output, its
+parts. Compressed files and mrnode's binary format are shown as text.
+
+A node reads shared:, each: and s3:// for the command, within its --allow paths
+and with its own credentials. each: prints every node's files, node by node.`,
+		Example: `  mrnode cat mr:counts | head
+  mrnode cat results
+  mrnode cat each:/etc/app/version --on site=north`,
+		Args: arguments("LOCATION..."),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			locations := make([]wire.Location, len(args))
+			for i, arg := range args {
+				if locations[i], err = parseLocation(arg); err != nil {
+					return err
+				}
+			}
+			if len(on) > 0 && !slices.ContainsFunc(locations, func(l wire.Location) bool { return !l.Scheme.InChunks() }) {
+				return misuse("Leave it out.", "--on is only for locations that a node reads")
+			}
+			read := func(l wire.Location, visit client.Visit) error { return client.ReadLocal(l.Path, visit) }
+			if slices.ContainsFunc(locations, func(l wire.Location) bool { return l.Scheme != wire.Client }) {
+				c, err := cluster.connect(cmd)
+				if err != nil {
+					return err
+				}
+				defer c.Close()
+				read = func(l wire.Location, visit client.Visit) error { return c.Read(cmd.Context(), l, on, visit) }
+			}
+			return toStdout(cmd.Context(), func(w io.Writer) error { return printFiles(w, locations, read) })
+		},
+	}
+	cluster.add(cmd)
+	cmd.Flags().Var(&on, "on", "read only through nodes with this label (repeatable)")
+	return cmd
+}
+
+func printFiles(w io.Writer, locations []wire.Location, read func(wire.Location, client.Visit) error) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	for _, l := range locations {
+		err := read(l, func(name string, content io.Reader) error { return copyAsText(out, name, content) })
+		if err := cmp.Or(err, out.Flush()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyAsText(w io.Writer, _ string, r io.Reader) error {
+	_, err := io.Copy(w, r)
+	return err
+}

@@ -1,0 +1,173 @@
+package main
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+)
+
+// parseDataset gives the name in mr:NAME.
+func parseDataset(text string) (string, error) {
+	name, ok := strings.CutPrefix(text, wire.Stored.Prefix())
+	if !ok {
+		return "", misuse("Write it as mr:NAME.", "%q does not name a dataset", text)
+	}
+	if err := wire.CheckDatasetName(name); err != nil {
+		return "", usageError{err}
+	}
+	return name, nil
+}
+
+// datasetArguments checks the arguments that are named. Those that pick chooses must be datasets, and the rest plain paths.
+func datasetArguments(pick func(i, count int) bool, names ...string) cobra.PositionalArgs {
+	return cobra.MatchAll(arguments(names...), func(cmd *cobra.Command, args []string) error {
+		for i, arg := range args {
+			if pick(i, len(args)) {
+				if _, err := parseDataset(arg); err != nil {
+					return err
+				}
+			} else if l, err := parseLocation(arg); err != nil || l.Scheme != wire.Client {
+				return misuse("", "%s needs a path on this machine, not %q", cmd.Name(), arg)
+			}
+		}
+		return nil
+	})
+}
+
+func firstArgument(i, _ int) bool { return i == 0 }
+
+func lastArgument(i, count int) bool { return i == count-1 }
+
+func everyArgument(_, _ int) bool { return true }
+
+// datasetName is [parseDataset] for an argument that has been checked.
+func datasetName(arg string) string { return strings.TrimPrefix(arg, wire.Stored.Prefix()) }
+
+func putCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "put PATH... mr:NAME",
+		Short: "Store files in the cluster as a new dataset",
+		Long: `Store files in the cluster as a new dataset, in three copies.
+
+A PATH is a file, a directory or a quoted glob, as for "mrnode run -i": names that
+begin with _ or . are left out unless they are named outright. Files keep their
+paths from the deepest directory that holds them all. The dataset appears only
+once all its copies are on disk, and never changes.`,
+		Example: `  mrnode put logs mr:logs
+  mrnode put '2026-*/access.log.gz' mr:access/2026`,
+		Args: datasetArguments(lastArgument, "PATH", "mr:NAME..."),
+	}
+	return withCluster(cmd, func(cmd *cobra.Command, c *client.Client, args []string) error {
+		display, target := showProgress(cmd), args[len(args)-1]
+		contents, err := c.Put(cmd.Context(), datasetName(target), args[:len(args)-1], display.transfer("upload"))
+		display.clear()
+		if err != nil {
+			return fmt.Errorf("cannot put %s: %w", target, err)
+		}
+		say("%s holds %s (%s)", target, plural(contents.Files, "file"), formatSize(contents.Bytes))
+		if copies, err := c.Copies(cmd.Context()); err == nil && copies < wire.Copies {
+			say("it is on only %s, which is all that take data now; it gets %d copies as nodes join or return", plural(copies, "node"), wire.Copies)
+		}
+		return nil
+	})
+}
+
+func getCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "get mr:NAME DIR",
+		Short:   "Copy a dataset to a new directory",
+		Long:    "Copy a dataset to a new directory, which appears only once all of it is checked and on disk.",
+		Example: "  mrnode get mr:counts counts",
+		Args:    datasetArguments(firstArgument, "mr:NAME", "DIR"),
+	}
+	return withCluster(cmd, func(cmd *cobra.Command, c *client.Client, args []string) error {
+		display := showProgress(cmd)
+		defer display.clear()
+		return c.Get(cmd.Context(), datasetName(args[0]), args[1], display.transfer("fetch"))
+	})
+}
+
+func rmCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "rm mr:NAME...",
+		Short:   "Remove datasets",
+		Long:    "Remove datasets. A name is free at once; the space is, when the last job that reads the dataset has ended.",
+		Example: "  mrnode rm mr:logs",
+		Args:    datasetArguments(everyArgument, "mr:NAME..."),
+	}
+	return withCluster(cmd, func(cmd *cobra.Command, c *client.Client, args []string) error {
+		for _, arg := range args {
+			if err := c.RemoveDataset(cmd.Context(), datasetName(arg)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+type datasetView struct {
+	Name    string    `json:"name"`
+	Files   int       `json:"files"`
+	Bytes   int64     `json:"bytes"`
+	Created time.Time `json:"created"`
+}
+
+type fileView struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+}
+
+func lsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "ls [mr:NAME]",
+		Short: "List the datasets, or the files of one",
+		Example: `  mrnode ls
+  mrnode ls mr:logs --json`,
+		Args: datasetArguments(everyArgument, "[mr:NAME]"),
+	}
+	addJSONFlag(cmd, &asJSON)
+	return withCluster(cmd, func(cmd *cobra.Command, c *client.Client, args []string) error {
+		if len(args) > 0 {
+			list, err := c.DatasetFiles(cmd.Context(), datasetName(args[0]))
+			if err != nil {
+				return err
+			}
+			views := each(list, func(f wire.PackedFile) fileView { return fileView{f.Name, f.Size} })
+			return printList(views, asJSON, []string{"FILE", "BYTES"}, func(f fileView) []string { return []string{f.Name, humanize.Comma(f.Bytes)} })
+		}
+		datasets, err := c.Datasets(cmd.Context())
+		if err != nil {
+			return err
+		}
+		views := each(datasets, func(d wire.Dataset) datasetView {
+			return datasetView{d.Name, d.Files, d.Bytes, time.Unix(0, d.Created).UTC()}
+		})
+		return printList(views, asJSON, []string{"DATASET", "FILES", "SIZE", "CREATED"}, func(d datasetView) []string {
+			return []string{wire.Stored.Prefix() + d.Name, humanize.Comma(int64(d.Files)), formatSize(d.Bytes), d.Created.Local().Format(time.DateTime)}
+		})
+	})
+}
+
+func printList[T any](items []T, asJSON bool, header []string, cells func(T) []string) error {
+	if asJSON {
+		return printJSON(items)
+	}
+	var text bytes.Buffer
+	rows := newTable(&text)
+	rows.row(header...)
+	for _, item := range items {
+		rows.row(cells(item)...)
+	}
+	rows.Flush()
+	_, err := text.WriteTo(os.Stdout)
+	return err
+}
