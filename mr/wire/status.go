@@ -33,8 +33,9 @@ type JobStatus struct {
 	Awaited   []string      `msgpack:"awaited"` // the nodes that are away while their own files are still to be read
 	Error     *Error        `msgpack:"error"`   // why it failed
 
-	Retryable   bool `msgpack:"retryable"`   // it failed or was killed, and its finished work is still kept
-	Uncollected bool `msgpack:"uncollected"` // its output waits in the cluster for a client
+	Retryable   bool `msgpack:"retryable"`        // it failed or was killed, and its finished work is still kept
+	Staged      bool `msgpack:"staged,omitempty"` // staged parts may still lie beside its output
+	Uncollected bool `msgpack:"uncollected"`      // its output waits in the cluster for a client
 
 	// A listing of all jobs leaves these out.
 	Counters []Counter       `msgpack:"counters"` // sorted

@@ -60,6 +60,7 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 		Maps:        phase(logged, j, wire.MapTask),
 		Reduces:     phase(logged, j, wire.ReduceTask),
 		Retryable:   logged.State.Ended() && !logged.Released,
+		Staged:      logged.Staged,
 		Uncollected: logged.Uncollected,
 	}
 	if status.State == wire.JobQueued && status.Maps.Running+status.Reduces.Running > 0 {
