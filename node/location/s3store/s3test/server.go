@@ -3,8 +3,10 @@ package s3test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -45,16 +47,20 @@ type Server struct {
 // Need starts the server unless it is running, or skips the test if SeaweedFS is not installed.
 func (s *Server) Need(t testing.TB) {
 	t.Helper()
-	weed, err := exec.LookPath("weed")
-	if err != nil {
+	if s.Start(); errors.Is(s.err, exec.ErrNotFound) {
 		t.Skip(`this test needs SeaweedFS's "weed" on PATH; conda-forge has it as seaweedfs`)
 	}
-	if s.once.Do(func() { s.err = s.start(weed) }); s.err != nil {
-		t.Fatal(s.err)
-	}
+	check(t, s.err)
 }
 
-func (s *Server) start(weed string) (err error) {
+// Start takes about 15 s, nearly all of them idle, so it pays to call it early and in the background.
+func (s *Server) Start() { s.once.Do(func() { s.err = s.start() }) }
+
+func (s *Server) start() (err error) {
+	weed, err := exec.LookPath("weed")
+	if err != nil {
+		return err
+	}
 	if s.dir, err = os.MkdirTemp("", "s3test"); err != nil {
 		return err
 	}
@@ -65,7 +71,7 @@ func (s *Server) start(weed string) (err error) {
 	}
 	args := []string{
 		"-logtostderr", "server", "-dir=.", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-master.peers=none",
-		"-master.volumeSizeLimitMB=256", "-volume.max=32", "-volume.minFreeSpace=0", "-filer", "-filer.localSocket=filer.sock",
+		"-volume.minFreeSpace=0", "-filer", "-filer.localSocket=filer.sock",
 		"-s3", "-s3.config=s3.json", "-s3.ip.bind=127.0.0.1", "-s3.localSocket=s3.sock", "-s3.iam=false", "-s3.port.iceberg=0",
 	}
 	flags := []string{"s3.port", "s3.port.grpc", "master.port", "master.port.grpc", "volume.port", "volume.port.grpc", "filer.port", "filer.port.grpc"}
@@ -83,7 +89,9 @@ func (s *Server) start(weed string) (err error) {
 
 	var log bytes.Buffer
 	cmd := exec.Command(weed, args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, []string{"HOME=" + s.dir, "TMPDIR=" + s.dir}, &log, &log, endWithParent()
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = s.dir, &log, &log, endWithParent()
+	// One volume is enough, and a new master pauses before it makes a second.
+	cmd.Env = []string{"HOME=" + s.dir, "TMPDIR=" + s.dir, "WEED_MASTER_VOLUME_GROWTH_COPY_1=1"}
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -96,20 +104,20 @@ func (s *Server) start(weed string) (err error) {
 		close(s.exited)
 	}()
 	if err := s.awaitReady(ctx, addr); err != nil {
-		s.Close()
+		s.stop()
 		return fmt.Errorf("SeaweedFS did not start: %w\n%s", err, &log)
 	}
 	return nil
 }
 
-// awaitReady waits until an object can be stored.
+// awaitReady waits until objects can be stored. A new master takes one, and then none until it has warmed up.
 func (s *Server) awaitReady(ctx context.Context, addr string) error {
 	for ; ; time.Sleep(50 * time.Millisecond) {
 		conn, err := net.Dial("tcp", addr)
 		if err == nil {
 			conn.Close()
 			_ = s.Client.MakeBucket(ctx, Bucket, minio.MakeBucketOptions{}) // the write tells whether it is there
-			err = s.put(ctx, "ready", strings.Repeat("x", 1<<20))
+			err = cmp.Or(s.put(ctx, "ready/1", "x"), s.put(ctx, "ready/2", "x"))
 		}
 		if err == nil || ctx.Err() != nil {
 			return err
@@ -131,11 +139,22 @@ func freePorts(count int) (ports []string, err error) {
 
 // Close ends the server, if it was started, and removes its data.
 func (s *Server) Close() {
+	s.once.Do(func() {}) // waits for a start that is under way
+	s.stop()
+}
+
+func (s *Server) stop() {
 	if s.process != nil {
 		_ = s.process.Kill()
 		<-s.exited
 	}
 	os.RemoveAll(s.dir)
+	for _, port := range s.ports { // no flag moves these
+		sockets, _ := filepath.Glob("/tmp/seaweedfs-*-grpc-" + port + ".sock")
+		for _, socket := range sockets {
+			os.Remove(socket)
+		}
+	}
 }
 
 // Env gives the variables for a node that is to use the server, by way of endpoint, and nothing of its user's own.
