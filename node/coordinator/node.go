@@ -117,6 +117,10 @@ func (c *Core) rosterChanged() {
 	for _, member := range c.state.Members {
 		c.meet(member.ID).member = &member
 	}
+	// Jobs are placed anew at the next decision, but an event before it must not meet a host that is no member.
+	for _, j := range c.jobs {
+		j.hosts = slices.DeleteFunc(j.hosts, func(n *node) bool { return n.member == nil })
+	}
 	c.forgetStrangers()
 }
 
