@@ -24,9 +24,9 @@ type box struct {
 	index    int
 	profile  raftfsm.Profile
 	skew     time.Duration
-	slowness time.Duration // how many times as long its tasks take
-	flaky    bool          // tasks fail here that would not elsewhere
-	scrapped bool          // it never starts again
+	slowness int  // how many times as long its tasks take
+	flaky    bool // tasks fail here that would not elsewhere
+	scrapped bool // it never starts again
 
 	disk    disk
 	process *process // nil while it is down

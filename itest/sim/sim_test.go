@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seeds    = flag.Uint64("seeds", 1000, "how many seeds to run, counting from 1")
+	seeds    = flag.Uint64("seeds", 600, "how many seeds to run, counting from 1")
 	seed     = flag.Uint64("seed", 0, "run only this seed, and print its trace")
 	failures = flag.Int64("failures", 5, "stop after this many seeds have failed")
 )

@@ -6,12 +6,14 @@ import "time"
 func (w *world) storm() {
 	w.stormy = true
 	length := 5*time.Second + w.upTo(20*time.Second)
+	fury := oneOf(w.dice, 1, 1, 1, 3) // how many times the usual length, work and trouble
+	length *= time.Duration(fury)
 	during := func(times int, happen func()) {
-		for range times {
+		for range times * fury {
 			w.after(w.upTo(length), happen)
 		}
 	}
-	for range 1 + w.IntN(3) {
+	for range (1 + w.IntN(3)) * fury {
 		w.after(w.upTo(length/2), func() { w.submit(w.newProgram()) })
 	}
 	during(w.IntN(6), w.meddle)
@@ -19,7 +21,7 @@ func (w *world) storm() {
 		w.crash, w.cutPower, w.blackOut, w.terminate, w.freeze, w.wipe, w.isolate, w.split, w.dropOneWay, w.firewall,
 		w.breakStream, w.campaign, w.fillDisk, w.corrupt, w.rot, w.slowDown, w.makeFlaky, w.administer,
 	}
-	for range 1 + w.IntN(4) {
+	for range fury + w.IntN(4) {
 		fault := oneOf(w.dice, faults...)
 		during(1+w.IntN(5), func() { fault(w.victim()) })
 	}

@@ -27,7 +27,7 @@ type task struct {
 func (p *process) begin(job wire.Job, a wire.Assignment, digests []wire.Digest) {
 	w, program, id := p.w, p.w.ledger.programs[job.Spec.Key], a.Attempt.Task
 	t := &task{Attempt: a.Attempt, host: p, program: program, manifest: a.Manifest, digests: digests, began: w.now}
-	t.takes = (program.taskTime + w.upTo(program.taskTime)) * p.slowness
+	t.takes = (program.taskTime + w.upTo(program.taskTime)) * time.Duration(p.slowness)
 	if id.Kind != wire.MapTask && id.Kind != wire.ReduceTask {
 		t.takes /= 4
 	} else if program.shows(dawdlesOften, id) && w.chance(50) {
