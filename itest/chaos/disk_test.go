@@ -4,6 +4,8 @@ package chaos
 
 import (
 	"context"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -142,17 +144,12 @@ func TestPowerLossDuringSnapshot(t *testing.T) {
 	running.awaitBegun(mapTasks + reducers)
 	acknowledged := newJob(t, c, input, "wait=end task=map-0").submit()
 
-	for torn := false; !torn; {
-		awaitSnapshot(t, c)
-		must(t, c.CutPower(running.ctx, newRandom(*firstSeed, 0), c.Hosts...))
-		for _, h := range c.Hosts {
-			partial, _ := filepath.Glob(filepath.Join(snapshotDir(h), "*.tmp"))
-			torn = torn || len(partial) > 0
-		}
-		for _, h := range []*lab.Host{c.Hosts[2], c.Hosts[0], c.Hosts[1]} {
-			must(t, h.Start())
-		}
+	killDuringSnapshot(t, c)
+	must(t, c.CutPower(running.ctx, newRandom(*firstSeed, 0), c.Hosts...))
+	if partial, _ := filepath.Glob(filepath.Join(c.Dir, "n?", "node", "state", "raft", "snapshots", "*.tmp")); len(partial) == 0 {
+		t.Error("no node is left with half a snapshot")
 	}
+	must(t, lab.Boot(c.Hosts[2], c.Hosts[0], c.Hosts[1]))
 	for _, j := range []*job{finished, uncollected, running, acknowledged} {
 		must(t, j.board.Open("end"))
 		j.finish()
@@ -160,30 +157,41 @@ func TestPowerLossDuringSnapshot(t *testing.T) {
 	awaitRest(t, c)
 }
 
-func snapshotDir(h *lab.Host) string { return filepath.Join(h.Dir, "state", "raft", "snapshots") }
-
-// awaitSnapshot lengthens the log, and returns the moment that any node begins a snapshot.
-func awaitSnapshot(t *testing.T, c *lab.Cluster) {
-	fd, err := unix.InotifyInit1(unix.IN_CLOEXEC | unix.IN_NONBLOCK)
-	must(t, err)
-	news := os.NewFile(uintptr(fd), "inotify")
-	defer news.Close()
-	for _, h := range c.Hosts {
-		_, err := unix.InotifyAddWatch(fd, snapshotDir(h), unix.IN_CREATE)
-		must(t, err)
+// killDuringSnapshot lengthens the log, and kills every node once one has written a snapshot's state and
+// is about to complete its description. The kernel holds up each opening of a file until it has been looked at here.
+func killDuringSnapshot(t *testing.T, c *lab.Cluster) {
+	fd, err := unix.FanotifyInit(unix.FAN_CLASS_CONTENT|unix.FAN_CLOEXEC|unix.FAN_NONBLOCK, unix.O_RDONLY|unix.O_CLOEXEC)
+	if err != nil {
+		t.Skip("this kernel cannot hold up the opening of a file: ", err)
 	}
-	const entriesBetweenSnapshots = 2048
-	const readers = 32
+	openings := os.NewFile(uintptr(fd), "fanotify")
+	defer openings.Close()
+	for _, h := range c.Hosts {
+		if err := unix.FanotifyMark(fd, unix.FAN_MARK_ADD|unix.FAN_MARK_FILESYSTEM, unix.FAN_OPEN_PERM, unix.AT_FDCWD, h.Disk.Dir); err != nil {
+			t.Skip("this kernel cannot hold up the opening of a file: ", err)
+		}
+	}
+	const entriesBetweenSnapshots, readers = 2048, 32
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	for range readers {
 		go func() {
-			for range entriesBetweenSnapshots/readers + 2 {
+			for range entriesBetweenSnapshots/readers + 1 {
 				_, _ = c.Client.Jobs(ctx) // each proves the lead with an entry
 			}
 		}()
 	}
-	must(t, news.SetReadDeadline(time.Now().Add(timeLimit)))
-	_, err = news.Read(make([]byte, 4096))
-	must(t, err)
+	must(t, openings.SetReadDeadline(time.Now().Add(timeLimit)))
+	for described := map[string]bool{}; ; {
+		var opening unix.FanotifyEventMetadata
+		must(t, binary.Read(openings, binary.NativeEndian, &opening))
+		path, err := os.Readlink(fmt.Sprint("/proc/self/fd/", opening.Fd))
+		must(t, errors.Join(err, unix.Close(int(opening.Fd))))
+		if described[path] {
+			lab.Kill(c.Hosts...)
+			return
+		}
+		described[path] = strings.HasSuffix(path, ".tmp/meta.json")
+		must(t, binary.Write(openings, binary.NativeEndian, unix.FanotifyResponse{Fd: opening.Fd, Response: unix.FAN_ALLOW}))
+	}
 }

@@ -22,9 +22,8 @@ import (
 
 // request is a call about the job with one key.
 type request struct {
-	verb    string // submit, list, status or kill
-	key     string
-	endless bool // the job can't succeed
+	verb string // submit, list, status or kill
+	key  string
 }
 
 // fate is a job's state, without the difference between queued and running.
@@ -62,11 +61,11 @@ func step(state seen, r request, reply seen) (bool, seen) {
 	case state.fate != active && state.fate != sealed:
 		return reply.fate == state.fate, state
 	case reply.fate == succeeded:
-		return !r.endless, reply
+		return true, reply
 	case r.verb != "kill":
 		return reply.fate == active, state
 	case reply.fate == active:
-		return !r.endless, seen{state.id, sealed}
+		return true, seen{state.id, sealed}
 	default:
 		return reply.fate == killed && state.fate == active, reply
 	}
@@ -120,15 +119,20 @@ type users struct {
 	history []porcupine.Operation
 }
 
-// keyLife is how long a key is among those that are being asked about.
-const keyLife = 1500 * time.Millisecond
+func (u *users) answered() int {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	return len(u.history)
+}
+
+// callsPerKey is how soon a new key joins those that are being asked about, and the oldest leaves them.
+const callsPerKey = 25
 
 func (u *users) choose(random *rand.Rand) request {
-	number := int(3*time.Since(u.began)/keyLife) + random.IntN(3)
-	r := request{key: fmt.Sprint("key-", number), endless: number%2 == 0}
+	r := request{key: fmt.Sprint("key-", u.answered()/callsPerKey+random.IntN(3))}
 	verbs := []string{"submit", "list", "list"}
 	if _, known := u.ids.Load(r.key); known {
-		verbs = append(verbs, "status", "status", "status", "status", "status", "status", "kill")
+		verbs = slices.Concat(verbs, slices.Repeat([]string{"status"}, 16), []string{"kill"})
 	}
 	r.verb = verbs[random.IntN(len(verbs))]
 	return r
@@ -139,11 +143,8 @@ func (u *users) call(ctx context.Context, c *client.Client, r request) (seen, er
 	id, _ := known.(wire.JobID)
 	switch r.verb {
 	case "submit":
-		job := u.cluster.Trial(u.input, 1)
+		job := u.cluster.Trial(u.input, 1, "sleep=100ms")
 		job.Spec.Key, job.Spec.Name = r.key, r.key
-		if r.endless {
-			job.Spec.Args = []string{"hang"}
-		}
 		id, err := c.Submit(ctx, job)
 		return seen{id: id}, err
 	case "list":
@@ -156,7 +157,7 @@ func (u *users) call(ctx context.Context, c *client.Client, r request) (seen, er
 		status, err := c.Status(ctx, id)
 		return see(status), err
 	default:
-		status, err := c.Kill(ctx, id)
+		status, err := c.Discard(ctx, id)
 		return see(status), err
 	}
 }
@@ -184,8 +185,6 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 	if theLab.Lacks(shape) != nil {
 		shape = lab.Shape{Nodes: 3}
 	}
-	// Endless jobs that nobody kills must leave slots for the others.
-	shape.Prepare = func(h *lab.Host) { h.Flags = []string{"--slots", "16"} }
 	c := start(t, shape)
 	input, err := c.NewInput(1, 10)
 	must(t, err)
@@ -208,7 +207,6 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 			}
 		})
 	}
-	answered := func() int { u.mu.Lock(); defer u.mu.Unlock(); return len(u.history) }
 
 	// Those that can depose a leader are the ones that could make the cluster contradict itself.
 	kinds := slices.DeleteFunc(faultsFor(shape), func(f fault) bool { return !slices.Contains(deposing, f.name) })
@@ -217,8 +215,8 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 	}
 	s, random := &storm{t: t, ctx: ctx, cluster: c}, newRandom(*firstSeed, 0)
 	for _, f := range kinds {
-		before := answered()
-		s.until(func() bool { return answered() >= before+50 || t.Failed() })
+		before := u.answered()
+		s.until(func() bool { return u.answered() >= before+4*callsPerKey || t.Failed() })
 		s.strike(f, c.Leader(), random)
 		s.pass()
 	}
@@ -241,7 +239,10 @@ func TestHistoriesAreLinearizable(t *testing.T) {
 	}
 	for _, history := range jobModel.Partition(u.history) {
 		if verdict := porcupine.CheckOperationsTimeout(jobModel, history, timeLimit); verdict != porcupine.Ok {
-			t.Errorf("this history is %s: %+v", verdict, history)
+			t.Errorf("the history of %s is %s:", history[0].Input.(request).key, verdict)
+			for _, op := range history {
+				t.Logf("%v to %v: %s gave %+v", time.Duration(op.Call), time.Duration(op.Return), op.Input.(request).verb, op.Output)
+			}
 		}
 	}
 }

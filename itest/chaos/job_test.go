@@ -126,7 +126,7 @@ func (j *job) finish() result {
 		}
 		must(j.t, os.RemoveAll(path))
 	} else {
-		must(j.t, j.cluster.Client.Stream(j.ctx, j.id, &output))
+		must(j.t, j.cluster.Client.Stream(j.ctx, j.id, &output, nil))
 	}
 
 	got, want := slices.Sorted(strings.Lines(output.String())), j.sequential()

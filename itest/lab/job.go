@@ -66,15 +66,17 @@ func (b Board) Open(gate string) error {
 }
 
 // Start is an attempt that has come to its first record or key.
-type Start struct{ Task, Node string }
+type Start struct {
+	Task, Node string
+	PID        int
+}
 
 // Starts lists them in order.
 func (b Board) Starts() (starts []Start) {
 	journal, _ := os.ReadFile(filepath.Join(string(b), "journal")) // there is none before the first
 	for line := range bytes.Lines(journal) {
 		var start Start
-		var pid int
-		if _, err := fmt.Sscanf(string(line), "start %s %s %d\n", &start.Task, &start.Node, &pid); err == nil {
+		if _, err := fmt.Sscanf(string(line), "start %s %s %d\n", &start.Task, &start.Node, &start.PID); err == nil {
 			starts = append(starts, start)
 		}
 	}
