@@ -128,7 +128,7 @@ func discard(ctx context.Context, c *client.Client, id wire.JobID) {
 	ctx, cancel := context.WithTimeout(ctx, discardLimit)
 	defer cancel()
 	status, err := c.Discard(ctx, id)
-	for err == nil && (status.Retryable || !status.State.Ended()) {
+	for err == nil && (status.Retryable || status.Staged || !status.State.Ended()) {
 		time.Sleep(2 * time.Millisecond)
 		status, err = c.Status(ctx, id)
 	}
