@@ -185,8 +185,8 @@ func (s *Store) DropChunk(c Chunk) error {
 	return nil
 }
 
-// Lend puts data in a file that has no name, and so goes when it is closed. It is never synced.
-func (s *Store) Lend(data []byte) (*os.File, error) {
+// Lend puts a chunk in a file that has no name, and so goes when it is closed. It is never synced.
+func (s *Store) Lend(c Chunk, data []byte) (*os.File, error) {
 	if err := s.disk.room(int64(len(data))); err != nil {
 		return nil, err
 	}
@@ -197,11 +197,25 @@ func (s *Store) Lend(data []byte) (*os.File, error) {
 	if err = os.Remove(file.Name()); err == nil {
 		_, err = file.WriteAt(data, 0)
 	}
+	if err == nil {
+		sum := xxh3.New()
+		_, _ = sum.Write(data) // hashing cannot fail
+		_, err = file.WriteAt(trailer(sum, c.Hash, uint32(len(data)), chunkVersion), int64(len(data)))
+	}
 	if err != nil {
 		file.Close()
 		return nil, s.disk.fail(err)
 	}
 	return file, nil
+}
+
+// Recheck checks a file from [Store.OpenChunk] or [Store.Lend] again. Whoever has read from one may
+// have had its pages from the disk anew, after the first check.
+func Recheck(file *os.File, c Chunk) error {
+	if err := checkChunk(file, c, nil); err != nil {
+		return fmt.Errorf("%s was damaged while it was being read: %w", c, err)
+	}
+	return nil
 }
 
 // removeChunk deletes an open file, unless a good copy has taken its place meanwhile.

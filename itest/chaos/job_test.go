@@ -138,7 +138,9 @@ func (j *job) finish() result {
 			j.t.Errorf("job %s should have the counter %v, and has %v", j.id, counter, status.Counters)
 		}
 	}
-	return result{output.Bytes(), status.Counters}
+	// Where the input was found is the one thing that does depend on who ran what.
+	locality := func(c wire.Counter) bool { return c.Name == "local-input-bytes" || c.Name == "fetched-input-bytes" }
+	return result{output.Bytes(), slices.DeleteFunc(status.Counters, locality)}
 }
 
 // sequential gives the lines that the job must write, sorted.

@@ -3,8 +3,10 @@
 package chaos
 
 import (
+	"bytes"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -28,4 +30,27 @@ func TestStoppedTaskEndsWithItsNode(t *testing.T) {
 		}
 		return nil
 	}))
+}
+
+// A chunk is intact when a map opens it, and goes bad before the map has read it all.
+func TestChunkDamagedUnderAMap(t *testing.T) {
+	t.Parallel()
+	c := start(t, lab.Shape{Nodes: 3})
+	input, err := c.NewInput(1, 130_000) // one chunk, and more than a task reads at once
+	must(t, err)
+	j := newJob(t, c, input, "wait=damaged task=map-0 first").uploadInput().submit()
+	j.awaitBegun(1)
+	damaged := false
+	for _, path := range lab.Files(filepath.Join(c.Host(j.board.Starts()[0].Node).Dir, "chunks")) {
+		if data, err := os.ReadFile(path); err == nil && bytes.HasPrefix(data, input.Text) {
+			data[len(input.Text)-2] ^= 1
+			must(t, os.WriteFile(path, data, 0o600))
+			damaged = true
+		}
+	}
+	if !damaged {
+		t.Fatal("the map's node does not have the chunk")
+	}
+	must(t, j.board.Open("damaged"))
+	j.finish()
 }

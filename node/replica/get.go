@@ -36,7 +36,7 @@ func (s *Service) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Has
 	}
 	data, err := s.GetChunk(ctx, owner, hash)
 	if err == nil {
-		file, err = s.config.Store.Lend(data)
+		file, err = s.config.Store.Lend(c, data)
 	}
 	return file, true, err
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type attempt struct {
 	outcome  wire.Outcome
 	input    string // what a map reads, in words
 	locality locality
+	reading  *openChunk
 	ownFiles bool // it reads files of this node's own, whose names mean little without the node's
 }
 
@@ -177,7 +179,7 @@ func (t *attempt) executeOver(ctx context.Context, spans []span, a taskproc.Atte
 	a.Task.SmallFile, a.Read = smallFile, reader.read
 	report, err := t.execute(ctx, a)
 	// A file that changed under the task explains whatever else went wrong.
-	if closeErr := reader.close(); closeErr != nil {
+	if closeErr := cmp.Or(reader.close(), t.leaveChunk()); closeErr != nil {
 		return report, closeErr
 	}
 	if report.ReadError != nil && reader.scheme.InChunks() {

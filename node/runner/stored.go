@@ -7,8 +7,11 @@ import (
 	"os"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
+	"mrnode/store"
 )
 
 // Packs and the four methods after it make an attempt a location.Local.
@@ -48,13 +51,47 @@ func (t *attempt) Packs(ctx context.Context, l wire.Location) (wire.Owner, []wir
 
 func (t *attempt) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, share int64) (*os.File, error) {
 	defer t.keepAlive()()
+	if err := t.leaveChunk(); err != nil {
+		return nil, err
+	}
 	file, fetched, err := t.runner.config.Chunks.OpenChunk(ctx, owner, hash)
+	if err == nil {
+		err = t.enterChunk(file, store.Chunk{Owner: owner, Hash: hash})
+	}
 	if fetched {
 		t.locality.fetched += share
 	} else {
 		t.locality.local += share
 	}
 	return file, nodeFault("fetch input", err)
+}
+
+// openChunk is the chunk that a task is reading, under a descriptor of the attempt's own.
+type openChunk struct {
+	store.Chunk
+	file *os.File
+}
+
+// enterChunk closes file if it fails.
+func (t *attempt) enterChunk(file *os.File, c store.Chunk) error {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		file.Close()
+		return os.NewSyscallError("dup", err)
+	}
+	t.reading = &openChunk{c, os.NewFile(uintptr(fd), file.Name())}
+	return nil
+}
+
+// leaveChunk fails unless the chunk that the task has been reading, if any, is still intact.
+func (t *attempt) leaveChunk() error {
+	c := t.reading
+	if c == nil {
+		return nil
+	}
+	t.reading = nil
+	defer c.file.Close()
+	return nodeFault("read input", store.Recheck(c.file, c.Chunk))
 }
 
 func (t *attempt) Spool() (*os.File, error) {
