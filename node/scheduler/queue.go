@@ -14,6 +14,8 @@ type Task struct {
 	Avoid   []wire.NodeID // where it has gone badly; used only if the job has no other node
 	Never   []wire.NodeID // where it is running already
 	Suspect bool          // nodes have died under it
+
+	again bool // it has come back to the queue
 }
 
 // lookahead is how many tasks that a node must not take are passed over in search of one that it may.
@@ -26,27 +28,33 @@ type Queue struct {
 	// The lines give the order. An index that is no longer waiting is dropped when it is reached.
 	retries, fresh []int
 	atHome         map[wire.NodeID][]int
+	begun          bool // a task has been taken. A step's tasks all come before that, so any that comes later has come back
 }
 
 // Len says how many tasks wait.
 func (q *Queue) Len() int { return len(q.waiting) }
 
-// Put adds a task, or updates it if it waits already. One that has gone badly goes before the
-// others, so that a job that is bound to fail does so early.
+// Put adds a task, or updates it if it waits already. One that has gone badly or has lost its node goes before
+// the others, so that a job that is bound to fail does so early, and what a fault undid is soon made good.
 func (q *Queue) Put(task Task) {
 	if q.waiting == nil {
 		q.waiting, q.atHome = map[int]Task{}, map[wire.NodeID][]int{}
 	}
 	old, waits := q.waiting[task.Index]
+	task.again = old.again || q.begun && !waits
 	q.waiting[task.Index] = task
 	for _, home := range task.Homes {
-		if !slices.Contains(old.Homes, home) {
+		switch {
+		case slices.Contains(old.Homes, home):
+		case task.again:
+			q.atHome[home] = slices.Insert(q.atHome[home], 0, task.Index)
+		default:
 			q.atHome[home] = append(q.atHome[home], task.Index)
 		}
 	}
 	switch {
 	case waits || task.Pinned:
-	case len(task.Avoid) > 0 || task.Suspect:
+	case len(task.Avoid) > 0 || task.Suspect || task.again:
 		q.retries = append(q.retries, task.Index)
 	default:
 		q.fresh = append(q.fresh, task.Index)
@@ -88,6 +96,7 @@ func (q *Queue) takeFrom(line *[]int, home wire.NodeID, fits func(Task) bool) (T
 		*line = (*line)[1:]
 		if waits {
 			delete(q.waiting, task.Index)
+			q.begun = true
 			return task, true
 		}
 	}
