@@ -19,6 +19,9 @@ func (s *Service) GetChunk(ctx context.Context, owner wire.Owner, hash wire.Hash
 		return data, err
 	}
 	return s.shared(ctx, c, func(layout Layout) ([]byte, error) {
+		if data, err := s.config.Store.ReadChunk(c); err == nil {
+			return data, nil // a fetch that has just ended brought it
+		}
 		data, err := s.search(layout, c)
 		if err == nil && slices.Contains(layout.homes(c), s.config.Self) {
 			_ = s.config.Store.PutChunk(c, data) // the caller needs only the bytes

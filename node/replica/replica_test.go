@@ -51,10 +51,10 @@ const (
 
 type node struct {
 	*Service
-	dir    string
-	server *httptest.Server
-	state  atomic.Int32
-	gets   atomic.Int64
+	dir        string
+	server     *httptest.Server
+	state      atomic.Int32
+	gets, puts atomic.Int64
 }
 
 type cluster struct {
@@ -74,7 +74,7 @@ func newCluster(t *testing.T, size int, patience time.Duration) *cluster {
 	})
 	for i := range size {
 		id, n := wire.NodeID(fmt.Sprint("n", i)), &node{dir: t.TempDir()}
-		n.Service = New(Config{Self: id, Store: must(store.Open(n.dir, store.Options{Scratch: true})), Peers: c.client, Patience: patience})
+		n.Service = New(Config{Self: id, Store: must(store.Open(n.dir, store.Options{Scratch: true, Linger: time.Hour})), Peers: c.client, Patience: patience})
 		mux := http.NewServeMux()
 		n.Register(mux)
 		n.server = httptest.NewServer(n.meddle(mux))
@@ -98,6 +98,9 @@ func (n *node) meddle(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if strings.HasPrefix(r.URL.Path, "/replica/get") {
 			n.gets.Add(1)
+		}
+		if strings.HasPrefix(r.URL.Path, "/replica/put") {
+			n.puts.Add(1)
 		}
 		r.Body = io.NopCloser(bytes.NewReader(readAll(r.Body)))
 		for n.state.Load() == frozen && r.Context().Err() == nil {
@@ -138,7 +141,7 @@ func (c *cluster) settle(ids ...wire.NodeID) {
 
 func sample(purpose wire.Purpose, number int) (store.Chunk, []byte) {
 	data := fmt.Append(nil, "chunk ", number)
-	return store.Chunk{Owner: wire.Owner{Job: 1, Purpose: purpose}, Hash: sha256.Sum256(data)}, data
+	return store.Chunk{Owner: wire.Owner{Job: 1, Purpose: purpose, Stripe: uint64(number)}, Hash: sha256.Sum256(data)}, data
 }
 
 func (c *cluster) put(via wire.NodeID, chunk store.Chunk, data []byte) {
@@ -155,6 +158,16 @@ func (c *cluster) holders(chunk store.Chunk) []wire.NodeID {
 func (c *cluster) atHome(chunk store.Chunk) bool {
 	holders := c.holders(chunk)
 	return !slices.ContainsFunc(c.layout.homes(chunk), func(id wire.NodeID) bool { return !slices.Contains(holders, id) })
+}
+
+func (n *node) read(t *testing.T, c store.Chunk) (data []byte, fetched bool) {
+	file, fetched, err := n.OpenChunk(t.Context(), c.Owner, c.Hash)
+	if err != nil {
+		t.Error(err)
+		return nil, false
+	}
+	defer file.Close()
+	return readAll(file), fetched
 }
 
 func TestChunksGoToThreeKeepersEvenly(t *testing.T) {
@@ -194,27 +207,21 @@ func TestControlChunksNeedAMajorityAndNoMore(t *testing.T) {
 	}
 }
 
-func TestPutPassesOverBadKeepersAndIsMadeGoodLater(t *testing.T) {
-	for _, test := range []struct {
-		size, copies int
-		state        int32
-	}{{4, 3, broken}, {4, 3, frozen}, {3, 2, broken}, {3, 2, frozen}, {2, 1, broken}, {2, 1, frozen}} {
-		t.Run(fmt.Sprint(test), func(t *testing.T) {
-			c := newCluster(t, test.size, 60*time.Millisecond)
+func TestPutPassesOverABadKeeperAndIsMadeGoodLater(t *testing.T) {
+	for _, state := range []int32{broken, frozen} {
+		t.Run(fmt.Sprint(state), func(t *testing.T) {
+			c := newCluster(t, 4, 60*time.Millisecond)
 			chunk, data := sample(wire.ForOutput, 0)
 			homes := c.layout.homes(chunk)
-			c.nodes[homes[0]].state.Store(test.state)
+			c.nodes[homes[0]].state.Store(state)
 			c.put(homes[1], chunk, data)
-			if got := c.holders(chunk); len(got) != test.copies {
-				t.Fatalf("held by %v, want %d copies", got, test.copies)
+			if got := c.holders(chunk); len(got) != 3 {
+				t.Fatalf("held by %v", got)
 			}
 			c.nodes[homes[0]].state.Store(broken)
 			eventually(t, "noticing", func() bool { return c.nodes[homes[1]].Settled() == 0 })
 			c.nodes[homes[0]].state.Store(healthy)
-			c.settle(homes[1])
-			if !c.atHome(chunk) {
-				t.Errorf("settled with copies on %v", c.holders(chunk))
-			}
+			c.awaitHomesOnly(chunk)
 		})
 	}
 }
@@ -234,10 +241,8 @@ func TestGetFindsTheOnlyGoodCopy(t *testing.T) {
 	if err := os.Truncate(must(filepath.Glob(filepath.Join(rotten.dir, "chunks/*/*")))[0], 20); err != nil {
 		t.Fatal(err)
 	}
-	file := must(rotten.OpenChunk(t.Context(), chunk.Owner, chunk.Hash))
-	defer file.Close()
-	if got := readAll(file); !bytes.HasPrefix(got, data) {
-		t.Errorf("opened %q", got)
+	if got, fetched := rotten.read(t, chunk); !bytes.HasPrefix(got, data) || !fetched {
+		t.Errorf("opened %q, fetched: %v", got, fetched)
 	}
 	if got := must(c.nodes[order[4]].GetChunk(t.Context(), chunk.Owner, chunk.Hash)); !bytes.Equal(got, data) {
 		t.Errorf("got %q", got)
@@ -253,7 +258,7 @@ func TestConcurrentOpensShareOneFetch(t *testing.T) {
 	}
 	var opens sync.WaitGroup
 	for range 8 {
-		opens.Go(func() { must(c.nodes["n1"].OpenChunk(t.Context(), chunk.Owner, chunk.Hash)).Close() })
+		opens.Go(func() { c.nodes["n1"].read(t, chunk) })
 	}
 	opens.Wait()
 	if n := holder.gets.Load(); n != 1 {

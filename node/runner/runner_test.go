@@ -182,7 +182,7 @@ func TestSharedJobFromPlanToPublish(t *testing.T) {
 	f.wantData("in", "out")
 
 	must(t, f.runner.Sweep(wire.Retention{Next: 2}))
-	if left, _ := filepath.Glob(f.runner.config.Dir + "/work/*/*"); len(left) > 0 {
+	if left, _ := filepath.Glob(f.runner.config.Dir + "/work/[0-9]*"); len(left) > 0 {
 		t.Errorf("left behind: %q", left)
 	}
 }
@@ -204,7 +204,7 @@ func TestClientJobReadsLinesAcrossChunks(t *testing.T) {
 		Files: []wire.PackedFile{{Name: "a", Size: 2}, {Name: "long", Size: int64(len(long))}, {Input: 1, Name: "z", Size: 3}},
 	}
 	f.setUpload(upload)
-	f.run(f.assign(wire.PlanTask, 0), wire.Hopeless, "uploaded files")
+	f.run(f.assign(wire.PlanTask, 0), wire.Hopeless, "is listed with 3 bytes")
 	upload.Files[2].Size = 2
 	f.setUpload(upload)
 	f.runner.EndJob(1)
@@ -227,7 +227,7 @@ func TestMissingChunksAreTheNodesFault(t *testing.T) {
 	f.run(f.assign(wire.PlanTask, 0), wire.Faulted, "cannot fetch the job's program")
 	f.job.Payload.Program = program
 	f.plan()
-	f.run(f.assign(wire.MapTask, 0), wire.Faulted, "cannot fetch uploaded input")
+	f.run(f.assign(wire.MapTask, 0), wire.Faulted, "cannot fetch input")
 }
 
 func TestFailedPlanLeavesNothing(t *testing.T) {

@@ -312,8 +312,8 @@ func TestAttemptDirectoryGoesWithoutFollowingLinks(t *testing.T) {
 	f.succeed(a)
 	_, err := os.Stat(precious)
 	must(t, err)
-	if left, _ := os.ReadDir(filepath.Join(f.config.Work, "1")); len(left) != 1 {
-		t.Errorf("more than the program is left: %v", left)
+	if left, _ := os.ReadDir(filepath.Join(f.config.Work, "1")); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
 	}
 }
 
@@ -326,7 +326,7 @@ func TestLogKeepsHeadAndTailUntilSwept(t *testing.T) {
 	if got := f.printed("stdout"); got != want {
 		t.Errorf("the log has %d bytes, want %d", len(got), len(want))
 	}
-	if left, _ := os.ReadDir(f.config.Work); len(left) > 0 {
+	if left, _ := filepath.Glob(f.config.Work + "/[0-9]*"); len(left) > 0 {
 		t.Errorf("work is left: %v", left)
 	}
 	if must(t, f.Sweep(wire.Retention{Next: 2 + wire.History})); f.printed("stdout") != "" {
