@@ -50,6 +50,7 @@ func runTests(m *testing.M) error {
 		}
 		os.Setenv("GORACE", "atexit_sleep_ms=0") // or each command would take a second
 	}
+	defer s3.Close()
 	m.Run()
 	return nil
 }

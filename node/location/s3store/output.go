@@ -91,7 +91,7 @@ func (o Output) Stage(ctx context.Context) error {
 }
 
 func (p prefix) checkVacant(ctx context.Context) error {
-	if err := p.contents(ctx, func(name string) error { return p.exists(name) }); err != nil || p.dir == "" {
+	if err := p.contents(ctx, p.exists); err != nil || p.dir == "" {
 		return err
 	}
 	// Keys may lie under the name of an object, but no reader would look for them there.
