@@ -28,6 +28,8 @@ type options struct {
 	files           int
 	jobs, systems   []string
 	small           bool
+	datasets        bool
+	bounded         int
 	script          string
 	runFlags        []string
 	nodeFlags       []string
@@ -42,6 +44,8 @@ func main() {
 	listFlag(&o.systems, "systems", append(slices.Clone(o.systems), "spark", "coreutils"))
 	flag.BoolVar(&o.small, "small", true, "also measure a 1 KB job and an idle node")
 	flag.IntVar(&o.files, "files", 0, "also count the words of this many files of 2 KB, such as 100000, against those of one")
+	flag.BoolVar(&o.datasets, "datasets", false, "also measure put, and a word count from mr: against shared:, on the cluster")
+	flag.IntVar(&o.bounded, "bounded", 0, "also sort this many `MB`, such as 10000, and -mb, with --memory 256MiB")
 	flag.StringVar(&o.script, "script", "itest/bench/peers", "the script that installs and runs the peers")
 	runFlags := flag.String("run-flags", "", `more flags for "mrnode run" on the large jobs`)
 	nodeFlags := flag.String("node-flags", "", "more flags for the cluster's nodes")
@@ -106,7 +110,7 @@ func run(ctx context.Context, o options) error {
 	}
 	b.fleet = fleet.New(b.binaries, dir, flags...)
 	defer b.fleet.Close()
-	if slices.Contains(o.systems, cluster) {
+	if slices.Contains(o.systems, cluster) || o.datasets {
 		if err := b.fleet.Grow(ctx, clusterSize); err != nil {
 			return err
 		}
@@ -119,6 +123,12 @@ func run(ctx context.Context, o options) error {
 		}
 	}
 	if err := b.measureManyFiles(ctx); err != nil {
+		return err
+	}
+	if err := b.measureDatasets(ctx); err != nil {
+		return err
+	}
+	if err := b.measureBounded(ctx); err != nil {
 		return err
 	}
 	return b.measureLarge(ctx, inputs)

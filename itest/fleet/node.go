@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -168,8 +170,31 @@ type Memory struct {
 }
 
 // Memory measures the node, without its tasks. It needs Linux.
-func (n *Node) Memory() (Memory, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", n.PID()))
+func (n *Node) Memory() (Memory, error) { return processMemory(n.PID()) }
+
+// TreeMemory gives the anonymous and shared memory of a process and its descendants. Pages that two of them share count twice.
+func TreeMemory(pid int) int64 {
+	memory, _ := processMemory(pid) // one that has ended has none
+	threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", pid))
+	for _, thread := range threads {
+		children, _ := os.ReadFile(thread)
+		for text := range strings.FieldsSeq(string(children)) {
+			// Between its fork and its exec, a child shows its parent's memory as its own.
+			if child, _ := strconv.Atoi(text); executableOf(child) != executableOf(pid) {
+				memory.Own += TreeMemory(child)
+			}
+		}
+	}
+	return memory.Own
+}
+
+func executableOf(pid int) string {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+	return path
+}
+
+func processMemory(pid int) (Memory, error) {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	if err != nil {
 		return Memory{}, err
 	}
@@ -182,7 +207,7 @@ func (n *Node) Memory() (Memory, error) {
 		}
 	}
 	if sizes["RssAnon:"] == 0 {
-		return Memory{}, fmt.Errorf("the kernel reports no anonymous memory for %s", n.Name)
+		return Memory{}, fmt.Errorf("the kernel reports no anonymous memory for process %d", pid)
 	}
 	return Memory{Own: sizes["RssAnon:"] + sizes["RssShmem:"], Resident: sizes["VmRSS:"]}, nil
 }

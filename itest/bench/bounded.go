@@ -1,0 +1,90 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"mrnode/itest/fleet"
+)
+
+const (
+	boundedMemory = 256 << 20
+	memoryPoll    = 20 * time.Millisecond
+)
+
+// measureBounded prints how a sort's time and memory grow with its input, on the embedded node with little memory.
+func (b *bench) measureBounded(ctx context.Context) error {
+	if b.bounded == 0 {
+		return nil
+	}
+	rows := [][]string{{"input", "time", "peak memory"}}
+	var base float64
+	for _, megabytes := range slices.Compact([]int{b.megabytes, b.bounded}) {
+		input, err := b.peers(ctx, "input", "sort", strconv.Itoa(megabytes))
+		if err != nil {
+			return err
+		}
+		var times []float64
+		var most int64
+		for range b.runs {
+			seconds, peak, err := b.boundedSort(ctx, input)
+			if err != nil {
+				return err
+			}
+			times, most = append(times, seconds), max(most, peak)
+		}
+		if base == 0 {
+			base = median(times)
+		}
+		rows = append(rows, []string{
+			fmt.Sprintf("%d MB", megabytes), fmt.Sprintf("%.2f s, **%.2fx**", median(times), median(times)/base),
+			fmt.Sprintf("%d MiB, **%.2fx**", most>>20, float64(most)/boundedMemory),
+		})
+	}
+	printTable(fmt.Sprintf("Sort with `--memory %dMiB`: median time of %d runs, and the most anonymous and shared memory of the node and its tasks, against that budget.",
+		boundedMemory>>20, b.runs), rows)
+	return nil
+}
+
+func (b *bench) boundedSort(ctx context.Context, input string) (seconds float64, peak int64, err error) {
+	output := filepath.Join(b.data, "sorted")
+	defer os.RemoveAll(output)
+	args := []string{"run", b.binaries.Path("sort"), "--local", "--memory", strconv.Itoa(boundedMemory), "-i", input, "-o", output}
+	cmd := fleet.CLI{Mrnode: b.binaries.Mrnode()}.Command(ctx, append(args, b.runFlags...)...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	seconds, err = timeLevel(input, func() error {
+		if err := cmd.Start(); err != nil {
+			return err
+		}
+		exited := make(chan error, 1)
+		go func() { exited <- cmd.Wait() }()
+		for {
+			select {
+			case err := <-exited:
+				return err
+			case <-time.After(memoryPoll):
+				peak = max(peak, fleet.TreeMemory(cmd.Process.Pid))
+			}
+		}
+	})
+	if err != nil {
+		return 0, 0, fmt.Errorf("sort %s: %w\n%s", input, err, &stderr)
+	}
+	got, err := digestOutput(output, promisedOrder("sort"))
+	if err != nil {
+		return 0, 0, err
+	}
+	var want digest
+	err = eachLine(input, func(line []byte) error { want.add(line); return nil })
+	if err == nil && got != want {
+		err = fmt.Errorf("the sort wrote %v from %v", got, want)
+	}
+	return seconds, peak, err
+}
