@@ -22,7 +22,7 @@ import (
 var roomy = memhost.Plan{SplitSize: 1 << 30, Reducers: 1, SortBuffer: 64 << 20, MergeFactor: 128, Memory: 128 << 20}
 
 func execute[K, V any](job Results[K, V], plan memhost.Plan, input string) memhost.Outcome {
-	e := engine.New(engine.Definition(job))
+	e := engine.New(definition(job))
 	defer e.Close()
 	return memhost.Run(e.Run, plan, memhost.File{Name: "in.txt", Text: input})
 }
@@ -187,7 +187,7 @@ func TestSameTasksGiveSameBytesInAUsedEngine(t *testing.T) {
 	plan := memhost.Plan{SplitSize: 200_000, Reducers: 3, SortBuffer: 64 << 10, MergeFactor: 2, Memory: 1 << 20}
 	input, _ := generate(1, 20_000, 3000)
 	other, _ := generate(2, 20_000, 100_000)
-	used := engine.New(engine.Definition(job))
+	used := engine.New(definition(job))
 	defer used.Close()
 	maps := plan
 	maps.Reducers = 0 // no reduce, which would free the buffer
@@ -276,4 +276,8 @@ func BenchmarkJobs(b *testing.B) {
 			}
 		})
 	}
+}
+
+func definition[K, V any](job mr.Results[K, V]) engine.Definition[K, V] {
+	return engine.Definition[K, V](job)
 }

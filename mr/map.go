@@ -5,25 +5,16 @@ import (
 
 	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/engine"
-	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
 )
-
-// Input is a way to read the job's input files as records of type T.
-type Input[T any] struct {
-	next func(*lines.Reader) (T, bool)
-}
-
-// Lines reads text. A record is a line without its LF or CRLF, of at most 64 MiB. A byte order mark is
-// dropped, and UTF-16 that has one is converted to UTF-8. All other bytes are passed on as they are.
-func Lines() Input[string] { return Input[string]{next: (*lines.Reader).Next} }
 
 // Pairs are the keys and values that a map emits, on their way to [Reduce], [Fold] or [Sort].
 // By default keys are spread over the reducers by a hash, each reducer gets its keys in order,
 // and the values of a key come in the order of the input.
 type Pairs[K, V any] struct {
-	mapper     func(*engine.Attempt, Emit[K, V]) func(*lines.Reader) error
+	mapper     func(*engine.Attempt, Emit[K, V]) engine.Mapper
+	err        error // of the input
 	combine    func(*Task, K, iter.Seq[V], func(V)) error
 	totalOrder bool
 	sortValues bool
@@ -32,17 +23,20 @@ type Pairs[K, V any] struct {
 // Map calls f for each record of the input. An error or a panic fails the attempt, and is reported with
 // the record's file and offset.
 func Map[T, K, V any](input Input[T], f func(t *Task, record T, emit Emit[K, V]) error) Pairs[K, V] {
-	return Pairs[K, V]{mapper: func(a *engine.Attempt, emit Emit[K, V]) func(*lines.Reader) error {
+	return Pairs[K, V]{err: input.err, mapper: func(a *engine.Attempt, emit Emit[K, V]) engine.Mapper {
 		task := &Task{a}
-		return func(r *lines.Reader) error {
-			for {
-				record, ok := input.next(r)
-				if !ok {
-					return nil
-				}
-				a.Take(r)
-				if err := f(task, record, emit); err != nil || a.EmitFailed() {
-					return err
+		return func(s engine.Source) (engine.Reader, func() error) {
+			r := input.open(s)
+			return r, func() error {
+				for {
+					record, ok := r.Next()
+					if !ok {
+						return nil
+					}
+					a.Take(r.Start())
+					if err := f(task, record, emit); err != nil || a.EmitFailed() {
+						return err
+					}
 				}
 			}
 		}

@@ -33,14 +33,11 @@ import (
 // after the function that was given it has returned.
 type Emit[K, V any] func(key K, value V)
 
-// Results are the output of a job: a line "key TAB value" for each pair, or just the key if V is struct{}.
-type Results[K, V any] engine.Definition
-
 // Main runs the tasks that a node gives this process, and then exits. The program starts anew in each task
 // process, with the arguments that follow "--" on mrnode's command line, and must describe the same job each time.
 // Run by hand, it says how to run it and exits with status 2.
 func Main[K, V any](results Results[K, V]) {
-	err := taskwire.Serve(engine.New(engine.Definition(results)).RunAlone)
+	err := taskwire.Serve(engine.New(engine.Definition[K, V](results)).RunAlone)
 	switch {
 	case errors.Is(err, taskwire.ErrNotATask):
 		fmt.Fprintf(os.Stderr, "This program is a MapReduce job. Run it with mrnode:\n\n"+

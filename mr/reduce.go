@@ -6,7 +6,6 @@ import (
 
 	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/engine"
-	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire/taskwire"
@@ -81,19 +80,13 @@ func Sort[K, V any](pairs Pairs[K, V]) Results[K, V] {
 func define[K, V, K2, V2 any](p Pairs[K, V], fold func(a, b V) V, reducer func(*Task, iter.Seq[V], Emit[K2, V2]) func(K) error) Results[K2, V2] {
 	keys, keyErr := codec.For[K]("key")
 	values, valueErr := codec.For[V]("value")
-	outKeys, outKeyErr := codec.For[K2]("output key")
-	outValues, outValueErr := codec.For[V2]("output value")
-	if err := cmp.Or(keyErr, valueErr, outKeyErr, outValueErr); err != nil {
-		return Results[K2, V2](engine.Refuse(err))
+	if err := cmp.Or(p.err, keyErr, valueErr); err != nil {
+		return Results[K2, V2]{}.refused(err)
 	}
 	job := engine.Job{
 		Width: values.Width, TotalOrder: p.totalOrder, SortValues: p.sortValues, DescribeKey: keys.Describe,
-		Mapper: func(a *engine.Attempt, out *sorter.Sorter) func(*lines.Reader) error {
+		Mapper: func(a *engine.Attempt, out *sorter.Sorter) engine.Mapper {
 			return p.mapper(a, emitTo(out, keys, values))
-		},
-		Reducer: func(a *engine.Attempt, g *engine.Group, out *engine.Output) func() error {
-			reduce := reducer(&Task{a}, valuesOf(g, values), writeTo(out, outKeys, outValues))
-			return func() error { return reduce(keys.FromKey(g.Key)) }
 		},
 	}
 	if fold != nil && values.Width != run.Variable {
@@ -110,7 +103,10 @@ func define[K, V, K2, V2 any](p Pairs[K, V], fold func(a, b V) V, reducer func(*
 			}
 		}
 	}
-	return Results[K2, V2](engine.Define(job))
+	return Results[K2, V2](engine.Define(job, func(a *engine.Attempt, g *engine.Group, emit func(K2, V2)) func() error {
+		reduce := reducer(&Task{a}, valuesOf(g, values), emit)
+		return func() error { return reduce(keys.FromKey(g.Key)) }
+	})).writtenBy("", writeText)
 }
 
 // valuesOf gives the values of whichever key g is at.
@@ -146,15 +142,4 @@ func addValue[V any](w *run.Writer, key string, values *codec.Codec[V], v V) {
 		panic(sorter.TooLarge(size))
 	}
 	w.Add(0, text)
-}
-
-func writeTo[K, V any](out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
-	return func(k K, v V) {
-		line := keys.Append(out.Buffer, k)
-		if values.Width != 0 {
-			line = values.Append(append(line, '\t'), v)
-		}
-		out.Buffer = line
-		out.EndLine()
-	}
 }

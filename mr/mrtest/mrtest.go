@@ -17,7 +17,7 @@ import (
 func Run[K, V any](tb testing.TB, job mr.Results[K, V], input string) []string {
 	tb.Helper()
 	tb.Chdir(tb.TempDir())
-	e := engine.New(engine.Definition(job))
+	e := engine.New(engine.Definition[K, V](job))
 	defer e.Close()
 	plan := memhost.Plan{SplitSize: int64(len(input)/4 + 1), Reducers: 3, SortBuffer: 64 << 10, MergeFactor: 8, Memory: 64 << 20}
 	outcome := memhost.Run(e.Run, plan, memhost.File{Name: "input", Text: input})

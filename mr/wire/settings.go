@@ -21,6 +21,7 @@ type Settings struct {
 	TolerateReduces int           `msgpack:"tolerate_reduces"` // percent
 	Keep            time.Duration `msgpack:"keep"`
 	Await           time.Duration `msgpack:"await"`
+	Format          Format        `msgpack:"format"`
 }
 
 // Setting is one thing that "--set NAME=VALUE" can change.
@@ -49,6 +50,16 @@ var AllSettings = []Setting{
 		func(s *Settings, v string) error { return parseDuration(&s.Keep, v) }},
 	{"await", "10m", `how long "--missing wait" waits for a node whose own files are needed; 0 for ever`,
 		func(s *Settings, v string) error { return parseDuration(&s.Await, v) }},
+	{"max-record", "64MiB", "size of the longest line, row or whole file that is read as one record",
+		func(s *Settings, v string) error { return s.Format.parseMaxRecord(v) }},
+	{"compress", "none", "how the parts of the output are compressed: none, gzip or zstd",
+		func(s *Settings, v string) error { return s.Format.parseCompress(v) }},
+	{"separator", "auto", "character between the fields of CSV, or tab; auto finds it in the header",
+		func(s *Settings, v string) error { return s.Format.parseSeparator(v) }},
+	{"skip-lines", "0", "lines above the header of each CSV file",
+		func(s *Settings, v string) error { return parseInt(&s.Format.SkipLines, v, 0, 1_000_000) }},
+	{"decimal", "point", "what numbers in CSV have before their fraction: point or comma",
+		func(s *Settings, v string) error { return s.Format.parseDecimal(v) }},
 }
 
 // DefaultSettings gives each setting its default.

@@ -169,6 +169,7 @@ func (t *attempt) task(plan wire.Plan, d *detail) taskwire.Task {
 	return taskwire.Task{
 		Attempt: t.Attempt, Node: t.runner.config.Name,
 		Reducers: plan.Reducers, Memory: plan.TaskMemory, SortBuffer: d.SortBuffer, MergeFactor: d.MergeFactor,
+		Format: t.job.Spec.Settings.Format,
 	}
 }
 

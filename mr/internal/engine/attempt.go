@@ -4,7 +4,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire/taskwire"
@@ -25,8 +24,7 @@ type Attempt struct {
 	// Where a map is.
 	cursor *taskwire.Cursor
 	piece  *taskwire.Piece // nil outside the map function
-	lines  *lines.Reader
-	before int64 // the size of the pieces that are done
+	before int64           // the size of the pieces that are done
 	out    *sorter.Sorter
 }
 
@@ -46,7 +44,7 @@ func (a *Attempt) Position() (file string, offset int64) {
 	if a.piece == nil {
 		return "", 0
 	}
-	return a.piece.Name, a.lines.Offset
+	return a.piece.Name, a.cursor.Offset
 }
 
 // merging says how the task merges the runs of the job's maps.

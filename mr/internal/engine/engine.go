@@ -2,17 +2,17 @@
 package engine
 
 import (
+	"cmp"
 	"os"
 	"runtime/debug"
 
-	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
 
-// Job is a user's functions over encoded keys and values. Mapper, Combiner and Reducer are called once in
+// Job is a user's functions over encoded keys and values. Mapper and Combiner are called once in
 // each task that needs them, and return the function that does the work.
 type Job struct {
 	Width       run.Width // of the values that maps emit
@@ -20,37 +20,56 @@ type Job struct {
 	SortValues  bool
 	DescribeKey func(key string) string
 
-	// Mapper's function maps a reader's lines, and calls [Attempt.Take] for each.
-	Mapper   func(*Attempt, *sorter.Sorter) func(*lines.Reader) error
+	Mapper   func(*Attempt, *sorter.Sorter) Mapper
 	Fold     func(a, b uint64) uint64                         // may be nil
 	Combiner func(*Attempt, *Group) func(w *run.Writer) error // may be nil
-	Reducer  func(*Attempt, *Group, *Output) func() error
+
+	reducer func(*Attempt, *Group, *Output) func() error
+	suffix  string // of the names of its parts, before that of their compression
 }
 
-// Definition is a job, or the reason why it cannot run. It hides both from the user who holds it.
-type Definition struct {
-	job Job
-	err error
+// Reducer is called once in each reduce task, and returns the function to call for each key of the group.
+type Reducer[K, V any] func(a *Attempt, g *Group, emit func(K, V)) func() error
+
+// Definition is a job whose output has pairs of K and V, or the reason why it cannot run.
+// It hides both from the user who holds it.
+type Definition[K, V any] struct {
+	job     Job
+	reducer Reducer[K, V]
+	err     error
 }
 
-// Define wraps a job.
-func Define(job Job) Definition { return Definition{job: job} }
+// Define wraps a job, which can run once [Definition.WrittenBy] has given it a format.
+func Define[K, V any](job Job, reducer Reducer[K, V]) Definition[K, V] {
+	return Definition[K, V]{job: job, reducer: reducer}
+}
 
-// Refuse defines a job whose every task fails with err.
-func Refuse(err error) Definition { return Definition{err: err} }
+// WrittenBy sets the suffix of the parts' names, and the function that starts each part.
+func (d Definition[K, V]) WrittenBy(suffix string, start func(*Output) func(K, V)) Definition[K, V] {
+	d.job.suffix = suffix
+	d.job.reducer = func(a *Attempt, g *Group, out *Output) func() error { return d.reducer(a, g, start(out)) }
+	return d
+}
+
+// Refused gives a job whose every task fails with err, or with an earlier reason if there is one.
+func (d Definition[K, V]) Refused(err error) Definition[K, V] {
+	d.err = cmp.Or(d.err, err)
+	return d
+}
 
 // Engine runs the tasks of one job, one at a time.
 type Engine struct {
-	Definition
+	job    Job
+	err    error
 	region sorter.Region
 }
 
 // New returns an engine for a job.
-func New(d Definition) *Engine {
-	if d.err == nil && d.job.Mapper == nil {
-		d.err = wire.Errorf(wire.Invalid, "the job is empty").Fix("Make it with mr.Reduce, mr.Fold or mr.Sort.")
+func New[K, V any](d Definition[K, V]) *Engine {
+	if d.job.Mapper == nil {
+		d = d.Refused(wire.Errorf(wire.Invalid, "the job is empty").Fix("Make it with mr.Reduce, mr.Fold or mr.Sort."))
 	}
-	return &Engine{Definition: d}
+	return &Engine{job: d.job, err: d.err}
 }
 
 // Close frees the memory that the engine keeps between tasks.

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 
-	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire"
 )
@@ -20,13 +19,13 @@ func (a *Attempt) runMap() error {
 		return err
 	}
 	defer a.out.Close()
-	mapLines := a.job.Mapper(a, a.out)
+	mapper := a.job.Mapper(a, a.out)
 	for i, piece := range a.Task.Pieces {
 		file, err := a.host.Input(i)
 		if err != nil {
 			return err
 		}
-		if err := a.mapPiece(i, lines.Open(file, piece), mapLines); err != nil {
+		if err := a.mapPiece(i, Source{Attempt: a, File: file, Piece: piece}, mapper); err != nil {
 			return err
 		}
 		a.before += piece.Length
@@ -50,10 +49,12 @@ func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
 	return err
 }
 
-// mapPiece maps lines of one of the task's pieces.
-func (a *Attempt) mapPiece(piece int, r *lines.Reader, mapLines func(*lines.Reader) error) (err error) {
-	a.piece, a.lines = &a.Task.Pieces[piece], r
-	a.cursor.Offset, a.cursor.Piece = r.Offset, int64(piece)
+// mapPiece maps records of one of the task's pieces.
+func (a *Attempt) mapPiece(piece int, source Source, mapper Mapper) (err error) {
+	a.piece = &a.Task.Pieces[piece]
+	a.cursor.Offset, a.cursor.Piece = source.Piece.Offset, int64(piece)
+	r, mapRecords := mapper(source)
+	defer r.Close()
 	defer func() {
 		switch cause := recover(); {
 		case a.out.Err() != nil:
@@ -64,16 +65,17 @@ func (a *Attempt) mapPiece(piece int, r *lines.Reader, mapLines func(*lines.Read
 		case cause != nil || err != nil:
 			err = userError(a.atRecord(), err, cause)
 		case r.Err() != nil:
+			a.cursor.Offset = r.Start()
 			err = &recordError{error: r.Err(), at: a.atRecord()}
 		}
 		a.piece, a.cursor.Piece = nil, -1
 	}()
-	return mapLines(r)
+	return mapRecords()
 }
 
-// Take notes that the line just read from r is about to be mapped.
-func (a *Attempt) Take(r *lines.Reader) {
-	a.cursor.Offset = r.Offset
+// Take notes that the record at that offset is about to be mapped.
+func (a *Attempt) Take(offset int64) {
+	a.cursor.Offset = offset
 	a.counts.mapInputRecords++
 	if a.pulse.due.Load() {
 		a.mapPulse()
@@ -88,7 +90,7 @@ func (a *Attempt) mapPulse() {
 		return
 	}
 	if a.piece != nil {
-		a.pulse.done.Store(a.before + min(a.lines.Offset-a.piece.Offset, a.piece.Length))
+		a.pulse.done.Store(a.before + min(a.cursor.Offset-a.piece.Offset, a.piece.Length))
 	}
 	a.pulse.beat()
 }

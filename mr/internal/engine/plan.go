@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 
-	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire/taskwire"
@@ -64,7 +63,7 @@ func weigh(key string, values run.Values) int64 {
 
 // mapSample maps windows of the input, and says how many bytes they cover.
 func (a *Attempt) mapSample() (sampled int64, err error) {
-	mapLines := a.job.Mapper(a, a.out)
+	mapper := a.job.Mapper(a, a.out)
 	count := min(max(a.Task.Reducers*windowsPerReducer, minWindows), maxWindows)
 	for i, windows := range spreadWindows(a.Task.Pieces, count) {
 		if len(windows) == 0 {
@@ -77,7 +76,7 @@ func (a *Attempt) mapSample() (sampled int64, err error) {
 		for _, window := range windows {
 			sampled += window.Length
 			// A record that the user's function fails on is left to its map, whose failure the job may tolerate.
-			err := a.mapPiece(i, lines.Sample(file, window), mapLines)
+			err := a.mapPiece(i, Source{Attempt: a, File: file, Piece: window, Sampling: true}, mapper)
 			if record, ok := errors.AsType[*recordError](err); err != nil && (!ok || !record.user || a.out.Err() != nil) {
 				return 0, err
 			}

@@ -7,7 +7,6 @@ import (
 	"io"
 
 	"mrnode/mr/internal/run"
-	"mrnode/mr/wire/taskwire"
 )
 
 func (a *Attempt) runReduce() error {
@@ -22,18 +21,20 @@ func (a *Attempt) runReduce() error {
 		group.sorted = &sortedValues{attempt: a}
 		defer group.sorted.reset()
 	}
-	out := &Output{attempt: a, to: a.host.Output()}
+	out, err := a.openOutput()
+	if err != nil {
+		return err
+	}
 	err = a.reduceGroups(m, group, out)
 	// Values that ended early may be why the user's function failed, so their error comes first.
 	if err := cmp.Or(m.Err(), group.err, out.err, err); err != nil {
 		return err
 	}
-	out.flush()
-	return out.err
+	return out.finish()
 }
 
 func (a *Attempt) reduceGroups(m *run.Merger, group *Group, out *Output) (err error) {
-	reduce := a.job.Reducer(a, group, out)
+	reduce := a.job.reducer(a, group, out)
 	defer a.blameKey(&m.Key, &err)
 	for err == nil && group.err == nil && out.err == nil && m.NextKey() {
 		a.counts.reduceInputGroups++
@@ -60,32 +61,4 @@ func (a *Attempt) hostRuns() []run.Run {
 		}}
 	}
 	return runs
-}
-
-// Output buffers the lines of a part.
-type Output struct {
-	// Buffer is where a line is appended, before a call of [Output.EndLine].
-	Buffer []byte
-
-	attempt *Attempt
-	to      io.Writer
-	err     error
-}
-
-// EndLine ends the line at the end of Buffer.
-func (o *Output) EndLine() {
-	o.Buffer = append(o.Buffer, '\n')
-	o.attempt.counts.reduceOutputRecords++
-	o.attempt.pulse.tick()
-	if len(o.Buffer) >= taskwire.BlockSize {
-		o.flush()
-	}
-}
-
-func (o *Output) flush() {
-	if o.err == nil && len(o.Buffer) > 0 {
-		_, o.err = o.to.Write(o.Buffer)
-		o.attempt.counts.reduceOutputBytes += int64(len(o.Buffer))
-	}
-	o.Buffer = o.Buffer[:0]
 }

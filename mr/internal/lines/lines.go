@@ -1,17 +1,18 @@
-// Package lines reads the lines that start within a range of a file.
+// Package lines turns a file into text, and reads the lines that start within a range of it.
+// It is the one place that deals with compression, byte order marks and UTF-16.
 package lines
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"strings"
 	"unicode/utf16"
 
-	"golang.org/x/text/encoding/unicode"
+	"github.com/dustin/go-humanize"
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/taskwire"
 )
 
 const (
@@ -19,122 +20,119 @@ const (
 	overhang = 1 << 10 // read past a range's end at first, in the hope of finishing its last line
 )
 
-// Reader gives lines without their LF or CRLF. They point into memory that never changes.
+// Reader gives lines without their LF or CRLF. All text that it gives is in memory that never changes.
+// Offsets count the file's bytes; in a compressed file, those after decompression.
+//
+// A format whose records are not lines uses [Reader.NextRaw], or [Reader.Buffered], [Reader.Fill] and
+// [Reader.Skip], all of which go on past the piece's end, for as long as [Reader.InPiece] says that its next record is its own.
 type Reader struct {
-	// Offset is where in the file the line last returned starts, or the one that could not be read.
+	// Offset is where the line last returned starts, or the one that could not be read.
 	Offset int64
 
-	source    io.Reader // nil at its end
-	unread    string
-	next, end int64 // offsets in the file
-	wide      bool  // the file is UTF-16
-	err       error
+	source     io.Reader // nil at its end
+	closer     io.Closer // may be nil
+	unread     string
+	next, end  int64
+	size       int64  // of the text at most, if that is known, and else 0
+	limit      int    // of a record
+	delimiter  string // empty for LF and CRLF
+	wide       bool   // the file is UTF-16
+	sequential bool
+	err        error
 }
 
-// Open reads a piece, so that the pieces of a file give each of its lines once.
-// The piece at the start of a UTF-16 file gives all of them.
-func Open(file io.ReaderAt, piece taskwire.Piece) *Reader { return open(file, piece, false) }
-
-// Sample is like [Open], but keeps to the piece in a UTF-16 file too.
-func Sample(file io.ReaderAt, piece taskwire.Piece) *Reader { return open(file, piece, true) }
-
-func open(file io.ReaderAt, piece taskwire.Piece, sample bool) *Reader {
-	r := &Reader{Offset: piece.Offset, end: min(piece.Offset+piece.Length, piece.FileSize)}
-	if piece.Offset >= r.end {
-		return &Reader{}
-	}
-	start := make([]byte, min(longestSignature, piece.FileSize))
-	if _, err := io.ReadFull(&section{file, 0, piece.FileSize}, start); err != nil {
-		return &Reader{err: err}
-	}
-	if err := checkText(string(start)); err != nil {
-		return &Reader{err: err}
-	}
-	var mark int64 // the size of the byte order mark
-	unit, order := int64(1), unicode.LittleEndian
-	switch start := string(start); {
-	case strings.HasPrefix(start, "\xef\xbb\xbf"):
-		mark = 3
-	case strings.HasPrefix(start, "\xff\xfe"):
-		mark, unit = 2, 2
-	case strings.HasPrefix(start, "\xfe\xff"):
-		mark, unit, order = 2, 2, unicode.BigEndian
-	}
-	if r.wide = unit == 2; r.wide && !sample {
-		if piece.Offset > 0 {
-			return &Reader{}
-		}
-		r.end = piece.FileSize
-	}
-
-	// A line starts at the piece's offset only if the character before ends one.
-	r.next = max(piece.Offset/unit*unit-unit, mark)
-	r.source = &section{file, r.next, piece.FileSize}
-	if r.wide {
-		r.source = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Reader(r.source)
-	}
-	if piece.Offset > mark {
-		r.skipLine()
-	}
-	return r
-}
+// Start gives [Reader.Offset].
+func (r *Reader) Start() int64 { return r.Offset }
 
 // Err says why the lines ended early, if they did. Input that can never be read has the code [wire.Invalid].
 func (r *Reader) Err() error { return r.err }
 
-// Next gives the next line.
+// Fail ends the reading. The first error is the one that is kept.
+func (r *Reader) Fail(err error) {
+	r.err = cmp.Or(r.err, err)
+	r.source, r.unread, r.end = nil, "", 0
+}
+
+// Close stops decompression. The file is not touched once it has returned.
+func (r *Reader) Close() {
+	if r.closer != nil {
+		_ = r.closer.Close() // errors of reading have come from Read
+	}
+	r.source, r.closer = nil, nil
+}
+
+// Sequential reports whether the file can only be read from its start, as a compressed or UTF-16 file can.
+// The piece at its start then stands for all of it, and the others for nothing.
+func (r *Reader) Sequential() bool { return r.sequential }
+
+// Position is the offset of the first byte that has not been consumed.
+func (r *Reader) Position() int64 { return r.next }
+
+// InPiece reports whether a record that starts at [Reader.Position] belongs to the piece.
+func (r *Reader) InPiece() bool { return r.next < r.end }
+
+// Next gives the next line that starts within the piece.
 func (r *Reader) Next() (line string, ok bool) {
 	if r.next >= r.end {
 		return "", false
 	}
 	r.Offset = r.next
 	size := strings.IndexByte(r.unread, '\n')
-	if size < 0 {
-		return r.nextAfterReading()
+	if uint(size) > uint(r.limit) || r.delimiter != "" {
+		line, ok = r.NextRaw()
+		return r.trim(line), ok
 	}
-	line = r.take(size + 1)[:size]
+	line = r.Skip(size + 1)[:size]
 	if size > 0 && line[size-1] == '\r' {
 		line = line[:size-1]
 	}
 	return line, true
 }
 
-func (r *Reader) nextAfterReading() (line string, ok bool) {
-	const longest = taskwire.MaxRecord + len("\r\n")
-	for r.source != nil && len(r.unread) < longest && !strings.Contains(r.unread, "\n") {
-		r.read(longest)
+// NextRaw gives the next line with its terminator, if it has one, even if it starts past the piece's end.
+func (r *Reader) NextRaw() (line string, ok bool) {
+	r.Offset = r.next
+	delimiter := cmp.Or(r.delimiter, "\n")
+	size := strings.Index(r.unread, delimiter)
+	for size < 0 && len(r.unread) <= r.limit+len(delimiter) && r.Fill() {
+		size = strings.Index(r.unread, delimiter)
 	}
-	switch {
-	case r.err != nil || r.unread == "":
+	if size < 0 {
+		line = r.Skip(len(r.unread))
+	} else {
+		line = r.Skip(size + len(delimiter))
+	}
+	if len(r.trim(line)) > r.limit {
+		r.Fail(TooLong(r.limit))
+	}
+	if r.err != nil || line == "" {
 		r.end = 0
-		return "", false
-	case strings.Contains(r.unread, "\n"):
-		line, _ = r.Next()
-	default:
-		line = r.take(len(r.unread))
-	}
-	if len(line) > taskwire.MaxRecord {
-		r.end, r.err = 0, wire.Errorf(wire.Invalid, "a line is longer than %d MiB", taskwire.MaxRecord>>20).
-			Fix("Check that the file is text whose lines end in LF or CRLF.")
 		return "", false
 	}
 	return line, true
 }
 
-// skipLine passes the rest of a line that an earlier piece reads.
-func (r *Reader) skipLine() {
-	for r.source != nil && r.next < r.end {
-		r.read(readSize)
-		if size := strings.IndexByte(r.unread, '\n'); size >= 0 {
-			r.take(size + 1)
-			return
-		}
-		r.take(len(r.unread))
+func (r *Reader) trim(line string) string {
+	if r.delimiter != "" {
+		return strings.TrimSuffix(line, r.delimiter)
 	}
-	r.end = 0
+	if line, ok := strings.CutSuffix(line, "\n"); ok {
+		return strings.TrimSuffix(line, "\r")
+	}
+	return line
 }
 
-func (r *Reader) take(size int) string {
+// TooLong is the error for a record past the limit.
+func TooLong(limit int) *wire.Error {
+	return wire.Errorf(wire.Invalid, "a record is longer than %s", humanize.IBytes(uint64(limit))).
+		Fix("Check that the file is in the format that the job reads, or raise the limit with --set max-record=SIZE.")
+}
+
+// Buffered gives the text from [Reader.Position] on that is in memory. It may end anywhere.
+func (r *Reader) Buffered() string { return r.unread }
+
+// Skip consumes so many bytes of [Reader.Buffered], which end with a whole character, and returns them.
+func (r *Reader) Skip(size int) string {
 	text := r.unread[:size]
 	r.unread = r.unread[size:]
 	if r.wide {
@@ -151,20 +149,48 @@ func sizeInUTF16(text string) (size int) {
 	return size
 }
 
-// read extends unread, to at most limit bytes, in fresh memory. It at least doubles, so that long lines take linear time.
-func (r *Reader) read(limit int) {
-	more := max(int(min(r.end-r.next+overhang, readSize)), len(r.unread))
-	block := make([]byte, min(len(r.unread)+more, limit))
+// Fill extends [Reader.Buffered], and reports whether it could: not at the file's end, nor after an error.
+// It about doubles the text, so that long records take linear time. The caller bounds their length.
+func (r *Reader) Fill() bool {
+	if r.source == nil {
+		return false
+	}
+	had := len(r.unread)
+	more := max(int(min(max(r.end-r.next, 0), readSize-overhang))+overhang, had)
+	if had <= r.limit {
+		more = min(more, r.limit-had+readSize)
+	}
+	if r.size > 0 {
+		more = int(min(int64(more), r.size-r.next-int64(had)+1)) // one to spare, to meet the end
+	}
+	block := make([]byte, had+more)
 	size := copy(block, r.unread)
 	for size < len(block) && r.source != nil {
 		n, err := r.source.Read(block[size:])
 		size += n
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			r.source = nil
-			if !errors.Is(err, io.EOF) {
-				r.err, r.end = err, 0
-			}
+		} else if err != nil {
+			r.Fail(err)
+			return false
 		}
 	}
 	r.unread = run.View(block[:size])
+	return size > had
+}
+
+// skipLine passes the rest of a line that an earlier piece reads.
+func (r *Reader) skipLine() {
+	delimiter := cmp.Or(r.delimiter, "\n")
+	for r.next < r.end {
+		if size := strings.Index(r.unread, delimiter); size >= 0 {
+			r.Skip(size + len(delimiter))
+			return
+		}
+		r.Skip(max(len(r.unread)-len(delimiter)+1, 0))
+		if !r.Fill() {
+			break
+		}
+	}
+	r.Fail(nil)
 }

@@ -11,7 +11,7 @@ import (
 
 func readAll(text string, split int) (lines []string, offset int64, err error) {
 	for start := 0; start < len(text); start += split {
-		r := Open(strings.NewReader(text), taskwire.Piece{FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)})
+		r := Open(strings.NewReader(text), taskwire.Piece{FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)}, Options{})
 		for line, ok := r.Next(); ok; line, ok = r.Next() {
 			lines = append(lines, line)
 		}
@@ -49,7 +49,7 @@ func TestRefusals(t *testing.T) {
 	if _, _, err := readAll("\x1f\x8b\x08\x00", 2); err == nil || !strings.Contains(err.Error(), "gzip") {
 		t.Errorf("gzip: got %v", err)
 	}
-	r := Open(strings.NewReader("a line that was cut"), taskwire.Piece{FileSize: 100, Length: 100})
+	r := Open(strings.NewReader("a line that was cut"), taskwire.Piece{FileSize: 100, Length: 100}, Options{})
 	if line, ok := r.Next(); ok || r.Err() == nil {
 		t.Errorf("a shortened file: got %q, %v", line, r.Err())
 	}

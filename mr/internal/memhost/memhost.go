@@ -21,6 +21,7 @@ type Plan struct {
 	SortBuffer  int64
 	MergeFactor int
 	Memory      int64
+	Format      wire.Format
 }
 
 // Outcome is the end of a job.
@@ -41,6 +42,7 @@ func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
 	attempt := func(kind wire.TaskKind, index int, task taskwire.Task, host *Host) (taskwire.Result, bool) {
 		task.Attempt.Task, task.Node = wire.TaskID{Kind: kind, Index: index}, "local"
 		task.Reducers, task.SortBuffer, task.MergeFactor, task.Memory = plan.Reducers, plan.SortBuffer, plan.MergeFactor, plan.Memory
+		task.Format = plan.Format
 		result := engine(task, host)
 		for _, c := range result.Counters {
 			outcome.Counters[c.Group+"/"+c.Name] += c.Value

@@ -11,7 +11,7 @@ import (
 // BlockSize is the size at which the engine ends a block. A block with one long record is larger.
 const BlockSize = 256 << 10
 
-// MaxRecord bounds one input line, and one encoded key with one value.
+// MaxRecord bounds one encoded key with one value.
 const MaxRecord = 64 << 20
 
 // Task is one piece of work for a task process.
@@ -23,6 +23,8 @@ type Task struct {
 	SortBuffer  int64 `msgpack:"sort_buffer"`
 	MergeFactor int   `msgpack:"merge_factor"`
 	Memory      int64 `msgpack:"memory"` // for the whole process
+
+	Format wire.Format `msgpack:"format"`
 
 	// Pieces are what a map reads, in order. A plan task gets pieces spread evenly over the whole
 	// input, and samples them if the job needs range cuts.

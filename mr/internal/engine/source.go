@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"io"
+
+	"mrnode/mr/internal/lines"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+// Source is what an input format is given to read the records that start within one piece.
+type Source struct {
+	Attempt  *Attempt
+	File     io.ReaderAt // all of the piece's file, as it is stored
+	Piece    taskwire.Piece
+	Sampling bool // the piece is a small window, and its records need only be typical
+}
+
+// Format gives the job's settings for files.
+func (s Source) Format() wire.Format { return s.Attempt.Task.Format }
+
+// Options are those with which the source is read as lines.
+func (s Source) Options() lines.Options {
+	return lines.Options{Format: s.Format(), Sampling: s.Sampling}
+}
+
+// Lines opens the piece as text.
+func (s Source) Lines() *lines.Reader { return lines.Open(s.File, s.Piece, s.Options()) }
+
+// Reader is a format's reader of one piece, less the method that gives its typed records.
+type Reader interface {
+	// Start is the offset in the file of the record last given, or of the one that could not be read.
+	Start() int64
+	// Err says why the records ended early, if they did. With the code [wire.Invalid] the task is not tried again.
+	// The engine adds the file's name and the offset.
+	Err() error
+	// Close is called once, however the reading ended.
+	Close()
+}
+
+// Mapper opens a source, and returns its reader with the function that maps its records.
+// That function calls [Attempt.Take] for each.
+type Mapper func(Source) (Reader, func() error)

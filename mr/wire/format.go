@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Format is the settings that say how a job's files are read and written. Its zero value has the defaults.
+type Format struct {
+	MaxRecord    int         `msgpack:"max_record,omitempty"` // see [Format.RecordLimit]
+	Compress     Compression `msgpack:"compress,omitempty"`   // of the output
+	Separator    string      `msgpack:"separator,omitempty"`  // of a table's fields: one character, or empty to find it in the header
+	SkipLines    int         `msgpack:"skip_lines,omitempty"` // above a table's header
+	DecimalComma bool        `msgpack:"decimal_comma,omitempty"`
+}
+
+const defaultMaxRecord = 64 << 20
+
+// RecordLimit is the size in bytes of the longest record of input.
+func (f Format) RecordLimit() int { return cmp.Or(f.MaxRecord, defaultMaxRecord) }
+
+// Compression is a way in which a file is compressed, by its name. The empty one is none.
+type Compression string
+
+// Input may have any of these, and output the first two.
+const (
+	Gzip  Compression = "gzip"
+	Zstd  Compression = "zstd"
+	Bzip2 Compression = "bzip2"
+)
+
+// Expansion is how many bytes of text a compressed byte is taken to stand for when work is divided.
+const Expansion = 5
+
+var compressionSuffixes = map[Compression][]string{
+	Gzip: {".gz", ".gzip"}, Zstd: {".zst", ".zstd"}, Bzip2: {".bz2", ".bzip2"},
+}
+
+// CompressionOf tells a file's compression by its suffix, in any letter case.
+func CompressionOf(name string) Compression {
+	suffix := strings.ToLower(name[max(strings.LastIndexByte(name, '.'), 0):])
+	for _, c := range []Compression{Gzip, Zstd, Bzip2} {
+		if slices.Contains(compressionSuffixes[c], suffix) {
+			return c
+		}
+	}
+	return ""
+}
+
+// Suffix is what the name of a file so compressed ends in.
+func (c Compression) Suffix() string {
+	if c == "" {
+		return ""
+	}
+	return compressionSuffixes[c][0]
+}
+
+func (f *Format) parseMaxRecord(text string) error {
+	n, err := humanize.ParseBytes(text)
+	if err != nil || n < 1 || n > 1<<30 {
+		return errors.New("a size of at most 1GiB")
+	}
+	f.MaxRecord = int(n)
+	return nil
+}
+
+func (f *Format) parseCompress(text string) error {
+	switch c := Compression(text); c {
+	case "none":
+		f.Compress = ""
+	case Gzip, Zstd:
+		f.Compress = c
+	default:
+		return errors.New("none, gzip or zstd")
+	}
+	return nil
+}
+
+func (f *Format) parseSeparator(text string) error {
+	switch {
+	case text == "auto":
+		f.Separator = ""
+	case text == "tab" || text == `\t`:
+		f.Separator = "\t"
+	case len(text) == 1 && text[0] < utf8.RuneSelf && !strings.ContainsAny(text, "\"\r\n"):
+		f.Separator = text
+	default:
+		return errors.New("auto, tab, or one ASCII character other than a quote")
+	}
+	return nil
+}
+
+func (f *Format) parseDecimal(text string) error {
+	if text != "point" && text != "comma" {
+		return errors.New("point or comma")
+	}
+	f.DecimalComma = text == "comma"
+	return nil
+}
