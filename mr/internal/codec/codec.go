@@ -1,8 +1,8 @@
 // Package codec encodes a job's keys and values so that their encodings sort in their natural order.
 //
-// Strings and bytes are text, and stand for themselves. Any other type becomes a word: an unsigned
-// integer of the type's width, which for int, uint and uintptr is 8 bytes on every machine.
-// A word that serves as a key is written big-endian.
+// Strings and bytes are text, and stand for themselves. A flat struct becomes text too. Any other type
+// becomes a word: an unsigned integer of the type's width, which for int, uint and uintptr is 8 bytes on every
+// machine. A word that serves as a key is written big-endian.
 package codec
 
 import (
@@ -11,6 +11,7 @@ import (
 	"math/bits"
 	"reflect"
 	"strconv"
+	"strings"
 	"unsafe"
 
 	"mrnode/mr/internal/run"
@@ -27,6 +28,7 @@ const (
 	signed
 	unsigned
 	float
+	flatStruct
 )
 
 // Codec encodes one type. It is not safe for concurrent use.
@@ -34,6 +36,10 @@ type Codec[T any] struct {
 	format
 	key   [8]byte
 	slack []byte // where decoded bytes are copied to
+
+	fields  []field // of a flat struct
+	scratch T       // where its fields are reached, so that no value escapes to the heap
+	encoded []byte
 }
 
 // format is what does not depend on the type's name.
@@ -46,6 +52,17 @@ type format struct {
 // For returns T's codec, or an error that names T and its role, such as "key".
 func For[T any](role string) (*Codec[T], error) {
 	t := reflect.TypeFor[T]()
+	if f, ok := formatOf(t); ok {
+		return &Codec[T]{format: f}, nil
+	}
+	if fields := fieldsOf(t); fields != nil {
+		return &Codec[T]{format: format{Width: run.Variable, kind: flatStruct}, fields: fields}, nil
+	}
+	return nil, wire.Errorf(wire.Invalid, "the type %v cannot be a job's %s", t, role).
+		Fix("Use a string, []byte, integer, float or bool, a struct of numbers and bools, or a type defined as one of those.")
+}
+
+func formatOf(t reflect.Type) (format, bool) {
 	f := format{Width: run.Width(t.Size())}
 	switch k := t.Kind(); {
 	case k == reflect.String:
@@ -63,8 +80,7 @@ func For[T any](role string) (*Codec[T], error) {
 	case k == reflect.Float32 || k == reflect.Float64:
 		f.kind = float
 	default:
-		return nil, wire.Errorf(wire.Invalid, "the type %v cannot be a job's %s", t, role).
-			Fix("Use a string, []byte, integer, float, bool or struct{}, or a type defined as one of those.")
+		return format{}, false
 	}
 	if k := t.Kind(); k == reflect.Int || k == reflect.Uint || k == reflect.Uintptr {
 		f.Width = 8
@@ -72,7 +88,15 @@ func For[T any](role string) (*Codec[T], error) {
 	if f.kind == signed || f.kind == float {
 		f.sign = 1 << (8*f.Width - 1)
 	}
-	return &Codec[T]{format: f}, nil
+	return f, true
+}
+
+// Text gives the bytes of a value of variable width, which are valid until the next call, and until the value changes.
+func (c *Codec[T]) Text(v T) string {
+	if c.kind == flatStruct {
+		return c.encodeStruct(v, false)
+	}
+	return Text(v)
 }
 
 // Text gives the bytes of a value of variable width, which are valid until the value changes.
@@ -89,6 +113,9 @@ func (c *Codec[T]) FromText(s string) (v T) {
 		*(*string)(unsafe.Pointer(&v)) = s
 		return v
 	}
+	if c.kind == flatStruct {
+		return c.decodeStruct(s)
+	}
 	if len(s) >= len(c.slack) {
 		c.slack = make([]byte, max(len(s), 16<<10))
 	}
@@ -100,20 +127,7 @@ func (c *Codec[T]) FromText(s string) (v T) {
 
 // Word encodes a value of fixed width.
 func (c *Codec[T]) Word(v T) uint64 {
-	var raw uint64
-	switch p := unsafe.Pointer(&v); unsafe.Sizeof(v) {
-	case 8:
-		raw = *(*uint64)(p)
-	case 4:
-		raw = uint64(*(*uint32)(p))
-		if bits.UintSize == 32 && c.sign == 1<<63 {
-			raw = uint64(int32(raw))
-		}
-	case 2:
-		raw = uint64(*(*uint16)(p))
-	case 1:
-		raw = uint64(*(*uint8)(p))
-	}
+	raw := c.read(unsafe.Pointer(&v), unsafe.Sizeof(v))
 	if c.kind == float {
 		return c.floatWord(raw)
 	}
@@ -122,8 +136,30 @@ func (c *Codec[T]) Word(v T) uint64 {
 
 // FromWord is the inverse of [Codec.Word].
 func (c *Codec[T]) FromWord(word uint64) (v T) {
-	raw := c.raw(word)
-	switch p := unsafe.Pointer(&v); unsafe.Sizeof(v) {
+	write(unsafe.Pointer(&v), unsafe.Sizeof(v), c.raw(word))
+	return v
+}
+
+// read gives the bits of the value at p. Like write, it is small enough to be inlined where size is a constant.
+func (f *format) read(p unsafe.Pointer, size uintptr) uint64 {
+	switch size {
+	case 8:
+		return *(*uint64)(p)
+	case 4:
+		if bits.UintSize == 32 && f.sign == 1<<63 {
+			return uint64(*(*int32)(p))
+		}
+		return uint64(*(*uint32)(p))
+	case 2:
+		return uint64(*(*uint16)(p))
+	case 1:
+		return uint64(*(*uint8)(p))
+	}
+	return 0
+}
+
+func write(p unsafe.Pointer, size uintptr, raw uint64) {
+	switch size {
 	case 8:
 		*(*uint64)(p) = raw
 	case 4:
@@ -133,7 +169,6 @@ func (c *Codec[T]) FromWord(word uint64) (v T) {
 	case 1:
 		*(*uint8)(p) = uint8(raw)
 	}
-	return v
 }
 
 // floatWord makes all NaNs one, since processors differ in which they produce. It sorts first, as in [cmp.Compare].
@@ -164,15 +199,22 @@ func (f *format) float(raw uint64) float64 {
 
 // Key encodes a key. The result is valid until the next call, and until the key changes.
 func (c *Codec[T]) Key(k T) string {
-	if c.Width == run.Variable {
+	switch {
+	case c.kind == flatStruct:
+		return c.encodeStruct(k, true)
+	case c.Width == run.Variable:
 		return Text(k)
 	}
-	word := c.Word(k)
-	if c.kind == float && word == c.sign-1 {
-		word++ // -0 is 0
-	}
-	binary.BigEndian.PutUint64(c.key[:], word)
+	binary.BigEndian.PutUint64(c.key[:], c.keyWord(c.Word(k)))
 	return run.View(c.key[8-c.Width:])
+}
+
+// keyWord makes -0 and 0 one.
+func (f *format) keyWord(word uint64) uint64 {
+	if f.kind == float && word == f.sign-1 {
+		return word + 1
+	}
+	return word
 }
 
 // FromKey is the inverse of [Codec.Key].
@@ -180,16 +222,25 @@ func (c *Codec[T]) FromKey(key string) T {
 	if c.Width == run.Variable {
 		return c.FromText(key)
 	}
-	var word uint64
-	for i := range len(key) {
-		word = word<<8 | uint64(key[i])
+	return c.FromWord(bigEndian(key))
+}
+
+func bigEndian(text string) (word uint64) {
+	if len(text) == 8 {
+		return binary.BigEndian.Uint64([]byte(text))
 	}
-	return c.FromWord(word)
+	for i := range len(text) {
+		word = word<<8 | uint64(text[i])
+	}
+	return word
 }
 
 // Append writes v as it appears in a job's output.
 func (c *Codec[T]) Append(line []byte, v T) []byte {
-	if c.Width == run.Variable {
+	switch {
+	case c.kind == flatStruct:
+		return c.appendStruct(line, v)
+	case c.Width == run.Variable:
 		return append(line, Text(v)...)
 	}
 	return c.appendWord(line, c.Word(v))
@@ -219,6 +270,8 @@ func (c *Codec[T]) Describe(key string) string {
 	switch {
 	case c.kind == empty:
 		return "{}"
+	case c.kind == flatStruct:
+		return "{" + strings.ReplaceAll(string(c.Append(nil, c.FromKey(key))), "\t", " ") + "}"
 	case c.Width != run.Variable:
 		return string(c.Append(nil, c.FromKey(key)))
 	case len(key) > most:
