@@ -33,8 +33,8 @@ neither, or with --local, it runs on a node embedded in this command.
 A plain PATH is on this machine: a cluster gets a copy of the input, and the output
 is brought back. each:PATH is every node's own files, which are read where they
 are. shared:PATH is on a file system that the nodes share. s3://BUCKET/PREFIX is
-reached with the AWS_ variables that the nodes were started with. On a cluster,
-Ctrl-C leaves the job running.
+reached with the AWS_ variables that the nodes were started with. mr:NAME is a
+dataset that the cluster keeps. On a cluster, Ctrl-C leaves the job running.
 
 Settings, with their defaults:
 ` + settingsHelp(),
