@@ -107,7 +107,9 @@ func (c *Core) backups(j *job, kind wire.TaskKind) *scheduler.Queue {
 		if a.killed || a.Task.Kind != kind || j.running[a.Task] > 1 || j.recording[a.Task] > 0 {
 			continue
 		}
-		if a.node.draining() || scheduler.Straggles(j.Steps[kind].Pace, c.now.Sub(a.began), a.progress) {
+		// A delay within the patience may be the network's, and a backup would cross the same network.
+		age := c.now.Sub(a.began)
+		if a.node.draining() || age >= c.Timing.Patience && scheduler.Straggles(j.Steps[kind].Pace, age, a.progress) {
 			task := j.describe(a.Task)
 			// A slow node is not barred: the scheduler takes it last, and it may be the only other one.
 			task.Never = slices.Concat(task.Avoid, []wire.NodeID{a.node.id})
