@@ -5,6 +5,7 @@ package lab
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -144,10 +145,19 @@ func (d *Disk) cut() error {
 
 // restore mounts what is left after a cut, once the last process has let go of it.
 func (d *Disk) restore(ctx context.Context) error {
-	if err := fleet.Until(ctx, func() error { return os.NewSyscallError("unmount "+d.Dir, unix.Unmount(d.Dir, 0)) }); err != nil {
-		return err
-	}
-	return steps(d.mountLine())
+	return fleet.Until(ctx, func() error {
+		if err := unix.Unmount(d.Dir, 0); err != nil {
+			return os.NewSyscallError("unmount "+d.Dir, err)
+		}
+		if err := steps(d.mountLine()); err != nil {
+			return err
+		}
+		// While a dead node's mount namespace is being taken down, mounting gives the stopped file system again.
+		if _, err := unix.Getxattr(d.Dir, "user.any", nil); errors.Is(err, syscall.EIO) {
+			return fmt.Errorf("%s is still shut down: %w", d.Dir, err)
+		}
+		return nil
+	})
 }
 
 // Files lists the regular files under dir, which may be changing.
