@@ -28,6 +28,8 @@ type Job struct {
 	Released    bool `msgpack:"released"`    // it has ended for good, and its tasks are forgotten
 	Staged      bool `msgpack:"staged"`      // there may be staged parts beside its output
 	Uncollected bool `msgpack:"uncollected"` // its output waits in chunks for a client
+	// Shelved is its place in the order in which jobs came to have no data on the nodes, or zero while it has some.
+	Shelved uint64 `msgpack:"shelved"`
 
 	Counters []wire.Counter       `msgpack:"counters"` // sums over the winners, in order of first use
 	Omitted  []wire.Omission      `msgpack:"omitted"`

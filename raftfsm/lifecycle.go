@@ -169,5 +169,5 @@ func (s *State) forgetWork(job *Job) {
 	if !job.Uncollected {
 		job.Parts = nil
 	}
-	s.trimHistory()
+	s.shelve(job)
 }

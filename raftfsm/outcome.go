@@ -160,5 +160,5 @@ func (s *State) sealIfComplete(job *Job, now int64) {
 func (s *State) cleanedUp(job *Job) {
 	job.Staged = false
 	s.jobChanged(job)
-	s.trimHistory()
+	s.shelve(job)
 }

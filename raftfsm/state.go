@@ -16,6 +16,7 @@ type State struct {
 	Index   uint64        `msgpack:"index"` // of the last entry applied
 	Epoch   uint64        `msgpack:"epoch"` // the cluster's, which recovery raises
 	LastJob wire.JobID    `msgpack:"last_job"`
+	Shelved uint64        `msgpack:"shelved"` // how many jobs have become history
 	Members []Member      `msgpack:"members"` // by ID
 	Former  []wire.NodeID `msgpack:"former"`  // the members that were last removed or replaced, oldest first
 	Jobs    []*Job        `msgpack:"jobs"`    // by ID
@@ -66,6 +67,9 @@ func (s *State) Retention() wire.Retention {
 		if job.Uncollected {
 			retention.Uncollected = append(retention.Uncollected, job.ID)
 		}
+		if job.ID+wire.History < retention.Next {
+			retention.Late = append(retention.Late, job.ID)
+		}
 		for _, dataset := range job.Datasets {
 			retention.Datasets = append(retention.Datasets, dataset.ID)
 		}
@@ -96,22 +100,15 @@ func (s *State) Clone() *State {
 	return &clone
 }
 
-// trimHistory forgets the oldest ended jobs, but none that still has data on the nodes.
-func (s *State) trimHistory() {
-	forgettable := func(job *Job) bool { return !job.HoldsWork() && !job.Uncollected }
-	excess := -wire.History
-	for _, job := range s.Jobs {
-		if forgettable(job) {
-			excess++
-		}
+// shelve makes a job history once it has no data on the nodes, and forgets the one that has been so for longest.
+// Going by ID would forget a long job the moment that it ended, before its client had heard how.
+func (s *State) shelve(job *Job) {
+	if job.HoldsWork() || job.Uncollected || job.Shelved > 0 {
+		return
 	}
-	s.Jobs = slices.DeleteFunc(s.Jobs, func(job *Job) bool {
-		if excess <= 0 || !forgettable(job) {
-			return false
-		}
-		excess--
-		return true
-	})
+	s.Shelved++
+	job.Shelved = s.Shelved
+	s.Jobs = slices.DeleteFunc(s.Jobs, func(old *Job) bool { return old.Shelved > 0 && old.Shelved+wire.History <= s.Shelved })
 }
 
 func (s *State) jobChanged(job *Job) { s.changes = append(s.changes, Change{Job: job.ID}) }

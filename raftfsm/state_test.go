@@ -34,6 +34,22 @@ func TestHistoryIsBoundedButKeepsUncollectedOutput(t *testing.T) {
 	}
 }
 
+func TestALongJobIsRememberedAfterManyShortOnes(t *testing.T) {
+	var s State
+	whole := func(id wire.JobID) []Command { return append(finishJob(id), Command{Release: &Run{Job: id}}) }
+	s.Apply(1, Entry{Commands: whole(1)[:2]})
+	for id := wire.JobID(2); id <= 2*wire.History; id++ {
+		s.Apply(uint64(id), Entry{Commands: whole(id)})
+	}
+	s.Apply(s.Index+1, Entry{Commands: whole(1)[2:]})
+	if job := s.Job(1); job == nil || job.State != wire.JobSucceeded || len(s.Jobs) != wire.History {
+		t.Errorf("the job that ended last is %+v, among %d", job, len(s.Jobs))
+	}
+	if r := s.Retention(); !r.KeepsLogs(1) || r.KeepsLogs(2) {
+		t.Errorf("retention is %+v, want the logs of job 1 and not of job 2", r)
+	}
+}
+
 func TestRoster(t *testing.T) {
 	var s State
 	apply := func(c Command) { s.Apply(1, Entry{Commands: []Command{c}}) }

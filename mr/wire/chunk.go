@@ -87,6 +87,7 @@ type Retention struct {
 	Working     []JobID `msgpack:"working"`     // sorted: jobs that may still run tasks
 	Uncollected []JobID `msgpack:"uncollected"` // sorted: succeeded jobs whose output waits for a client
 	Datasets    []JobID `msgpack:"datasets"`    // sorted: the IDs of datasets that exist, or that a working job reads
+	Late        []JobID `msgpack:"late"`        // sorted: remembered jobs that are not among the last [History] IDs
 }
 
 // KeepsWork reports whether job's program, input, map output and scratch files are still needed.
@@ -104,5 +105,6 @@ func (r Retention) KeepsChunks(owner Owner) bool {
 
 // KeepsLogs reports whether the output of job's task processes is still wanted.
 func (r Retention) KeepsLogs(job JobID) bool {
-	return r.KeepsWork(job) || job+History >= r.Next
+	_, late := slices.BinarySearch(r.Late, job)
+	return r.KeepsWork(job) || job+History >= r.Next || late
 }
