@@ -50,7 +50,7 @@ func OpenLog(config LogConfig, machine *Machine) (*Log, error) {
 	}
 	settings := raftSettings(config.ID, config.Patience, output)
 	if len(config.Founders) > 0 {
-		err = raft.BootstrapCluster(settings, storage.log, storage.stable, storage.snapshots, transport, votersOnly(config.Founders))
+		err = raft.BootstrapCluster(settings, storage.log, founding{storage.stable}, storage.snapshots, transport, votersOnly(config.Founders))
 	}
 	log := &Log{storage: storage, patience: config.Patience}
 	if err == nil || errors.Is(err, raft.ErrCantBootstrap) {
@@ -63,6 +63,18 @@ func OpenLog(config LogConfig, machine *Machine) (*Log, error) {
 		log.campaign()
 	}
 	return log, nil
+}
+
+// founding lets a bootstrap that was cut short be done again. Raft saves term 1 before the first entry,
+// and would take that term alone for a cluster: one with no voters, which never elects anyone.
+type founding struct{ raft.StableStore }
+
+func (f founding) GetUint64(key []byte) (uint64, error) {
+	term, err := f.StableStore.GetUint64(key)
+	if term == 1 {
+		term = 0
+	}
+	return term, err
 }
 
 // debugOutput takes Raft's own messages. It reports each failed heartbeat as an error, so they are all for debugging.

@@ -60,6 +60,27 @@ func TestStateSurvivesRestartSnapshotAndRecovery(t *testing.T) {
 	}
 }
 
+func TestFoundingThatWasCutShortIsFinished(t *testing.T) {
+	dir := t.TempDir()
+	storage, err := openStorage(dir, debugOutput(quiet))
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = raft.BootstrapCluster(raftSettings("a", time.Hour, debugOutput(quiet)), raft.NewInmemStore(), storage.stable,
+		storage.snapshots, nil, votersOnly([]wire.NodeID{"a"})) // the term reaches the disk, and the entry does not
+	if err := errors.Join(err, storage.close()); err != nil {
+		t.Fatal(err)
+	}
+	log, err := OpenLog(LogConfig{ID: "a", Founders: []wire.NodeID{"a"}, Dir: dir, Patience: time.Hour, Logger: quiet}, NewMachine(nil))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer log.Close()
+	if voters, _ := log.Seats(); len(voters) != 1 {
+		t.Errorf("the voters are %v", voters)
+	}
+}
+
 func TestRecoverRefusesANodeWithNoLog(t *testing.T) {
 	if _, err := Recover(t.TempDir(), "a", quiet); !wire.HasCode(err, wire.Invalid) {
 		t.Errorf("got %v", err)
