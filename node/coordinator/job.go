@@ -176,7 +176,6 @@ const maxKept = 50
 // expireJobs drops uploads whose lease has lapsed, and releases the work kept for a retry when its
 // time is up or its space is needed. Each leader counts from its own election, so no clock is trusted.
 func (c *Core) expireJobs() {
-	diskTrouble := slices.ContainsFunc(c.nodes, func(n *node) bool { return n.up() && n.link.health.Disk != "" })
 	kept := 0
 	for _, j := range slices.Backward(c.jobs) {
 		age := c.now.Sub(j.since)
@@ -184,9 +183,28 @@ func (c *Core) expireJobs() {
 		case j.State == wire.JobUploading && age >= rpc.Lease:
 			c.propose(raftfsm.Command{Abandon: new(j.ID)})
 		case j.State.Ended() && !j.Released:
-			if kept++; age >= j.Spec.Settings.Keep || kept > maxKept || diskTrouble && age >= c.after(stuckPatiences) {
+			if kept++; age >= j.Spec.Settings.Keep || kept > maxKept || age >= c.after(stuckPatiences) && c.inTheWay(j) {
 				c.propose(raftfsm.Command{Release: new(j.Run())})
 			}
 		}
 	}
+}
+
+// inTheWay reports whether a job's kept work may be what fills a disk: a full node holds map output of it, or no node has room.
+// A node that is full for its own reasons must not cost every job its retry.
+func (c *Core) inTheWay(j *job) bool {
+	var full []wire.NodeID
+	room := false
+	for _, n := range c.nodes {
+		switch {
+		case !n.up():
+		case n.link.health.Disk != "":
+			full = append(full, n.id)
+		default:
+			room = true
+		}
+	}
+	return len(full) > 0 && (!room || slices.ContainsFunc(j.Steps[wire.MapTask].Tasks, func(task raftfsm.Task) bool {
+		return slices.ContainsFunc(task.Holders, func(id wire.NodeID) bool { return slices.Contains(full, id) })
+	}))
 }

@@ -137,8 +137,12 @@ func (c *Core) tell(n *node, j *job, fetches bool) {
 		if partitions := j.prefetchOf(n.id); fresh || !slices.Equal(partitions, t.prefetch) {
 			t.prefetch, news.Prefetch = partitions, &orders.Prefetch{Partitions: partitions}
 		}
-		for ; fetches && t.news < len(j.news); t.news++ {
-			news.Sources = append(news.Sources, c.source(j, j.news[t.news]))
+		if fetches && t.news < len(j.news) {
+			// Each map once: a new stream would otherwise repeat every coming and going of a holder, in one message.
+			for _, index := range slices.Compact(slices.Sorted(slices.Values(j.news[t.news:]))) {
+				news.Sources = append(news.Sources, c.source(j, index))
+			}
+			t.news = len(j.news)
 		}
 	}
 	if news.Job != nil || news.Prefetch != nil || news.Sources != nil {

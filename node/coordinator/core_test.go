@@ -1,0 +1,76 @@
+package coordinator
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"mrnode/mr/wire"
+	"mrnode/node/orders"
+	"mrnode/raftfsm"
+)
+
+// The simulator tests what the core promises. These test what it spares.
+
+// mapped gives the core of nodes a and b, neither yet up, with a job whose one map is done and held by a.
+func mapped(then ...raftfsm.Command) *Core {
+	done := func(kind wire.TaskKind) raftfsm.Command {
+		attempt := wire.Attempt{ID: wire.AttemptID{Seq: 1}, Job: 1, Task: wire.TaskID{Kind: kind}}
+		return raftfsm.Command{Outcome: &wire.Outcome{Attempt: attempt, Node: "a", Plan: &wire.Plan{Maps: 1, Reducers: 2}, Digest: 7}}
+	}
+	state := &raftfsm.State{}
+	state.Apply(1, raftfsm.Entry{Commands: append([]raftfsm.Command{
+		{Admit: new(profile("a"))}, {Admit: new(profile("b"))},
+		{Reserve: &wire.JobSpec{Settings: wire.DefaultSettings()}}, {Submit: &raftfsm.Submit{Job: 1}},
+		done(wire.PlanTask), done(wire.MapTask),
+	}, then...)})
+	return NewCore(Config{Self: "a", Timing: orders.Timing{Patience: time.Second}}, state, time.Unix(1, 0))
+}
+
+func profile(id wire.NodeID) raftfsm.Profile {
+	return raftfsm.Profile{ID: id, Name: string(id), Slots: 1}
+}
+
+// answer has the nodes open the streams that are due, some with a full disk.
+func answer(c *Core, full ...wire.NodeID) {
+	for _, stream := range c.Decide().Dial {
+		report := orders.Report{Hello: &orders.Hello{Profile: profile(stream.Node)}}
+		if slices.Contains(full, stream.Node) {
+			report.Health.Disk = "full"
+		}
+		c.Receive(stream, report)
+	}
+}
+
+func TestKeptWorkGivesWayOnlyToADiskThatItFills(t *testing.T) {
+	for full, want := range map[wire.NodeID]bool{"": false, "a": true, "b": false} {
+		c := mapped(raftfsm.Command{Stop: &raftfsm.Stop{Run: raftfsm.Run{Job: 1}}})
+		answer(c, full)
+		c.Advance(c.now.Add(c.after(stuckPatiences)), nil)
+		c.Tick()
+		if got := slices.ContainsFunc(c.Decide().Commands, func(c raftfsm.Command) bool { return c.Release != nil }); got != want {
+			t.Errorf("with %q full, released is %v", full, got)
+		}
+	}
+}
+
+func TestANewStreamHearsOfEachMapOnce(t *testing.T) {
+	c := mapped()
+	answer(c)
+	for range 3 {
+		c.Lost(c.node("a").link.stream, false)
+		c.Advance(c.now.Add(c.Timing.Tick()), nil)
+		answer(c)
+	}
+	var sources []wire.MapSource
+	for _, message := range c.Decide().Messages {
+		for _, news := range message.Orders.Jobs {
+			if message.To.Node == "a" {
+				sources = append(sources, news.Sources...)
+			}
+		}
+	}
+	if len(sources) != 1 || !slices.Equal(sources[0].Holders, []wire.NodeID{"a"}) {
+		t.Errorf("it was told %+v", sources)
+	}
+}
