@@ -2,10 +2,14 @@ package node
 
 import (
 	"cmp"
+	"io/fs"
 	"log/slog"
+	"math"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -20,11 +24,13 @@ import (
 // DefaultPatience suits a LAN, or a VPN with round trips of some tens of milliseconds.
 const DefaultPatience = 500 * time.Millisecond
 
+// MinPatience is the least [Config.Patience].
+const MinPatience = 50 * time.Millisecond
+
 // Limits on a node's settings.
 const (
-	minPatience = 50 * time.Millisecond
-	minMemory   = 64 << 20
-	maxSlots    = 1024
+	minMemory = 64 << 20
+	maxSlots  = 1024
 )
 
 // Config is a node's settings. A zero field takes its default.
@@ -55,8 +61,8 @@ func (c Config) withDefaults() (Config, error) {
 	c.Memory = cmp.Or(c.Memory, max(minMemory, machineMemory()/2))
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	switch {
-	case c.Patience < minPatience:
-		return c, wire.Errorf(wire.Invalid, "a patience of %s is too short", c.Patience).Fix("Give --patience %s or more.", minPatience)
+	case c.Patience < MinPatience:
+		return c, wire.Errorf(wire.Invalid, "a patience of %s is too short", c.Patience).Fix("Give --patience %s or more.", MinPatience)
 	case c.Slots < 1 || c.Slots > maxSlots:
 		return c, wire.Errorf(wire.Invalid, "a node cannot have %d slots", c.Slots).Fix("Give --slots from 1 to %d.", maxSlots)
 	case c.Memory < minMemory:
@@ -76,11 +82,11 @@ func (c Config) withDefaults() (Config, error) {
 
 func allowedDirs(flag string, paths []string) ([]string, error) {
 	var dirs []string
-	for _, path := range paths {
-		if path == "" {
+	for _, given := range paths {
+		if given == "" {
 			return nil, wire.Errorf(wire.Invalid, "%s has an empty path", flag).Fix("Name a directory.")
 		}
-		dir, err := filepath.Abs(path)
+		dir, err := filepath.Abs(given)
 		if err != nil {
 			return nil, err
 		}
@@ -95,16 +101,34 @@ func (c Config) shuffleMemory() int64 { return c.Memory / 4 }
 // linger is how long a node keeps a program that no job uses, so that the next job of a series need not send it.
 func (c Config) linger() time.Duration { return 20 * c.Patience }
 
-// machineMemory gives the memory that this process's machine or container has.
+// machineMemory gives the memory that this process's machine, container or service has.
 func machineMemory() int64 {
-	total := physicalMemory()
-	if text, err := os.ReadFile("/sys/fs/cgroup/memory.max"); err == nil {
-		if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-			total = min(total, limit)
-		}
-	}
+	total := min(physicalMemory(), cgroupLimit(os.DirFS("/")))
 	if strconv.IntSize == 32 {
 		total = min(total, 2<<30) // the address space would run out first
 	}
 	return total
+}
+
+// cgroupLimit gives the tightest limit on the memory of this process's control group and those above it, in either version.
+func cgroupLimit(root fs.FS) int64 {
+	least := int64(math.MaxInt64)
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // a system without it sets no limit
+	for line := range strings.Lines(string(groups)) {
+		_, entry, _ := strings.Cut(strings.TrimSpace(line), ":")
+		controllers, group, _ := strings.Cut(entry, ":")
+		mount, file := "sys/fs/cgroup", "memory.max"
+		if slices.Contains(strings.Split(controllers, ","), "memory") {
+			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
+		} else if controllers != "" {
+			continue
+		}
+		for dir := path.Join(mount, group); wire.Within(dir, mount); dir = path.Dir(dir) {
+			text, _ := fs.ReadFile(root, path.Join(dir, file))
+			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+				least = min(least, limit)
+			}
+		}
+	}
+	return least
 }

@@ -43,7 +43,7 @@ func (f *nodeFlags) add(cmd *cobra.Command) {
 
 // The range of --patience.
 const (
-	leastPatience = 10 * time.Millisecond
+	leastPatience = node.MinPatience
 	mostPatience  = time.Minute
 )
 
