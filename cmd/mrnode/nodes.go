@@ -72,8 +72,11 @@ func writeNodes(w io.Writer, cluster wire.ClusterStatus) error {
 	rows.row("NAME", "ID", "ADDRESS", "STATE", "ROLE", "TASKS", "MEMORY", "LABELS")
 	var notes []string
 	for _, n := range cluster.Nodes {
-		rows.row(n.Name, string(n.ID), n.Addr, string(n.State), string(n.Role),
-			fmt.Sprintf("%d/%d", n.Running, n.Slots), formatSize(n.Memory), strings.Join(each(n.Labels, wire.Label.String), ","))
+		tasks, memory := "-", "-" // only a leader knows them, and only of a member
+		if n.Slots > 0 {
+			tasks, memory = fmt.Sprintf("%d/%d", n.Running, n.Slots), formatSize(n.Memory)
+		}
+		rows.row(n.Name, string(n.ID), n.Addr, string(n.State), string(n.Role), tasks, memory, strings.Join(each(n.Labels, wire.Label.String), ","))
 		if n.Drained {
 			notes = append(notes, n.Name+": drained, and safe to stop")
 		}

@@ -69,7 +69,7 @@ func (d *stateDir) acquire() error {
 	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
 		lock.Close()
 		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return wire.Errorf(wire.Conflict, "the directory %q is in use by a running node", d.path).
+			return wire.Errorf(wire.Conflict, "the directory %q is in use by a running node", d.nodeDir()).
 				Fix("Stop that node first, or give another node its own --dir.")
 		}
 		return d.unusable(err)
@@ -94,7 +94,7 @@ func (d *stateDir) unusable(err error) error {
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
 		err = failure.Err
 	}
-	message := fmt.Sprintf("cannot use the directory %q: %v", d.path, err)
+	message := fmt.Sprintf("cannot use the directory %q: %v", d.nodeDir(), err)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
 		return wire.Errorf(wire.Denied, "%s", message).Fix("Run as the user who owns it, or give another --dir.")
@@ -103,6 +103,9 @@ func (d *stateDir) unusable(err error) error {
 	}
 	return wire.Errorf(wire.DiskFault, "%s", message).Fix("Free space on its disk or repair it, or give another --dir.")
 }
+
+// nodeDir is the --dir that holds the state directory, and so what a message names.
+func (d *stateDir) nodeDir() string { return filepath.Dir(d.path) }
 
 func (d *stateDir) file(name string) string { return filepath.Join(d.path, name) }
 

@@ -106,7 +106,7 @@ func (d *stateDir) readRecord() (record, error) {
 func (d *stateDir) readMember() (record, error) {
 	stored, err := d.readRecord()
 	if err == nil && !stored.member() {
-		err = wire.Errorf(wire.NotFound, "%q holds no member of a cluster", d.path).
+		err = wire.Errorf(wire.NotFound, "%q holds no member of a cluster", d.nodeDir()).
 			Fix(`Check --dir. A node gets there through "mrnode start" or "mrnode join".`)
 	}
 	return stored, err
