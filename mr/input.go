@@ -1,6 +1,13 @@
 package mr
 
-import "mrnode/mr/internal/engine"
+import (
+	"strings"
+
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/internal/lines"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
 
 // Input is a way to read the job's input files as records of type T.
 //
@@ -8,8 +15,9 @@ import "mrnode/mr/internal/engine"
 // the setting max-record. Those that read text drop a byte order mark, and convert UTF-16 that has one to UTF-8.
 // All other bytes are passed on as they are.
 type Input[T any] struct {
-	open func(engine.Source) reader[T]
-	err  error // why the input cannot be used as it was described
+	open     func(engine.Source) reader[T]
+	division taskwire.Division
+	err      error // why the input cannot be used as it was described
 }
 
 // reader gives the records that start within one piece of a file.
@@ -22,3 +30,107 @@ type reader[T any] interface {
 func Lines() Input[string] {
 	return Input[string]{open: func(s engine.Source) reader[string] { return s.Lines() }}
 }
+
+// NLines is like [Lines], but gives each map task n lines of one file, for lines that each stand for much work.
+// The whole input is read once more to plan that. A compressed file of more than n lines is refused.
+func NLines(n int) Input[string] {
+	input := Input[string]{division: taskwire.Division{Lines: n}, open: func(s engine.Source) reader[string] {
+		o := s.Options()
+		o.Aligned = true
+		return lines.Open(s.File, s.Piece, o)
+	}}
+	if n < 1 {
+		input.err = wire.Errorf(wire.Invalid, "a task cannot have %d lines", n).Fix("Give mr.NLines at least 1.")
+	}
+	return input
+}
+
+// Pair is a record that has a key and a value.
+type Pair[K, V any] struct {
+	Key   K
+	Value V
+}
+
+// KeyValues reads lines, and cuts each at its first separator. A line that has none is a key with an empty value.
+// With "\t" it reads a job's text output.
+func KeyValues(separator string) Input[Pair[string, string]] {
+	input := Input[Pair[string, string]]{open: func(s engine.Source) reader[Pair[string, string]] {
+		return converted[Pair[string, string]]{s.Lines(), func(line string) Pair[string, string] {
+			key, value, _ := strings.Cut(line, separator)
+			return Pair[string, string]{key, value}
+		}}
+	}}
+	if separator == "" || strings.Contains(separator, "\n") {
+		input.err = wire.Errorf(wire.Invalid, "%q cannot separate the key and the value of a line", separator).
+			Fix(`Give mr.KeyValues a separator such as "\t".`)
+	}
+	return input
+}
+
+// Delimited reads text whose records each end with the delimiter, which is dropped, or with the file.
+// If the delimiter has an LF and no CR, then in a file whose first line ends in CRLF every CRLF is read as LF.
+// A delimiter that ends as it begins, such as "\n\n", has each file read by a single task.
+func Delimited(delimiter string) Input[string] {
+	ofLines := strings.Contains(delimiter, "\n") && !strings.Contains(delimiter, "\r")
+	input := Input[string]{open: func(s engine.Source) reader[string] {
+		o := s.Options()
+		if o.Delimiter = delimiter; !ofLines || !lines.HasCRLF(s.File, s.Piece) {
+			return lines.Open(s.File, s.Piece, o)
+		}
+		o.Delimiter = strings.ReplaceAll(delimiter, "\n", "\r\n")
+		return converted[string]{lines.Open(s.File, s.Piece, o), func(record string) string {
+			return strings.ReplaceAll(record, "\r\n", "\n")
+		}}
+	}}
+	if delimiter == "" {
+		input.err = wire.Errorf(wire.Invalid, "the delimiter of records is empty").Fix("Give mr.Delimited one, or use mr.WholeFiles.")
+	}
+	return input
+}
+
+// converted makes a record of each line.
+type converted[T any] struct {
+	*lines.Reader
+	convert func(line string) T
+}
+
+func (c converted[T]) Next() (record T, ok bool) {
+	line, ok := c.Reader.Next()
+	if ok {
+		record = c.convert(line)
+	}
+	return record, ok
+}
+
+// File is a whole input file.
+type File struct {
+	Name string
+	Data []byte // decompressed, and otherwise exactly as it is stored
+}
+
+// WholeFiles reads each file as one record, even if it is empty.
+func WholeFiles() Input[File] {
+	return Input[File]{division: taskwire.Division{WholeFiles: true}, open: func(s engine.Source) reader[File] {
+		if s.Piece.Offset > 0 {
+			return &single[File]{}
+		}
+		data, err := lines.ReadAll(s.File, s.Piece, s.Format().RecordLimit())
+		return &single[File]{record: File{s.Piece.Name, data}, unread: err == nil, err: err}
+	}}
+}
+
+// single is a reader of at most one record, at the start of its file.
+type single[T any] struct {
+	record T
+	unread bool
+	err    error
+}
+
+func (s *single[T]) Next() (record T, ok bool) {
+	ok, s.unread = s.unread, false
+	return s.record, ok
+}
+
+func (*single[T]) Start() int64 { return 0 }
+func (s *single[T]) Err() error { return s.err }
+func (*single[T]) Close()       {}

@@ -7,6 +7,7 @@ import (
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
+	"mrnode/mr/wire/taskwire"
 )
 
 // Pairs are the keys and values that a map emits, on their way to [Reduce], [Fold] or [Sort].
@@ -15,6 +16,7 @@ import (
 type Pairs[K, V any] struct {
 	mapper     func(*engine.Attempt, Emit[K, V]) engine.Mapper
 	err        error // of the input
+	division   taskwire.Division
 	combine    func(*Task, K, iter.Seq[V], func(V)) error
 	totalOrder bool
 	sortValues bool
@@ -23,7 +25,7 @@ type Pairs[K, V any] struct {
 // Map calls f for each record of the input. An error or a panic fails the attempt, and is reported with
 // the record's file and offset.
 func Map[T, K, V any](input Input[T], f func(t *Task, record T, emit Emit[K, V]) error) Pairs[K, V] {
-	return Pairs[K, V]{err: input.err, mapper: func(a *engine.Attempt, emit Emit[K, V]) engine.Mapper {
+	return Pairs[K, V]{err: input.err, division: input.division, mapper: func(a *engine.Attempt, emit Emit[K, V]) engine.Mapper {
 		task := &Task{a}
 		return func(s engine.Source) (engine.Reader, func() error) {
 			r := input.open(s)
@@ -68,9 +70,9 @@ func (p Pairs[K, V]) SortValues() Pairs[K, V] {
 func emitTo[K, V any](out *sorter.Sorter, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
 	switch {
 	case values.Width == run.Variable:
-		return func(k K, v V) { out.AddText(keys.Key(k), codec.Text(v)) }
-	case keys.Width == run.Variable:
-		return func(k K, v V) { out.Add(codec.Text(k), values.Word(v)) }
+		return func(k K, v V) { out.AddText(keys.Key(k), values.Text(v)) }
+	case keys.IsText():
+		return func(k K, v V) { out.Add(codec.RawText(k), values.Word(v)) }
 	}
 	return func(k K, v V) { out.Add(keys.Key(k), values.Word(v)) }
 }

@@ -84,7 +84,7 @@ func define[K, V, K2, V2 any](p Pairs[K, V], fold func(a, b V) V, reducer func(*
 		return Results[K2, V2]{}.refused(err)
 	}
 	job := engine.Job{
-		Width: values.Width, TotalOrder: p.totalOrder, SortValues: p.sortValues, DescribeKey: keys.Describe,
+		Width: values.Width, TotalOrder: p.totalOrder, SortValues: p.sortValues, DescribeKey: keys.Describe, Division: p.division,
 		Mapper: func(a *engine.Attempt, out *sorter.Sorter) engine.Mapper {
 			return p.mapper(a, emitTo(out, keys, values))
 		},
@@ -137,7 +137,7 @@ func addValue[V any](w *run.Writer, key string, values *codec.Codec[V], v V) {
 		w.Add(values.Word(v), "")
 		return
 	}
-	text := codec.Text(v)
+	text := values.Text(v)
 	if size := len(key) + len(text); size > taskwire.MaxRecord {
 		panic(sorter.TooLarge(size))
 	}

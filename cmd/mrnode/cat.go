@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mrnode/mr/client"
+	"mrnode/mr/format"
 	"mrnode/mr/wire"
 )
 
@@ -57,15 +58,10 @@ and with its own credentials. each: prints every node's files, node by node.`,
 func printFiles(w io.Writer, locations []wire.Location, read func(wire.Location, client.Visit) error) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	for _, l := range locations {
-		err := read(l, func(name string, content io.Reader) error { return copyAsText(out, name, content) })
+		err := read(l, func(name string, content io.Reader) error { return format.CopyAsText(out, name, content) })
 		if err := cmp.Or(err, out.Flush()); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func copyAsText(w io.Writer, _ string, r io.Reader) error {
-	_, err := io.Copy(w, r)
-	return err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/files"
+	"mrnode/mr/format"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
 	"mrnode/mr/wire/rpc"
@@ -24,14 +25,14 @@ func (c *Client) Fetch(ctx context.Context, job wire.JobID, dir string, progress
 	})
 }
 
-// Stream is [Client.Fetch] to a writer, which gets the parts in order.
+// Stream is [Client.Fetch] to a writer, which gets the parts in order, as text.
 func (c *Client) Stream(ctx context.Context, job wire.JobID, w io.Writer, progress Progress) error {
 	return c.collect(ctx, job, progress, func(manifest wire.Manifest, write partWriter) error {
 		return concatenate(w, manifest, write)
 	})
 }
 
-// Cat writes the parts of an output directory on this machine to w in order, and checks them against its manifest.
+// Cat writes the parts of an output directory on this machine to w in order, as text, and checks them against its manifest.
 func Cat(dir string, w io.Writer) error {
 	text, err := os.ReadFile(filepath.Join(dir, wire.ManifestName))
 	if err != nil {
@@ -83,10 +84,27 @@ func (c *Client) collect(ctx context.Context, job wire.JobID, progress Progress,
 	return nil
 }
 
+// asText passes what write writes of a part on to w, decompressed and decoded.
+func asText(w io.Writer, part wire.Part, write func(io.Writer) error) error {
+	if filepath.Ext(part.Name) == "" {
+		return write(w)
+	}
+	content, stored := io.Pipe()
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		stored.CloseWithError(write(stored))
+	}()
+	err := format.CopyAsText(w, part.Name, content)
+	content.Close()
+	<-written
+	return err
+}
+
 func concatenate(w io.Writer, manifest wire.Manifest, write partWriter) error {
 	for _, part := range manifest.Parts {
 		sum := xxh3.New()
-		if err := write(part, io.MultiWriter(w, sum)); err != nil {
+		if err := asText(w, part, func(w io.Writer) error { return write(part, io.MultiWriter(w, sum)) }); err != nil {
 			return err
 		}
 		if got := files.Checksum(sum.Sum64()); got != part.XXH3 {

@@ -90,7 +90,7 @@ func TestList(t *testing.T) {
 }
 
 func TestListRefusals(t *testing.T) {
-	populate(t, "zipped/a.GZ", "b.zst", "loop/f", "dangling/f", "piped/f", "hidden/_x")
+	populate(t, "loop/f", "dangling/f", "piped/f", "hidden/_x")
 	must(t, errors.Join(os.Symlink(".", "loop/again"), os.Symlink("gone", "dangling/link"), syscall.Mkfifo("piped/fifo", 0o666)))
 	for _, c := range []struct {
 		pattern string
@@ -102,8 +102,6 @@ func TestListRefusals(t *testing.T) {
 		{"b.zst/under", wire.NotFound, "does not exist"},
 		{"hidden/*", wire.NotFound, "no file matches"},
 		{"a[", wire.Invalid, "not a valid pattern"},
-		{"zipped", wire.Invalid, `"zipped/a.GZ" is compressed`},
-		{"*.zst", wire.Invalid, `"b.zst" is compressed`},
 		{"loop", wire.Invalid, `"loop/again" is a link`},
 		{"dangling", wire.NotFound, `"dangling/link"`},
 		{"piped", wire.Invalid, `"piped/fifo" is not a regular file`},

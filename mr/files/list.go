@@ -180,11 +180,6 @@ func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]stri
 }
 
 func visitFile(tree Tree, path string, visit func(File, *os.File) error) error {
-	switch strings.ToLower(filepath.Ext(path)) {
-	case ".gz", ".zst", ".bz2":
-		return wire.Errorf(wire.Invalid, "input %q is compressed, and mrnode reads only plain files", path).
-			Fix("Decompress it first, or leave it out.")
-	}
 	file, err := tree.Open(path)
 	if err != nil {
 		return Unreadable(path, err)

@@ -17,9 +17,15 @@ type Format struct {
 	Separator    string      `msgpack:"separator,omitempty"`  // of a table's fields: one character, or empty to find it in the header
 	SkipLines    int         `msgpack:"skip_lines,omitempty"` // above a table's header
 	DecimalComma bool        `msgpack:"decimal_comma,omitempty"`
+	Thousands    string      `msgpack:"thousands,omitempty"` // the name of the mark between groups of digits, or empty
+	NoQuotes     bool        `msgpack:"no_quotes,omitempty"` // quotes in a table are plain text
 }
 
-const defaultMaxRecord = 64 << 20
+const (
+	defaultMaxRecord = 64 << 20
+	// LargestRecordLimit is the most that [Format.RecordLimit] can be set to.
+	LargestRecordLimit = 1 << 30
+)
 
 // RecordLimit is the size in bytes of the longest record of input.
 func (f Format) RecordLimit() int { return cmp.Or(f.MaxRecord, defaultMaxRecord) }
@@ -36,6 +42,14 @@ const (
 
 // Expansion is how many bytes of text a compressed byte is taken to stand for when work is divided.
 const Expansion = 5
+
+// TextSize is how much text so many bytes of a file are taken to hold.
+func TextSize(name string, stored int64) int64 {
+	if CompressionOf(name) != "" {
+		return stored * Expansion
+	}
+	return stored
+}
 
 var compressionSuffixes = map[Compression][]string{
 	Gzip: {".gz", ".gzip"}, Zstd: {".zst", ".zstd"}, Bzip2: {".bz2", ".bzip2"},
@@ -62,7 +76,7 @@ func (c Compression) Suffix() string {
 
 func (f *Format) parseMaxRecord(text string) error {
 	n, err := humanize.ParseBytes(text)
-	if err != nil || n < 1 || n > 1<<30 {
+	if err != nil || n < 1 || n > LargestRecordLimit {
 		return errors.New("a size of at most 1GiB")
 	}
 	f.MaxRecord = int(n)
@@ -92,6 +106,27 @@ func (f *Format) parseSeparator(text string) error {
 	default:
 		return errors.New("auto, tab, or one ASCII character other than a quote")
 	}
+	return nil
+}
+
+func (f *Format) parseThousands(text string) error {
+	switch text {
+	case "none":
+		f.Thousands = ""
+	case "comma", "point", "space", "apostrophe":
+		f.Thousands = text
+	default:
+		return errors.New("none, comma, point, space or apostrophe")
+	}
+	return nil
+}
+
+func (f *Format) parseQuotes(text string) error {
+	var quotes bool
+	if err := parseBool(&quotes, text); err != nil {
+		return err
+	}
+	f.NoQuotes = !quotes
 	return nil
 }
 

@@ -60,6 +60,10 @@ var AllSettings = []Setting{
 		func(s *Settings, v string) error { return parseInt(&s.Format.SkipLines, v, 0, 1_000_000) }},
 	{"decimal", "point", "what numbers in CSV have before their fraction: point or comma",
 		func(s *Settings, v string) error { return s.Format.parseDecimal(v) }},
+	{"thousands", "none", "what numbers in CSV have between groups of digits: none, comma, point, space or apostrophe",
+		func(s *Settings, v string) error { return s.Format.parseThousands(v) }},
+	{"quotes", "true", "whether fields of CSV may be quoted; false reads quotes as plain text",
+		func(s *Settings, v string) error { return s.Format.parseQuotes(v) }},
 }
 
 // DefaultSettings gives each setting its default.

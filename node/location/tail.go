@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
 
@@ -35,7 +36,7 @@ func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed) error {
 	var doubtful []*fixed
 	names := map[string]bool{}
 	for i := range found {
-		if f := &found[i]; f.ragged && !f.Whole {
+		if f := &found[i]; f.ragged && wire.CompressionOf(f.Name) == "" {
 			doubtful, names[in.ownName(f.Name)] = append(doubtful, f), true
 		}
 	}

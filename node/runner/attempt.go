@@ -84,7 +84,7 @@ func (t *attempt) mapSplit(ctx context.Context) error {
 	from, to := source.bounds(in.Split + index - in.First)
 	spans := source.layout.spans(from, to)
 	t.input = describe(spans)
-	t.setInputBytes(to - from)
+	t.setInputBytes(storedSize(spans))
 	t.ownFiles = in.Node != ""
 
 	writer, err := t.runner.config.Store.CreateMap(t.job.ID, index)
@@ -137,7 +137,7 @@ func (t *attempt) reduce(ctx context.Context, output location.Output) (err error
 	}
 	t.setInputBytes(size)
 
-	part := wire.Part{Name: wire.PartName(partition), Attempt: t.Attempt.ID}
+	part := wire.Part{Name: wire.PartName(partition) + d.Suffix, Attempt: t.Attempt.ID}
 	writer, err := output.Create(ctx, part.Name, part.Attempt)
 	if err != nil {
 		return ofLocation(err)

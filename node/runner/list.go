@@ -7,6 +7,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
+	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location"
 )
 
@@ -15,6 +16,7 @@ type ownReport struct {
 	Version   int       `msgpack:"version"`
 	Matches   []int     `msgpack:"matches"` // how many files each of the job's inputs named
 	Bytes     int64     `msgpack:"bytes"`
+	Text      int64     `msgpack:"text"` // what those bytes are taken to hold
 	Share     wire.Blob `msgpack:"share"`
 	Stretches []stretch `msgpack:"stretches"`
 	Sample    sample    `msgpack:"sample"`
@@ -30,19 +32,25 @@ func (t *attempt) listOwn(ctx context.Context) error {
 	if err != nil {
 		return ofLocation(err)
 	}
-	own, err := listed.split(spec, config.Slots)
-	if err != nil {
-		return blame(wire.Hopeless, err)
-	}
-	result := location.Sum(listed.files)
-	report := ownReport{Version: detailVersion, Matches: make([]int, len(spec.Inputs)), Bytes: result.Bytes, Stretches: own.stretches(spec, config.Name)}
+	result, all := location.Sum(listed.files), listed.layout(taskwire.Division{})
+	report := ownReport{Version: detailVersion, Matches: make([]int, len(spec.Inputs)), Bytes: result.Bytes, Text: all.size()}
 	for _, f := range listed.files {
 		report.Matches[f.Input]++
 	}
-	if result.Bytes > 0 {
-		if report.Sample, err = t.sampleOwn(ctx, own.layout); err != nil {
+	var own share
+	if len(listed.files) > 0 {
+		task, err := t.unplannedTask(all)
+		if err != nil {
+			return blame(wire.Hopeless, err)
+		}
+		var program taskwire.Result
+		if report.Sample, program, err = t.sample(ctx, all, task); err != nil {
 			return err
 		}
+		if own, err = t.divide(ctx, listed, program.Division, task, config.Slots); err != nil {
+			return err
+		}
+		report.Stretches = own.stretches(spec, config.Name)
 	}
 	if result.Detail, err = t.saveReport(ctx, report, own); err != nil {
 		return nodeFault("store the list of this node's files", err)
@@ -51,23 +59,20 @@ func (t *attempt) listOwn(ctx context.Context) error {
 	return nil
 }
 
-// sampleOwn samples before there is a plan, so it guesses at the number of reducers and takes the least memory.
-func (t *attempt) sampleOwn(ctx context.Context, l layout) (sample, error) {
+// unplannedTask is for the program to run before there is a plan, so it guesses at the number of reducers and takes the least memory.
+func (t *attempt) unplannedTask(l layout) (taskwire.Task, error) {
 	spec := t.job.Spec
-	if spec.Reducers == 1 {
-		return sample{}, nil
-	}
 	reducers, err := chooseReducers(spec.Reducers, l.size(), t.runner.config.Slots)
-	if err != nil {
-		return sample{}, blame(wire.Hopeless, err)
+	if spec.Reducers == 0 {
+		reducers = max(reducers, 2)
 	}
-	plan, d := wire.Plan{Reducers: max(reducers, 2)}, &detail{MergeFactor: spec.Settings.MergeFactor}
+	plan, d := wire.Plan{Reducers: reducers}, &detail{MergeFactor: spec.Settings.MergeFactor}
 	var slotMemory int64
 	if t.Fleet != nil {
 		slotMemory = t.Fleet.SlotMemory
 	}
 	plan.TaskMemory, d.SortBuffer = chooseMemory(spec.Settings.SortBuffer, slotMemory)
-	return t.sample(ctx, l, t.task(plan, d))
+	return t.task(plan, d), err
 }
 
 // saveReport keeps all but a bare report out of the log, which would otherwise hold some of it for every node.

@@ -3,10 +3,10 @@ package runner
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
+	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location"
 	"mrnode/node/taskproc"
 )
@@ -23,6 +23,7 @@ type detail struct {
 	Cuts        [][]byte             `msgpack:"cuts"`
 	SortBuffer  int64                `msgpack:"sort_buffer"`
 	MergeFactor int                  `msgpack:"merge_factor"`
+	Suffix      string               `msgpack:"suffix,omitempty"` // of the names of the parts
 }
 
 func (t *attempt) plan(ctx context.Context, output location.Output) error {
@@ -36,27 +37,32 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 	if err != nil {
 		return ofLocation(err)
 	}
-	if d.Common, err = listed.split(spec, t.Fleet.Slots); err != nil {
-		return blame(wire.Hopeless, err)
-	}
-	plan := wire.Plan{InputBytes: d.Common.layout.size()}
-	stretches := d.Common.stretches(spec, "")
+	common := listed.layout(taskwire.Division{})
+	plan, text := wire.Plan{InputBytes: location.Sum(listed.files).Bytes}, common.size()
+	var stretches []stretch
 	var samples []sample
 	for _, r := range reports {
-		plan.InputBytes += r.Bytes
+		plan.InputBytes, text = plan.InputBytes+r.Bytes, text+r.Text
 		d.Own[r.node], stretches, samples = r.Share, append(stretches, r.Stretches...), append(samples, r.Sample)
 	}
+	if plan.Reducers, err = chooseReducers(spec.Reducers, text, t.Fleet.Slots); err != nil {
+		return blame(wire.Hopeless, err)
+	}
+	plan.TaskMemory, d.SortBuffer = chooseMemory(spec.Settings.SortBuffer, t.Fleet.SlotMemory)
+	task := t.task(plan, d)
+	program, err := t.chooseCuts(ctx, common, task, samples)
+	if err != nil {
+		return err
+	}
+	d.Cuts, d.Suffix = program.Cuts, program.Suffix
+	if d.Common, err = t.divide(ctx, listed, program.Division, task, t.Fleet.Slots); err != nil {
+		return err
+	}
+	stretches = append(stretches, d.Common.stretches(spec, "")...)
 	if d.Stretches, plan.Maps = arrange(stretches); plan.Maps > wire.MaxMaps {
 		return blame(wire.Hopeless, tooManyMaps(plan.InputBytes))
 	}
 	plan.Places = d.places(listed.stripes)
-	if plan.Reducers, err = chooseReducers(spec.Reducers, plan.InputBytes, t.Fleet.Slots); err != nil {
-		return blame(wire.Hopeless, err)
-	}
-	plan.TaskMemory, d.SortBuffer = chooseMemory(spec.Settings.SortBuffer, t.Fleet.SlotMemory)
-	if d.Cuts, err = t.chooseCuts(ctx, plan, d, samples); err != nil {
-		return err
-	}
 
 	defer t.keepAlive()()
 	if plan.Detail, err = blob.Save(ctx, t.runner.config.Chunks, t.owner(wire.ForControl), d); err != nil {
@@ -72,17 +78,17 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 
 // chooseCuts samples the common input, and merges that with the samples that nodes took of their own.
 // The program runs even if it samples nothing: one that cannot work fails here, once, and not in every map.
-func (t *attempt) chooseCuts(ctx context.Context, plan wire.Plan, d *detail, own []sample) ([][]byte, error) {
-	task := t.task(plan, d)
+func (t *attempt) chooseCuts(ctx context.Context, l layout, task taskwire.Task, own []sample) (taskwire.Result, error) {
 	if len(own) > 0 {
-		common, err := t.sample(ctx, d.Common.layout, task)
-		return mergeSamples(append(own, common), plan.Reducers), err
+		common, result, err := t.sample(ctx, l, task)
+		result.Cuts = mergeSamples(append(own, common), task.Reducers)
+		return result, err
 	}
-	report, err := t.executeOver(ctx, d.Common.layout.sample(plan.Reducers), taskproc.Attempt{Task: task})
-	if cuts := len(report.Result.Cuts); err == nil && cuts >= plan.Reducers {
-		err = blame(wire.Failed, fmt.Errorf("the program chose %d range cuts for %d reducers", cuts, plan.Reducers))
+	report, err := t.executeOver(ctx, l.sample(task.Reducers), taskproc.Attempt{Task: task})
+	if cuts := len(report.Result.Cuts); err == nil && cuts >= task.Reducers {
+		err = blame(wire.Failed, fmt.Errorf("the program chose %d range cuts for %d reducers", cuts, task.Reducers))
 	}
-	return report.Result.Cuts, err
+	return report.Result, err
 }
 
 // listing is the files of some of a job's inputs.
@@ -112,16 +118,4 @@ func (t *attempt) list(ctx context.Context, wanted func(wire.Location) bool) (li
 		}
 	}
 	return all, nil
-}
-
-// split shares the files out among maps that run in that many slots.
-func (l listing) split(spec wire.JobSpec, slots int) (s share, err error) {
-	s.Files = slices.DeleteFunc(slices.Clone(l.files), func(f location.File) bool { return f.Size == 0 })
-	s.layout = newLayout(s.Files)
-	breaks := s.layout.groupStarts(spec)
-	if spec.SplitSize == 0 {
-		breaks = slices.Sorted(slices.Values(append(breaks, l.stripes.starts(s.layout)...)))
-	}
-	s.Bounds, err = s.layout.split(spec.SplitSize, slots, breaks...)
-	return s, err
 }

@@ -62,7 +62,7 @@ func (r *spanReader) turnTo(f location.File) error {
 		r.input, r.index, r.scheme = input, f.Input, t.job.Spec.Inputs[f.Input].Scheme
 		if remote, ok := input.(location.Remote); ok {
 			for _, s := range r.spans {
-				if s.file.Input == f.Input {
+				if s.file.Input == f.Input && s.length > 0 {
 					remote.Expect(s.file, s.offset, s.length)
 				}
 			}

@@ -25,20 +25,20 @@ type sample struct {
 }
 
 // sample has the job's program map a little of the input, and keeps only where the keys fell.
-func (t *attempt) sample(ctx context.Context, l layout, task taskwire.Task) (sample, error) {
+func (t *attempt) sample(ctx context.Context, l layout, task taskwire.Task) (sample, taskwire.Result, error) {
 	task.Ranges = min(max(task.Reducers*rangesPerReducer, minRanges), maxRanges)
 	report, err := t.executeOver(ctx, l.sample(task.Reducers), taskproc.Attempt{Task: task})
 	s := sample{report.Result.Cuts, report.Result.Weights}
 	if err != nil || len(s.Cuts) == 0 {
-		return sample{}, err
+		return sample{}, report.Result, err
 	}
 	if len(s.Weights) != len(s.Cuts)+1 {
-		return sample{}, blame(wire.Failed, errors.New("the program did not weigh the ranges of its sample"))
+		return sample{}, report.Result, blame(wire.Failed, errors.New("the program did not weigh the ranges of its sample"))
 	}
 	for i := range s.Weights {
 		s.Weights[i] *= float64(l.size())
 	}
-	return s, nil
+	return s, report.Result, nil
 }
 
 // mergeSamples gives the cuts that share out the samples' weight among reducers, or none if no sample has any.

@@ -11,7 +11,7 @@ import (
 
 // share is files that the same nodes can read, and their splits.
 type share struct {
-	Files  []location.File `msgpack:"files"`  // none is empty
+	Files  []location.File `msgpack:"files"`
 	Bounds []int64         `msgpack:"bounds"` // with the files end to end, split i is from Bounds[i] to Bounds[i+1]
 
 	layout layout // of Files

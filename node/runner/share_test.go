@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location"
 )
 
@@ -22,7 +23,7 @@ func TestSplitsKeepWholeFilesAndGroupsApart(t *testing.T) {
 			}
 		}
 		spec.SplitSize = rapid.OneOf(rapid.Just[int64](0), rapid.Int64Min(4*mib)).Draw(t, "split size")
-		s, err := all.split(spec, rapid.IntRange(1, 50).Draw(t, "slots"))
+		s, err := all.split(spec, taskwire.Division{}, rapid.IntRange(1, 50).Draw(t, "slots"))
 		if err != nil || s.Bounds[len(s.Bounds)-1] != location.Sum(all.files).Bytes {
 			t.Fatal(s.Bounds, err)
 		}
@@ -56,11 +57,11 @@ func TestMapsFollowTheInputsAndSayWhereTheyLie(t *testing.T) {
 	}
 	var d detail
 	var err error
-	d.Common, err = common.split(spec, 1)
+	d.Common, err = common.split(spec, taskwire.Division{}, 1)
 	must(t, err)
 	stretches := d.Common.stretches(spec, "")
 	for node, slots := range map[string]int{"small": 1, "large": 4} {
-		own, err := listing{files: []location.File{{Input: 1, Size: 40 * mib}}}.split(spec, slots)
+		own, err := listing{files: []location.File{{Input: 1, Size: 40 * mib}}}.split(spec, taskwire.Division{}, slots)
 		must(t, err)
 		stretches = append(stretches, own.stretches(spec, node)...)
 	}

@@ -30,9 +30,10 @@ const (
 )
 
 // layout lays a job's files end to end, so that a split is just a range, however many files it takes in.
+// Each takes the room of its text, so a compressed file more than its size, and an empty one a byte.
 type layout struct {
-	files  []location.File // none is empty
-	starts []int64         // of each file, and then the end of the last
+	files  []location.File
+	starts []int64 // of each file, and then the end of the last
 }
 
 // span is a range of one file.
@@ -44,12 +45,20 @@ type span struct {
 func newLayout(files []location.File) layout {
 	starts := make([]int64, len(files)+1)
 	for i, f := range files {
-		starts[i+1] = starts[i] + f.Size
+		starts[i+1] = starts[i] + max(wire.TextSize(f.Name, f.Size), 1)
 	}
 	return layout{files, starts}
 }
 
 func (l layout) size() int64 { return l.starts[len(l.files)] }
+
+// storedSize gives how many bytes of files some spans cover.
+func storedSize(spans []span) (size int64) {
+	for _, s := range spans {
+		size += s.length
+	}
+	return size
+}
 
 // fileAt gives the index of the file that holds a position.
 func (l layout) fileAt(position int64) int {
@@ -61,7 +70,9 @@ func (l layout) spans(from, to int64) []span {
 	var spans []span
 	for i := l.fileAt(from); from < to; i++ {
 		end := min(to, l.starts[i+1])
-		spans = append(spans, span{l.files[i], from - l.starts[i], end - from})
+		f, scale := l.files[i], wire.TextSize(l.files[i].Name, 1)
+		offset := (from - l.starts[i]) / scale
+		spans = append(spans, span{f, offset, min(ceilDiv(end-l.starts[i], scale), f.Size) - offset})
 		from = end
 	}
 	return spans
@@ -78,7 +89,7 @@ func (l layout) split(size int64, slots int, breaks ...int64) ([]int64, error) {
 	for _, end := range append(slices.Clip(breaks), total) {
 		step := size
 		if even && from < end {
-			step = ceilDiv(end-from, ceilDiv(end-from, size))
+			step = ceilDiv(end-from, max(ceilDiv(end-from-size/4, size), 1)) // a stripe that is a little too long stays one split
 		}
 		for from < end {
 			if len(bounds) > wire.MaxMaps {

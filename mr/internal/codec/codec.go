@@ -85,10 +85,15 @@ func formatOf(t reflect.Type) (format, bool) {
 	if k := t.Kind(); k == reflect.Int || k == reflect.Uint || k == reflect.Uintptr {
 		f.Width = 8
 	}
-	if f.kind == signed || f.kind == float {
-		f.sign = 1 << (8*f.Width - 1)
+	return newFormat(f.kind, f.Width), true
+}
+
+func newFormat(k kind, width run.Width) format {
+	f := format{Width: width, kind: k}
+	if k == signed || k == float {
+		f.sign = 1 << (8*width - 1)
 	}
-	return f, true
+	return f
 }
 
 // Text gives the bytes of a value of variable width, which are valid until the next call, and until the value changes.
@@ -96,18 +101,21 @@ func (c *Codec[T]) Text(v T) string {
 	if c.kind == flatStruct {
 		return c.encodeStruct(v, false)
 	}
-	return Text(v)
+	return RawText(v)
 }
 
-// Text gives the bytes of a value of variable width, which are valid until the value changes.
-func Text[T any](v T) string {
+// IsText reports whether the type is a string or bytes.
+func (f *format) IsText() bool { return f.kind == text || f.kind == bytes }
+
+// RawText is [Codec.Text] for a type that is known to be text, and costs nothing.
+func RawText[T any](v T) string {
 	if unsafe.Sizeof(v) < unsafe.Sizeof("") {
 		panic("codec: the type is not text")
 	}
 	return *(*string)(unsafe.Pointer(&v)) // a slice starts as a string does
 }
 
-// FromText is the inverse of [Text]. A string shares s; bytes, which their user may change, do not.
+// FromText is the inverse of [Codec.Text]. A string shares s; bytes, which their user may change, do not.
 func (c *Codec[T]) FromText(s string) (v T) {
 	if c.kind == text {
 		*(*string)(unsafe.Pointer(&v)) = s
@@ -203,7 +211,7 @@ func (c *Codec[T]) Key(k T) string {
 	case c.kind == flatStruct:
 		return c.encodeStruct(k, true)
 	case c.Width == run.Variable:
-		return Text(k)
+		return RawText(k)
 	}
 	binary.BigEndian.PutUint64(c.key[:], c.keyWord(c.Word(k)))
 	return run.View(c.key[8-c.Width:])
@@ -241,7 +249,7 @@ func (c *Codec[T]) Append(line []byte, v T) []byte {
 	case c.kind == flatStruct:
 		return c.appendStruct(line, v)
 	case c.Width == run.Variable:
-		return append(line, Text(v)...)
+		return append(line, RawText(v)...)
 	}
 	return c.appendWord(line, c.Word(v))
 }

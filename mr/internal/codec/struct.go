@@ -13,7 +13,6 @@ import (
 
 type field struct {
 	format
-	name         string
 	offset, size uintptr // in memory
 }
 
@@ -36,7 +35,7 @@ func fieldsOf(t reflect.Type) (fields []field) {
 		if !ok || f.Width == run.Variable || f.kind == empty {
 			return nil
 		}
-		fields = append(fields, field{f, member.Name, member.Offset, member.Type.Size()})
+		fields = append(fields, field{f, member.Offset, member.Type.Size()})
 	}
 	return fields
 }

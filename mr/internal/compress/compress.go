@@ -46,7 +46,7 @@ func (w *watched) Read(p []byte) (int, error) {
 }
 
 // NewReader decompresses one stream or several in a row. If they are truncated or corrupt,
-// the error has the code [wire.Invalid]. A source with no bytes at all gives none.
+// the error has the code [wire.Invalid]. So it does if there are none.
 func NewReader(c wire.Compression, source io.Reader) io.ReadCloser {
 	r := &reader{compression: c, source: watched{Reader: source}, buffer: buffers.Get().(*bufio.Reader)}
 	r.buffer.Reset(&r.source)
@@ -55,7 +55,7 @@ func NewReader(c wire.Compression, source io.Reader) io.ReadCloser {
 
 func (r *reader) open() (err error) {
 	if _, err := r.buffer.Peek(1); err != nil {
-		return err
+		return unexpected(err)
 	}
 	switch r.compression {
 	case wire.Gzip:

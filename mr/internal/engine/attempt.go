@@ -24,6 +24,7 @@ type Attempt struct {
 	// Where a map is.
 	cursor *taskwire.Cursor
 	piece  *taskwire.Piece // nil outside the map function
+	stored *meteredFile    // if the piece is compressed, so that its offsets do not tell how far the map is
 	before int64           // the size of the pieces that are done
 	out    *sorter.Sorter
 }

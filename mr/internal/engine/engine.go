@@ -18,6 +18,7 @@ type Job struct {
 	Width       run.Width // of the values that maps emit
 	TotalOrder  bool
 	SortValues  bool
+	Division    taskwire.Division
 	DescribeKey func(key string) string
 
 	Mapper   func(*Attempt, *sorter.Sorter) Mapper
@@ -86,7 +87,12 @@ func (e *Engine) Run(task taskwire.Task, host taskwire.Host) taskwire.Result {
 	var err error
 	switch task.Attempt.Task.Kind {
 	case wire.ListTask, wire.PlanTask:
-		result.Cuts, result.Weights, err = a.plan()
+		result.Division, result.Suffix = e.job.Division, e.job.suffix+task.Format.Compress.Suffix()
+		if task.FindStarts {
+			result.Starts, err = a.findStarts()
+		} else {
+			result.Cuts, result.Weights, err = a.plan()
+		}
 	case wire.MapTask:
 		err = a.runMap()
 		result.Counters = a.counters()

@@ -30,11 +30,19 @@ func userError(at string, err error, cause any) error {
 	} else {
 		err = fmt.Errorf("panic: %v", cause)
 	}
+	return &recordError{error: err, at: at, stack: panicStack(), user: true}
+}
+
+// panicStack gives the stack of the panic that is unwinding, from the function that is to blame.
+func panicStack() string {
 	stack := string(debug.Stack())
-	if _, below, ok := strings.Cut(stack, "\npanic("); ok {
-		stack = "panic(" + below
+	_, below, found := strings.Cut(stack, "\npanic(")
+	for found {
+		_, below, _ = strings.Cut(below, "\n") // a frame is its function, and then its file
+		_, below, _ = strings.Cut(below, "\n")
+		stack, found = below, strings.HasPrefix(below, "runtime.") || strings.HasPrefix(below, "internal/runtime/")
 	}
-	return &recordError{error: err, at: at, stack: stack, user: true}
+	return stack
 }
 
 // blameKey is deferred around a user's function that is given a key.
@@ -46,10 +54,9 @@ func (a *Attempt) blameKey(key *string, err *error) {
 
 func (a *Attempt) atKey(key string) string { return "key " + a.job.DescribeKey(key) }
 
-func (a *Attempt) atRecord() string {
-	file, offset := a.Position()
-	return fmt.Sprintf("%s, offset %d", file, offset)
-}
+func (a *Attempt) atRecord() string { return atOffset(a.Position()) }
+
+func atOffset(file string, offset int64) string { return fmt.Sprintf("%s, offset %d", file, offset) }
 
 func failed(err error) taskwire.Result {
 	worded := wire.AsError(err)
@@ -57,7 +64,7 @@ func failed(err error) taskwire.Result {
 	result := taskwire.Result{Ending: wire.Failed, Failure: failure}
 	if record, ok := errors.AsType[*recordError](err); ok {
 		failure.At, failure.Detail = clip(record.at), clip(record.stack)
-		if record.user {
+		if _, input := errors.AsType[InputError](err); record.user && !input {
 			return result
 		}
 	}

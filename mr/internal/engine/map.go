@@ -2,6 +2,8 @@ package engine
 
 import (
 	"errors"
+	"io"
+	"sync/atomic"
 
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire"
@@ -53,6 +55,10 @@ func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
 func (a *Attempt) mapPiece(piece int, source Source, mapper Mapper) (err error) {
 	a.piece = &a.Task.Pieces[piece]
 	a.cursor.Offset, a.cursor.Piece = source.Piece.Offset, int64(piece)
+	if a.stored = nil; wire.CompressionOf(a.piece.Name) != "" {
+		a.stored = &meteredFile{ReaderAt: source.File}
+		source.File = a.stored
+	}
 	r, mapRecords := mapper(source)
 	defer r.Close()
 	defer func() {
@@ -90,7 +96,22 @@ func (a *Attempt) mapPulse() {
 		return
 	}
 	if a.piece != nil {
-		a.pulse.done.Store(a.before + min(a.cursor.Offset-a.piece.Offset, a.piece.Length))
+		done := a.cursor.Offset - a.piece.Offset
+		if a.stored != nil {
+			done = a.stored.reached.Load()
+		}
+		a.pulse.done.Store(a.before + min(done, a.piece.Length))
 	}
 	a.pulse.beat()
+}
+
+// meteredFile notes how far it has been read, by any goroutine.
+type meteredFile struct {
+	io.ReaderAt
+	reached atomic.Int64
+}
+
+func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
+	m.reached.Store(offset)
+	return m.ReaderAt.ReadAt(p, offset)
 }

@@ -13,8 +13,8 @@ import (
 type Output struct {
 	// Buffer is where a header is appended, or a record before a call of [Output.EndLine] or [Output.EndRecord].
 	Buffer []byte
-	// Frame, if set, writes each batch of whole records, in place of writing it as it is. The last may be empty.
-	Frame func(to io.Writer, records []byte, last bool) error
+	// Trailer, if set, appends what follows the last record.
+	Trailer func(buffer []byte) []byte
 
 	attempt    *Attempt
 	to         io.Writer
@@ -51,23 +51,22 @@ func (o *Output) EndRecord() {
 	o.attempt.counts.reduceOutputRecords++
 	o.attempt.pulse.tick()
 	if len(o.Buffer) >= taskwire.BlockSize {
-		o.flush(false)
+		o.flush()
 	}
 }
 
-func (o *Output) flush(last bool) {
-	switch {
-	case o.err != nil:
-	case o.Frame != nil:
-		o.err = o.Frame(o.to, o.Buffer, last)
-	case len(o.Buffer) > 0:
+func (o *Output) flush() {
+	if o.err == nil && len(o.Buffer) > 0 {
 		_, o.err = o.to.Write(o.Buffer)
 	}
 	o.Buffer = o.Buffer[:0]
 }
 
 func (o *Output) finish() error {
-	if o.flush(true); o.err == nil && o.compressor != nil {
+	if o.Trailer != nil {
+		o.Buffer = o.Trailer(o.Buffer)
+	}
+	if o.flush(); o.err == nil && o.compressor != nil {
 		return o.compressor.Close()
 	}
 	return o.err

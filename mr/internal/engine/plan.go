@@ -6,6 +6,7 @@ import (
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
+	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
 
@@ -65,7 +66,7 @@ func weigh(key string, values run.Values) int64 {
 func (a *Attempt) mapSample() (sampled int64, err error) {
 	mapper := a.job.Mapper(a, a.out)
 	count := min(max(a.Task.Reducers*windowsPerReducer, minWindows), maxWindows)
-	for i, windows := range spreadWindows(a.Task.Pieces, count) {
+	for i, windows := range a.fromStarts(spreadWindows(a.Task.Pieces, count)) {
 		if len(windows) == 0 {
 			continue
 		}
@@ -74,7 +75,7 @@ func (a *Attempt) mapSample() (sampled int64, err error) {
 			return 0, err
 		}
 		for _, window := range windows {
-			sampled += window.Length
+			sampled += wire.TextSize(window.Name, window.Length)
 			// A record that the user's function fails on is left to its map, whose failure the job may tolerate.
 			err := a.mapPiece(i, Source{Attempt: a, File: file, Piece: window, Sampling: true}, mapper)
 			if record, ok := errors.AsType[*recordError](err); err != nil && (!ok || !record.user || a.out.Err() != nil) {
@@ -85,6 +86,28 @@ func (a *Attempt) mapSample() (sampled int64, err error) {
 		a.pulse.reach(a.before)
 	}
 	return sampled, nil
+}
+
+// fromStarts replaces the windows of each file that cannot be entered in the middle with one at its start.
+func (a *Attempt) fromStarts(windows [][]taskwire.Piece) [][]taskwire.Piece {
+	var first *taskwire.Piece
+	for i, own := range windows {
+		whole := a.job.Division.WholeFiles
+		if len(own) == 0 || !whole && wire.CompressionOf(own[0].Name) == "" {
+			continue
+		}
+		if windows[i] = nil; first == nil || first.Name != own[0].Name {
+			windows[i] = []taskwire.Piece{{Name: own[0].Name, FileSize: own[0].FileSize}}
+			first = &windows[i][0]
+		}
+		for _, window := range own {
+			first.Length += window.Length
+		}
+		if whole {
+			first.Length = first.FileSize
+		}
+	}
+	return windows
 }
 
 // spreadWindows gives the parts of each piece that about count windows cover.

@@ -41,3 +41,10 @@ type Reader interface {
 // Mapper opens a source, and returns its reader with the function that maps its records.
 // That function calls [Attempt.Take] for each.
 type Mapper func(Source) (Reader, func() error)
+
+// InputError is an error that a format hands to the user's function, about a record that will never read otherwise.
+// If the function returns it, the task is not tried again.
+type InputError interface {
+	error
+	BlamesInput()
+}

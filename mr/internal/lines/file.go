@@ -1,35 +1,76 @@
 package lines
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"strings"
 
+	"mrnode/mr/internal/compress"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 )
 
 const longestSignature = 10
 
+const convert = "Convert it to plain UTF-8 text, or leave it out of the input."
+
 // unreadable are the signatures of files that hold text, but would give nonsense if they were cut into lines.
-var unreadable = []struct{ signature, format string }{
-	{"\xff\xfe\x00\x00", "UTF-32"},
-	{"\x00\x00\xfe\xff", "UTF-32"},
-	{"\x1f\x8b\x08", "gzip"},
-	{"\x28\xb5\x2f\xfd", "zstd"},
-	{"\xfd7zXZ\x00", "xz"},
-	{"BZh91AY&SY", "bzip2"},
-	{"PK\x03\x04", "zip"},
+var unreadable = []struct{ signature, format, remedy string }{
+	{"\xff\xfe\x00\x00", "the UTF-32", convert},
+	{"\x00\x00\xfe\xff", "the UTF-32", convert},
+	{"\x1f\x8b\x08", "the gzip", "End its name in .gz, and see that it is compressed only once."},
+	{"\x28\xb5\x2f\xfd", "the zstd", "End its name in .zst, and see that it is compressed only once."},
+	{"BZh91AY&SY", "the bzip2", "End its name in .bz2, and see that it is compressed only once."},
+	{"\xfd7zXZ\x00", "the xz", convert},
+	{"PK\x03\x04", "the zip", convert},
+	{"\x89MRB", "mrnode's binary", "Read it with mr.Binary, or leave it out of the input."},
 }
 
 // checkText looks at the start of a file.
 func checkText(start string) error {
 	for _, u := range unreadable {
 		if strings.HasPrefix(start, u.signature) {
-			return wire.Errorf(wire.Invalid, "the file is in the %s format, which mr.Lines does not read", u.format).
-				Fix("Convert it to plain UTF-8 text, or leave it out of the input.")
+			return wire.Errorf(wire.Invalid, "the file is in %s format, and the job reads it as text", u.format).Fix("%s", u.remedy)
 		}
 	}
 	return nil
+}
+
+// Stream gives the bytes of a piece's file from an offset to the file's end, decompressed if its name says so,
+// in which case the offset must be 0. The file is not touched once Close has returned.
+func Stream(file io.ReaderAt, piece taskwire.Piece, offset int64) io.ReadCloser {
+	stored := &section{file, offset, piece.FileSize}
+	if c := wire.CompressionOf(piece.Name); c != "" {
+		return compress.ReadAhead(c, stored, piece.FileSize)
+	}
+	return stored
+}
+
+// ReadAll gives all that [Stream] does, as a record that may not be longer than limit.
+func ReadAll(file io.ReaderAt, piece taskwire.Piece, limit int) ([]byte, error) {
+	if piece.FileSize > int64(limit) && wire.CompressionOf(piece.Name) == "" {
+		return nil, TooLong(limit)
+	}
+	stream := Stream(file, piece, 0)
+	defer stream.Close()
+	data := bytes.NewBuffer(make([]byte, 0, min(piece.FileSize, int64(limit))+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(stream, int64(limit)+1)); err != nil {
+		return nil, err
+	}
+	if data.Len() > limit {
+		return nil, TooLong(limit)
+	}
+	return data.Bytes(), nil
+}
+
+// HasCRLF reports whether the first line of a piece's file ends in CRLF. Errors are left to the piece's reader.
+func HasCRLF(file io.ReaderAt, piece taskwire.Piece) bool {
+	piece.Offset, piece.Length = 0, 1
+	r := Open(file, piece, Options{Sampling: true, Format: wire.Format{MaxRecord: readSize}})
+	defer r.Close()
+	line, _ := r.NextRaw()
+	return strings.HasSuffix(line, "\r\n")
 }
 
 // section reads a file from offset to size. Unlike an [io.SectionReader], it fails if the file ends sooner.
@@ -53,3 +94,5 @@ func (s *section) Read(p []byte) (int, error) {
 	}
 	return n, err
 }
+
+func (*section) Close() error { return nil }

@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	readSize = 256 << 10
-	overhang = 1 << 10 // read past a range's end at first, in the hope of finishing its last line
+	readSize  = 256 << 10
+	firstRead = 8 << 10 // of text whose size is unknown, so that a small file needs no large block
+	overhang  = 1 << 10 // read past a range's end at first, in the hope of finishing its last line
 )
 
 // Reader gives lines without their LF or CRLF. All text that it gives is in memory that never changes.
@@ -162,6 +163,8 @@ func (r *Reader) Fill() bool {
 	}
 	if r.size > 0 {
 		more = int(min(int64(more), r.size-r.next-int64(had)+1)) // one to spare, to meet the end
+	} else {
+		more = int(min(int64(more), r.next+int64(had)+firstRead))
 	}
 	block := make([]byte, had+more)
 	size := copy(block, r.unread)

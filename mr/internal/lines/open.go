@@ -7,7 +7,6 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"mrnode/mr/internal/compress"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
@@ -17,7 +16,7 @@ type Options struct {
 	Format    wire.Format
 	Sampling  bool   // keep to about the piece's length, even in a file that is [Reader.Sequential]
 	Delimiter string // ends a line in place of LF and CRLF
-	Bytes     bool   // the file is not text, and is only decompressed; the reader starts at the piece's very offset
+	Aligned   bool   // the piece begins and ends between lines, so that UTF-16 need not be read from its start
 }
 
 // Open reads a piece, so that the pieces of a file give each of its lines once. The reader must be closed.
@@ -25,18 +24,21 @@ func Open(file io.ReaderAt, piece taskwire.Piece, o Options) *Reader {
 	r := &Reader{Offset: piece.Offset, limit: o.Format.RecordLimit(), delimiter: o.Delimiter}
 	compression := wire.CompressionOf(piece.Name)
 	r.end, r.sequential = min(piece.Offset+piece.Length, piece.FileSize), compression != ""
+	if o.Aligned && compression == "" {
+		o.Sampling = true
+	}
 	switch {
-	case piece.Offset >= r.end || piece.Offset > 0 && compression != "":
+	case piece.Offset > 0 && compression != "":
 		r.Fail(nil)
 	case compression != "":
-		text := compress.ReadAhead(compression, &section{file, 0, piece.FileSize}, piece.FileSize)
+		text := Stream(file, piece, 0)
 		r.source, r.closer, r.end = text, text, r.end*wire.Expansion
 		r.openStart(o)
+	case piece.Offset >= r.end:
+		r.Fail(nil)
 	case piece.Offset == 0:
-		r.source, r.size = &section{file, 0, piece.FileSize}, piece.FileSize
+		r.source, r.size = Stream(file, piece, 0), piece.FileSize
 		r.openStart(o)
-	case o.Bytes:
-		r.source, r.size, r.next = &section{file, piece.Offset, piece.FileSize}, piece.FileSize, piece.Offset
 	default:
 		r.openWithin(file, piece, o)
 	}
@@ -46,22 +48,20 @@ func Open(file io.ReaderAt, piece taskwire.Piece, o Options) *Reader {
 // openStart finds the file's signature in the first block of its text, so a small file is read once.
 func (r *Reader) openStart(o Options) {
 	r.Fill()
-	if !o.Bytes {
-		e, err := encodingOf(r.unread)
-		if err != nil {
-			r.Fail(err)
-			return
-		}
-		r.Skip(int(e.mark))
-		if e.wide {
-			var rest io.Reader = strings.NewReader(r.unread)
-			if r.source != nil {
-				rest = io.MultiReader(rest, r.source)
-			}
-			r.source, r.unread, r.size, r.wide = e.decode(rest), "", 0, true
-		}
-		r.sequential = r.sequential || r.wide || overlaps(r.delimiter)
+	e, err := encodingOf(r.unread)
+	if err != nil {
+		r.Fail(err)
+		return
 	}
+	r.Skip(int(e.mark))
+	if e.wide {
+		var rest io.Reader = strings.NewReader(r.unread)
+		if r.source != nil {
+			rest = io.MultiReader(rest, r.source)
+		}
+		r.source, r.unread, r.size, r.wide = e.decode(rest), "", 0, true
+	}
+	r.sequential = r.sequential || r.wide || overlaps(r.delimiter)
 	if r.sequential && !o.Sampling && r.err == nil {
 		r.end = math.MaxInt64
 	}

@@ -27,6 +27,7 @@ type Plan struct {
 // Outcome is the end of a job.
 type Outcome struct {
 	Parts    []string
+	Suffix   string           // of their names
 	Blocks   [][][][]byte     // by map, then by partition
 	Counters map[string]int64 // by "group/name"
 
@@ -51,16 +52,15 @@ func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
 		return result, result.Ending == wire.Succeeded
 	}
 
-	var pieces []taskwire.Piece
-	var texts []string
-	for _, file := range files {
-		size := int64(len(file.Text))
-		for offset := int64(0); offset < size; offset += plan.SplitSize {
-			pieces = append(pieces, taskwire.Piece{Name: file.Name, FileSize: size, Offset: offset, Length: min(plan.SplitSize, size-offset)})
-			texts = append(texts, file.Text)
-		}
-	}
+	pieces, texts := divide(files, taskwire.Division{}, plan.SplitSize, nil)
 	planned, ok := attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces}, &Host{Texts: texts})
+	var found taskwire.Result
+	if ok && planned.Division.Lines > 0 {
+		pieces, texts = divide(files, taskwire.Division{WholeFiles: true}, 0, nil)
+		found, ok = attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces, FindStarts: true}, &Host{Texts: texts})
+	}
+	pieces, texts = divide(files, planned.Division, plan.SplitSize, found.Starts)
+	outcome.Suffix = planned.Suffix
 	for i := 0; ok && i < len(pieces); i++ {
 		host := &Host{Texts: texts[i:], Blocks: make([][][]byte, max(plan.Reducers, 1))}
 		_, ok = attempt(wire.MapTask, i, taskwire.Task{Pieces: pieces[i : i+1], Cuts: planned.Cuts}, host)
@@ -82,6 +82,28 @@ func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
 		outcome.Parts = append(outcome.Parts, host.Part.String())
 	}
 	return outcome
+}
+
+// divide gives a piece for each map, and the text of its file.
+func divide(files []File, d taskwire.Division, splitSize int64, starts []taskwire.Cursor) (pieces []taskwire.Piece, texts []string) {
+	for i, file := range files {
+		size := int64(len(file.Text))
+		bounds := []int64{0}
+		for ; len(starts) > 0 && starts[0].Piece == int64(i); starts = starts[1:] {
+			bounds = append(bounds, starts[0].Offset)
+		}
+		for offset := splitSize; d == (taskwire.Division{}) && offset < size; offset += splitSize {
+			bounds = append(bounds, offset)
+		}
+		if size > 0 || d.WholeFiles || wire.CompressionOf(file.Name) != "" {
+			bounds = append(bounds, size)
+		}
+		for j, end := range bounds[1:] {
+			pieces = append(pieces, taskwire.Piece{Name: file.Name, FileSize: size, Offset: bounds[j], Length: end - bounds[j]})
+			texts = append(texts, file.Text)
+		}
+	}
+	return pieces, texts
 }
 
 // Host is a [taskwire.Host] for one task.

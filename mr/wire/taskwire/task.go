@@ -38,6 +38,9 @@ type Task struct {
 	// as a plan task does, and finely, so that the samples of several nodes can be merged.
 	Ranges int `msgpack:"ranges,omitempty"`
 
+	// FindStarts asks a list or plan task for [Result.Starts] in place of a sample. Its pieces are whole files.
+	FindStarts bool `msgpack:"find_starts,omitempty"`
+
 	// Runs has an entry for each map with output for this reduce, in map order.
 	Runs []Run `msgpack:"runs"`
 }
@@ -91,9 +94,20 @@ type Result struct {
 	// Weights has an entry for each range between Cuts: the bytes of output that a byte of input gives it.
 	Weights []float64 `msgpack:"weights,omitempty"`
 
+	// A list or plan task says what the planner must know of the job's formats.
+	Division Division `msgpack:"division"`
+	Suffix   string   `msgpack:"suffix,omitempty"` // of the names of the parts
+	Starts   []Cursor `msgpack:"starts,omitempty"` // where maps begin, besides at the start of each file
+
 	// Ending is Succeeded, Failed, Hopeless, or Faulted when a spill meets a full or failing disk.
 	Ending  wire.Ending   `msgpack:"ending"`
 	Failure *wire.Failure `msgpack:"failure"`
+}
+
+// Division is how a job's input is to be divided among maps. The zero value is at any byte.
+type Division struct {
+	WholeFiles bool `msgpack:"whole_files,omitempty"` // between files only, and empty ones are read too
+	Lines      int  `msgpack:"lines,omitempty"`       // into so many lines each, at places that [Task.FindStarts] asks for
 }
 
 // Engine runs one task in a job's program. After a result that is not a success, the process is not reused.

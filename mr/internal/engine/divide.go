@@ -1,0 +1,49 @@
+package engine
+
+import (
+	"mrnode/mr/internal/lines"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+// findStarts reads the task's pieces, which are whole files, for the places within them at which another map starts.
+func (a *Attempt) findStarts() (starts []taskwire.Cursor, err error) {
+	for i := range a.Task.Pieces {
+		if starts, err = a.appendStarts(starts, i); err != nil {
+			return nil, err
+		}
+		a.before += a.Task.Pieces[i].Length
+		a.pulse.reach(a.before)
+	}
+	return starts, nil
+}
+
+func (a *Attempt) appendStarts(starts []taskwire.Cursor, index int) ([]taskwire.Cursor, error) {
+	file, err := a.host.Input(index)
+	if err != nil {
+		return nil, err
+	}
+	piece, perTask := a.Task.Pieces[index], a.job.Division.Lines
+	r := lines.Open(file, piece, lines.Options{Format: a.Task.Format})
+	defer r.Close()
+	for count := 0; ; count++ {
+		if _, ok := r.Next(); !ok {
+			break
+		}
+		a.pulse.tick()
+		switch {
+		case count == 0 || count%perTask != 0:
+		case wire.CompressionOf(piece.Name) != "":
+			r.Fail(wire.Errorf(wire.Invalid, "a compressed file cannot be divided into tasks of %d lines", perTask).Fix("Decompress it first."))
+		case len(starts) == wire.MaxMaps:
+			r.Fail(wire.Errorf(wire.Invalid, "tasks of %d lines need more than the %d maps that a job may have", perTask, wire.MaxMaps).
+				Fix("Give mr.NLines a larger number."))
+		default:
+			starts = append(starts, taskwire.Cursor{Piece: int64(index), Offset: r.Offset})
+		}
+	}
+	if r.Err() != nil {
+		return nil, &recordError{error: r.Err(), at: atOffset(piece.Name, r.Offset)}
+	}
+	return starts, nil
+}
