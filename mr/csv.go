@@ -1,0 +1,98 @@
+package mr
+
+import (
+	"strings"
+
+	"mrnode/mr/internal/codec"
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/internal/table"
+	"mrnode/mr/wire"
+)
+
+// CSV reads CSV or TSV. Each file starts with a header, in which the columns are found by name, whatever their
+// order, letter case and spacing. The separator is the header's: a comma, a semicolon or a tab. Quoted fields may
+// span lines. Blank lines and rows of empty cells are passed over, and a row with too few or too many fields
+// fails the job. The settings separator, skip-lines, quotes, decimal and thousands read other kinds of file.
+func CSV(columns ...string) Input[Row] {
+	return Input[Row]{open: func(s engine.Source) reader[Row] { return rows{table.Open(s, columns)} }}
+}
+
+type rows struct{ *table.Reader }
+
+func (r rows) Next() (Row, bool) {
+	row, ok := r.Reader.Next()
+	return Row{row}, ok
+}
+
+// Row is one row of [CSV]. Its methods take a column's name as it was given there, and panic at any other.
+type Row struct{ row table.Row }
+
+// Text gives a cell, without its quotes.
+func (r Row) Text(column string) string { return r.row.Text(column) }
+
+// Float reads a cell as a finite number, by the settings decimal and thousands. The error names the line, the cell
+// and any setting that would read it. If the map function returns that error, the task is not tried again.
+func (r Row) Float(column string) (float64, error) { return r.row.Float(column) }
+
+// Int is like [Row.Float], for a whole number.
+func (r Row) Int(column string) (int64, error) { return r.row.Int(column) }
+
+// AsCSV writes the results as CSV, with a header in each part. It takes a name for the key and one for the value,
+// or for each field of a struct. The settings separator (a comma if it is auto) and decimal apply.
+func (r Results[K, V]) AsCSV(columns ...string) Results[K, V] {
+	return r.writtenInColumns(".csv", columns, func(out *engine.Output) func([]cell) {
+		format, separator := out.Format(), byte(',')
+		if format.Separator != "" {
+			separator = format.Separator[0]
+		}
+		write := func(cells []cell) {
+			for i, c := range cells {
+				if i > 0 {
+					out.Buffer = append(out.Buffer, separator)
+				}
+				if format.DecimalComma && !c.isText {
+					c.text = strings.Replace(c.text, ".", ",", 1)
+				}
+				out.Buffer = table.AppendField(out.Buffer, c.text, separator)
+			}
+			if len(cells) == 1 && cells[0].text == "" {
+				out.Buffer = append(out.Buffer, `""`...) // or it would be a blank line
+			}
+		}
+		var header []cell
+		for _, name := range columns {
+			header = append(header, cell{name, true})
+		}
+		write(header)
+		out.Buffer = append(out.Buffer, '\n')
+		return write
+	})
+}
+
+// cell is a string as it is, or a number or bool as it is printed.
+type cell struct {
+	text   string
+	isText bool
+}
+
+// writtenInColumns chooses a format with a line for each pair, which the function that start returns appends
+// to the buffer. The cells are valid during that call.
+func (r Results[K, V]) writtenInColumns(suffix string, names []string, start func(*engine.Output) func([]cell)) Results[K, V] {
+	r = r.writtenBy(suffix, func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
+		write := start(out)
+		var cells []cell
+		add := func(text string, isText bool) { cells = append(cells, cell{text, isText}) }
+		return func(k K, v V) {
+			cells = cells[:0]
+			keys.Cells(k, add)
+			values.Cells(v, add)
+			write(cells)
+			out.EndLine()
+		}
+	})
+	if count := codec.Columns[K]() + codec.Columns[V](); count != len(names) {
+		return r.refused(wire.Errorf(wire.Invalid, "the output has %d columns, but %d names were given for them", count, len(names)).
+			Fix("Name the key and the value, or each field of one that is a struct."))
+	}
+	return r
+}

@@ -1,0 +1,229 @@
+package table
+
+import (
+	"strconv"
+	"strings"
+
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/internal/lines"
+	"mrnode/mr/wire"
+)
+
+const (
+	slabRows       = 1024     // the most rows whose cells are allocated at once
+	sampleLookback = 16 << 10 // a sample has many windows, and need not be exact
+
+	loneCR = "The file's lines seem to end in CR alone. Save it with LF or CRLF."
+)
+
+// Reader gives the rows that start within one piece of a file.
+type Reader struct {
+	record
+	format   wire.Format
+	notation notation
+	columns  []string // as they were asked for
+	places   []int    // of those in a record
+	width    int      // fields in a record
+
+	text     *lines.Reader
+	numbers  *Numbering
+	sampling bool
+	line     int64 // how many lines have been read
+	offset   int64 // of the last record
+	slab     []string
+	err      error
+}
+
+// Open reads the named columns of a piece, so that the pieces of a file give each of its rows once.
+func Open(s engine.Source, columns []string) *Reader {
+	f := s.Format()
+	r := &Reader{format: f, notation: notationOf(f), columns: columns, sampling: s.Sampling, text: s.Lines(), numbers: &Numbering{}}
+	r.quoting = !f.NoQuotes
+	if r.notation.thousands == r.notation.decimalName() {
+		r.fail(wire.Errorf(wire.Invalid, "the settings decimal and thousands are both %s", f.Thousands).Fix("Change one of them."))
+	} else if s.Piece.Offset == 0 {
+		r.fail(r.readHeader())
+	} else if r.text.InPiece() {
+		r.fail(r.openWithin(s))
+	}
+	return r
+}
+
+// openWithin reads the header, which is in an earlier piece, and finds the piece's first record.
+func (r *Reader) openWithin(s engine.Source) error {
+	body, head := r.text, s
+	head.Piece.Offset, head.Piece.Length = 0, 1
+	r.text = head.Lines()
+	err := r.readHeader()
+	floor := r.text.Position()
+	r.text.Close()
+	if r.text = body; err != nil {
+		return err
+	}
+	for body.InPiece() && body.Position() < floor {
+		body.Next()
+	}
+	r.line, r.numbers = 0, NumberFrom(s, body.Position())
+	if !body.InPiece() || !r.quoting || body.Sequential() {
+		return nil
+	}
+	limit := r.format.RecordLimit()
+	if s.Sampling {
+		limit = min(limit, sampleLookback)
+	}
+	if r.open, err = r.insideQuotes(s.File, floor, body.Position(), int64(limit)); err != nil {
+		return err
+	}
+	for r.open {
+		line, ok := body.Next()
+		if !ok {
+			break
+		}
+		r.line, r.offset, r.fields, r.pieced = r.line+1, body.Offset, r.fields[:0], nil
+		if r.add(line) != nil {
+			r.refuse(r.line, afterQuote(line))
+		}
+	}
+	return nil
+}
+
+// Next gives the next row.
+func (r *Reader) Next() (Row, bool) {
+	for {
+		line, ok := r.text.Next()
+		if !ok {
+			return Row{}, false
+		}
+		r.line++
+		number := r.line
+		err := r.readRecord(line)
+		switch {
+		case err != nil:
+		case r.empty():
+			continue
+		case len(r.fields) != r.width:
+			err = r.wrongWidth(line)
+		default:
+			return Row{r.cells(), r, number}, true
+		}
+		r.refuse(number, err)
+		return Row{}, false
+	}
+}
+
+// Start is the offset of the row last given, or of the one that could not be read.
+func (r *Reader) Start() int64 {
+	if r.err == nil && r.text.Err() != nil {
+		return r.text.Offset
+	}
+	return r.offset
+}
+
+// Err says why the rows ended early, if they did.
+func (r *Reader) Err() error {
+	if r.err != nil {
+		return r.err
+	}
+	return r.text.Err()
+}
+
+// Close ends the reading. Rows stay valid.
+func (r *Reader) Close() { r.text.Close() }
+
+// cells copies the columns that were asked for to memory that never changes.
+func (r *Reader) cells() []string {
+	count := len(r.places)
+	if len(r.slab) < count {
+		r.slab = make([]string, count*int(min(r.line, slabRows)))
+	}
+	cells := r.slab[:count:count]
+	r.slab = r.slab[count:]
+	for i, place := range r.places {
+		cells[i] = r.fields[place]
+	}
+	return cells
+}
+
+// readRecord reads the record that starts with the line just read, past the piece's end if need be.
+func (r *Reader) readRecord(first string) *wire.Error {
+	r.offset = r.text.Offset
+	line, err := first, r.start(first)
+	for err == nil && r.open {
+		var ok bool
+		if line, ok = r.nextLine(); !ok {
+			return wire.Errorf(wire.Invalid, "a quote is never closed in the row that starts %s", Show(first)).
+				Fix("Check that the file is complete. If its quotes are plain text, add --set quotes=false.")
+		}
+		if limit := r.format.RecordLimit(); r.text.Offset-r.offset+int64(len(line)) > int64(limit) {
+			tooLong := lines.TooLong(limit)
+			return wire.Errorf(wire.Invalid, "%v: a quote is still open in the row that starts %s", tooLong, Show(first)).
+				Fix("If the file's quotes are plain text, add --set quotes=false. If the row is that long, raise --set max-record=SIZE.")
+		}
+		err = r.add(line)
+	}
+	if err != nil {
+		return afterQuote(first)
+	}
+	return nil
+}
+
+// nextLine gives a line even if it starts past the piece's end.
+func (r *Reader) nextLine() (string, bool) {
+	line, ok := r.text.NextRaw()
+	r.line++
+	if line, ended := strings.CutSuffix(line, "\n"); ended {
+		return strings.TrimSuffix(line, "\r"), ok
+	}
+	return line, ok
+}
+
+func afterQuote(line string) *wire.Error {
+	return wire.Errorf(wire.Invalid, "%v in %s", errAfterQuote, Show(line)).
+		Fix(`Within quotes, a quote is written twice (""). If the file's quotes are plain text, add --set quotes=false.`)
+}
+
+func (r *Reader) wrongWidth(line string) *wire.Error {
+	err := wire.Errorf(wire.Invalid, "the header has %d fields, but the row %s has %d", r.width, Show(line), len(r.fields))
+	switch {
+	case strings.Contains(line, "\r"):
+		return err.Fix(loneCR)
+	case r.width == 1:
+		return err.Fix("If a title is above the header, add --set skip-lines=N. If %q does not separate fields, name what does with --set separator=C.", r.separator)
+	case len(r.fields) > r.width:
+		return err.Fix("Put quotes around a field that holds %q, be it text or a number.", r.separator)
+	}
+	return err.Fix("Complete the row, or remove it if it is a note or a total. A field that holds a line break needs quotes.")
+}
+
+// refuse ends the reading at a flawed row. A sample leaves the complaint to the map, which knows its place for sure.
+func (r *Reader) refuse(line int64, err *wire.Error) {
+	if r.sampling || r.text.Err() != nil {
+		r.text.Fail(nil)
+		return
+	}
+	r.fail(r.at(line, err))
+}
+
+func (r *Reader) fail(err error) {
+	if err != nil {
+		r.err = err
+		r.text.Fail(nil)
+	}
+}
+
+// at words an error with its line, unless it only follows from a failure to read.
+func (r *Reader) at(line int64, err *wire.Error) error {
+	if r.text.Err() != nil {
+		return r.text.Err()
+	}
+	return r.numbers.At(line, err)
+}
+
+// Show quotes the start of a piece of input for a message.
+func Show(text string) string {
+	const most = 160
+	if len(text) > most {
+		return strconv.Quote(text[:most]) + "..."
+	}
+	return strconv.Quote(text)
+}

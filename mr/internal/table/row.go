@@ -1,0 +1,68 @@
+package table
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"mrnode/mr/wire"
+)
+
+// Row is the cells of one record, in the columns that were asked for.
+type Row struct {
+	cells []string
+	from  *Reader
+	line  int64
+}
+
+// Text gives a cell. It panics if the column was not asked for.
+func (r Row) Text(column string) string {
+	i := slices.Index(r.from.columns, column)
+	if i < 0 {
+		panic(wire.Errorf(wire.Invalid, "the column %q is not among those given to mr.CSV", column).Fix("Add it there, spelled the same."))
+	}
+	return r.cells[i]
+}
+
+// Float reads a cell as a number.
+func (r Row) Float(column string) (float64, error) {
+	x, err := r.from.notation.float(r.Text(column))
+	if err != nil {
+		return 0, &cellError{r, column, "a number", err}
+	}
+	return x, nil
+}
+
+// Int reads a cell as a whole number.
+func (r Row) Int(column string) (int64, error) {
+	x, err := r.from.notation.int(r.Text(column))
+	if err != nil {
+		return 0, &cellError{r, column, "a whole number", err}
+	}
+	return x, nil
+}
+
+// cellError is worded only when it is shown, since a program may pass over any number of them.
+type cellError struct {
+	row            Row
+	column, wanted string
+	cause          error
+}
+
+func (e *cellError) Error() string { return e.Unwrap().Error() }
+
+// BlamesInput implements [engine.InputError].
+func (e *cellError) BlamesInput() {}
+
+func (e *cellError) Unwrap() error {
+	text, problem := e.row.Text(e.column), "not "+e.wanted
+	if errors.Is(e.cause, strconv.ErrRange) {
+		problem = "out of range"
+	}
+	err := wire.Errorf(wire.Invalid, "column %q has %s, which is %s", e.column, Show(text), problem)
+	if strings.TrimSpace(text) == "" {
+		err.Message = "column " + strconv.Quote(e.column) + " is empty, and should have " + e.wanted
+	}
+	return e.row.from.numbers.At(e.row.line, err.Fix("%s", e.row.from.notation.remedy(text)))
+}

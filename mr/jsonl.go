@@ -1,0 +1,96 @@
+package mr
+
+import (
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/internal/lines"
+	"mrnode/mr/internal/table"
+	"mrnode/mr/wire"
+)
+
+// Parsed reads text with a record on each line that is not blank, and has parse fill in a zero T from it.
+// An error fails the job at once, and is reported with the file and line. Package mrnode/mr/jsonl is built on it.
+func Parsed[T any](parse func(line string, record *T) error) Input[T] {
+	return Input[T]{open: func(s engine.Source) reader[T] {
+		text := s.Lines()
+		return &parsedLines[T]{Reader: text, parse: parse, numbers: table.NumberFrom(s, text.Position()), sampling: s.Sampling}
+	}}
+}
+
+type parsedLines[T any] struct {
+	*lines.Reader
+	parse    func(string, *T) error
+	record   T // here, so that it is not allocated for each line
+	numbers  *table.Numbering
+	line     int64
+	sampling bool
+}
+
+func (p *parsedLines[T]) Next() (zero T, ok bool) {
+	for {
+		line, ok := p.Reader.Next()
+		if !ok {
+			return zero, false
+		}
+		if p.line++; strings.TrimSpace(line) == "" {
+			continue
+		}
+		p.record = zero
+		err := p.parse(line, &p.record)
+		if err == nil {
+			return p.record, true
+		}
+		if !p.sampling { // a sample leaves the complaint to the map
+			worded := wire.AsError(err)
+			worded.Code = wire.Invalid
+			p.Fail(p.numbers.At(p.line, worded))
+		}
+	}
+}
+
+// AsJSONLines writes the results as JSON Lines: an object for each pair. It takes a name for the key and one for the
+// value, or for each field of a struct. What JSON cannot hold fails the job: NaN, infinity, and text that is not UTF-8.
+func (r Results[K, V]) AsJSONLines(names ...string) Results[K, V] {
+	return r.writtenInColumns(".jsonl", names, func(out *engine.Output) func([]cell) {
+		return func(cells []cell) {
+			line := append(out.Buffer, '{')
+			for i, c := range cells {
+				if i > 0 {
+					line = append(line, ',')
+				}
+				line = append(appendJSONString(line, names[i]), ':')
+				switch {
+				case c.isText && utf8.ValidString(c.text):
+					line = appendJSONString(line, c.text)
+				case !c.isText && c.text != "NaN" && !strings.HasSuffix(c.text, "Inf"):
+					line = append(line, c.text...)
+				default:
+					out.Fail(wire.Errorf(wire.Invalid, "%q is %s, which JSON cannot hold", names[i], table.Show(c.text)).
+						Fix("Emit only finite numbers and UTF-8 (see strings.ToValidUTF8), or write CSV."))
+				}
+			}
+			out.Buffer = append(line, '}')
+		}
+	})
+}
+
+// appendJSONString spares every job's program the weight of a JSON library.
+func appendJSONString(line []byte, text string) []byte {
+	line = append(line, '"')
+	for i := range len(text) {
+		switch c := text[i]; {
+		case c == '"' || c == '\\':
+			line = append(line, '\\', c)
+		case c == '\n':
+			line = append(line, `\n`...)
+		case c < ' ':
+			line = fmt.Appendf(line, `\u%04x`, c)
+		default:
+			line = append(line, c)
+		}
+	}
+	return append(line, '"')
+}

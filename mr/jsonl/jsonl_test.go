@@ -1,0 +1,66 @@
+package jsonl
+
+import (
+	"encoding/json"
+	"reflect"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"mrnode/mr"
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/internal/memhost"
+	"mrnode/mr/wire"
+)
+
+type event struct {
+	Name string `json:"name,omitempty"`
+	Tags []int  `json:"tags,omitempty"`
+}
+
+func read(text string, splitSize int) (events []event, outcome memhost.Outcome) {
+	e := engine.New(engine.Definition[int, int](mr.Fold(mr.Map(Input[event](), func(_ *mr.Task, e event, _ mr.Emit[int, int]) error {
+		events = append(events, e)
+		return nil
+	}), func(a, _ int) int { return a })))
+	defer e.Close()
+	plan := memhost.Plan{SplitSize: int64(splitSize), Reducers: 1, SortBuffer: 64 << 10, MergeFactor: 128, Memory: 64 << 20}
+	outcome = memhost.Run(e.Run, plan, memhost.File{Name: "in.jsonl", Text: text})
+	return events, outcome
+}
+
+func TestAnySplitSizeGivesTheSameRecords(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.SampledFrom([]string{"", "\xef\xbb\xbf", "\n"}).Draw(t, "start")
+		var want []event
+		for range rapid.IntRange(0, 6).Draw(t, "count") {
+			e := event{Name: rapid.String().Draw(t, "name")}
+			e.Tags = append(e.Tags, rapid.SliceOfN(rapid.Int(), 0, 2).Draw(t, "tags")...)
+			line, _ := json.Marshal(e)
+			want = append(want, e)
+			text += rapid.SampledFrom([]string{"\n", "\r\n", "\n \n"}).Draw(t, "break") + string(line)
+		}
+		if got, outcome := read(text, rapid.IntRange(1, 60).Draw(t, "split")); !reflect.DeepEqual(got, want) || outcome.Failure != nil {
+			t.Fatalf("%q gives %+v and %+v", text, got, outcome.Failure)
+		}
+	})
+}
+
+func TestBadLinesAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"{}\n\n{\"name\":\n":    `line 3: "{\"name\":" is not JSON`,
+		"{}\n{} {}\n":           `line 2: "{} {}" is not JSON`,
+		"{}\n{\"other\":[,]}":   "line 2",
+		"{}\n{\"name\":1}\n":    "line 2: \"{\\\"name\\\":1}\" does not fit",
+		"[{},{}]":               "line 1: the file seems to be a JSON array",
+		"[\n{},\n{}\n]\n":       "line 1: the file seems to be a JSON array",
+		"{\n\"name\":\"\"\n}\n": "indented object",
+	} {
+		for _, size := range []int{2, 100} {
+			if _, got := read(text, size); got.Ending != wire.Hopeless || !strings.Contains(got.Failure.Message, want) {
+				t.Errorf("%q gives ending %d and %+v", text, got.Ending, got.Failure)
+			}
+		}
+	}
+}
