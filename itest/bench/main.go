@@ -40,7 +40,7 @@ func main() {
 	o := options{jobs: []string{"wordcount", "sort", "secondary"}, systems: []string{embedded, cluster, "duckdb", "hadoop"}}
 	flag.IntVar(&o.megabytes, "mb", 1000, "size of each input in MB")
 	flag.IntVar(&o.runs, "runs", 3, "runs of each job on each system")
-	listFlag(&o.jobs, "jobs", o.jobs)
+	listFlag(&o.jobs, "jobs", append(slices.Clone(o.jobs), "csvsum", "jsonsum"))
 	listFlag(&o.systems, "systems", append(slices.Clone(o.systems), "spark", "coreutils"))
 	flag.BoolVar(&o.small, "small", true, "also measure a 1 KB job and an idle node")
 	flag.IntVar(&o.files, "files", 0, "also count the words of this many files of 2 KB, such as 100000, against those of one")
@@ -97,7 +97,7 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if b.binaries, err = fleet.Build(ctx, filepath.Join(dir, "bin"), "mrnode/cmd/examples/..."); err != nil {
+	if b.binaries, err = fleet.Build(ctx, filepath.Join(dir, "bin"), "mrnode/cmd/examples/...", "mrnode/itest/bench/jobs/..."); err != nil {
 		return err
 	}
 	b.data = filepath.Join(dir, "data")
