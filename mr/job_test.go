@@ -278,6 +278,6 @@ func BenchmarkJobs(b *testing.B) {
 	}
 }
 
-func definition[K, V any](job mr.Results[K, V]) engine.Definition[K, V] {
+func definition[K, V any](job Results[K, V]) engine.Definition[K, V] {
 	return engine.Definition[K, V](job)
 }
