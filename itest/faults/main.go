@@ -64,7 +64,7 @@ func main() {
 	flag.IntVar(&o.jobs, "jobs", 10_000, "how many jobs the history row runs")
 	flag.DurationVar(&o.saturate, "saturate", 5*time.Minute, "how long every core is kept busy")
 	flag.DurationVar(&o.idle, "idle", 2*time.Minute, "how long an idle cluster is watched; the default spans one exchange of gossip's whole state")
-	flag.DurationVar(&o.slowNetworkSetting, "patience", 5*time.Second, "the nodes' setting for the slow network")
+	flag.DurationVar(&o.slowNetworkSetting, "patience", 10*time.Second, "the nodes' setting for the slow network")
 	flag.Parse()
 	chosen := strings.Split(*list, ",")
 	unknown := slices.ContainsFunc(chosen, func(name string) bool { return !slices.Contains(names, name) })

@@ -19,8 +19,8 @@ import (
 	"mrnode/mr/wire"
 )
 
-// quiet is how long a cluster is given to tidy up after its last job.
-const quiet = 5 * time.Second
+// quiet is how long a cluster is given to tidy up after its last job, whose program it keeps for 10 s.
+const quiet = 15 * time.Second
 
 // stamps describes every file and directory of the nodes, so that any write shows, one through a mapping included.
 func (r *rig) stamps() (map[string]string, error) {
@@ -140,7 +140,7 @@ func manyJobs(r *rig) ([]row, error) {
 }
 
 func (r *rig) footprint() (f footprint, _ error) {
-	time.Sleep(2 * quiet) // also for a snapshot that is due
+	time.Sleep(quiet) // also for a snapshot that is due
 	for _, h := range r.Hosts {
 		memory, err := h.Memory()
 		if err != nil {
