@@ -34,6 +34,7 @@ func TestSettings(t *testing.T) {
 		}
 	}
 	want := Settings{SortBuffer: 2 << 20, MergeFactor: 128, Attempts: 4, Timeout: 10 * time.Minute, TolerateMaps: 5, Await: 10 * time.Minute}
+	want.Format.MaxRecord = 64 << 20
 	for name, value := range map[string]string{"attempts": "0", "timeout": "10", "tolerate-maps": "101", "sort-buffer": "1", "atempts": "1"} {
 		if err := got.Set(name, value); err == nil || AsError(err).Remedy == "" {
 			t.Errorf("%s=%s: got %v, want an error with a remedy", name, value, err)
