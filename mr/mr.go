@@ -12,7 +12,8 @@
 //
 // and "mrnode run" runs it, on one machine or on many.
 //
-// Keys and values are strings, []byte, integers, floats, bools or struct{}, or types defined as one of those.
+// Keys and values are strings, []byte, integers, floats, bools, structs of numbers and bools (struct{} too),
+// or types defined as one of those.
 // Keys sort in their natural order; -0 and 0 are one key, and all NaNs are one key, which sorts first.
 // Whatever a function is given stays valid for as long as it is kept, and whatever it emits is copied at once.
 //

@@ -12,7 +12,7 @@ import (
 
 const (
 	usualSeparators = ",;\t"
-	titleLines      = 100 // how far a header is looked for, to word an error
+	titleLines      = 100 // how far a header, or its end, is looked for
 )
 
 // readHeader reads from the file's start to the end of its header, and finds the columns.
@@ -27,9 +27,11 @@ func (r *Reader) readHeader() error {
 			Fix("Lower the setting skip-lines.")
 	}
 	number := r.line
+	r.offset = r.text.Offset
 	if strings.Contains(strings.TrimRight(line, "\r"), "\r") { // the whole file would pass for a header
 		return r.at(number, wire.Errorf(wire.Invalid, "the header %s holds a CR", Show(line)).Fix(loneCR))
 	}
+	line = r.wholeHeader(line, separators)
 	fitting := r.fitting(line, separators)
 	switch len(fitting) {
 	case 0:
@@ -82,6 +84,22 @@ func (r *Reader) headerLine() (line, separators string, ok bool) {
 		separators = r.format.Separator
 	}
 	return line, separators, true
+}
+
+// wholeHeader adds the lines over which a quoted name goes on, since the separator may only show after it.
+func (r *Reader) wholeHeader(text, separators string) string {
+	for range titleLines {
+		header := record{dialect: dialect{r.likeliest(text, separators), r.quoting}}
+		if header.start(text) != nil || !header.open || len(text) > r.format.RecordLimit() {
+			break
+		}
+		more, ok := r.nextLine()
+		if !ok {
+			break
+		}
+		text += "\n" + more
+	}
+	return text
 }
 
 // statedSeparator reads the line "sep=;" that Excel looks for.

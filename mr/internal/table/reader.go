@@ -94,7 +94,7 @@ func (r *Reader) Next() (Row, bool) {
 		if !ok {
 			return Row{}, false
 		}
-		r.line++
+		r.line, r.offset = r.line+1, r.text.Offset
 		number := r.line
 		err := r.readRecord(line)
 		switch {
@@ -146,11 +146,10 @@ func (r *Reader) cells() []string {
 
 // readRecord reads the record that starts with the line just read, past the piece's end if need be.
 func (r *Reader) readRecord(first string) *wire.Error {
-	r.offset = r.text.Offset
-	line, err := first, r.start(first)
+	err := r.start(first)
 	for err == nil && r.open {
-		var ok bool
-		if line, ok = r.nextLine(); !ok {
+		line, ok := r.nextLine()
+		if !ok {
 			return wire.Errorf(wire.Invalid, "a quote is never closed in the row that starts %s", Show(first)).
 				Fix("Check that the file is complete. If its quotes are plain text, add --set quotes=false.")
 		}
