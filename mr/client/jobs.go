@@ -21,15 +21,23 @@ func (c *Client) Status(ctx context.Context, job wire.JobID) (wire.JobStatus, er
 // progressInterval is how long a node holds a call to Wait. The job's end cuts it short.
 const progressInterval = 250 * time.Millisecond
 
+// pollsPerGreeting is how often Wait asks for the nodes anew: a long job may outlast all that were there at its start.
+const pollsPerGreeting = 20
+
 // Wait returns as soon as job has ended, however it did. Until then progress, if set, is called a few times a second.
 func (c *Client) Wait(ctx context.Context, job wire.JobID, progress func(wire.JobStatus)) (wire.JobStatus, error) {
-	for {
+	for polls := 1; ; polls++ {
 		status, err := call(ctx, c, rpc.Wait, rpc.WaitRequest{Job: job, AtMost: progressInterval})
 		if err != nil || status.State.Ended() {
 			return status, err
 		}
 		if progress != nil {
 			progress(status)
+		}
+		if polls%pollsPerGreeting == 0 {
+			if peers, err := call(ctx, c, rpc.Addresses, rpc.None{}); err == nil {
+				c.route.learn(peers)
+			}
 		}
 	}
 }

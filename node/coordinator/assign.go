@@ -171,7 +171,7 @@ func (c *Core) waitingFor(j *job) (string, *wire.Error) {
 	takers := slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) })
 	if !takers && len(fullDisks) > 0 {
 		return "disk space: " + someOf(fullDisks), wire.Errorf(wire.DiskFault, "no node has a disk that can take its work (%s)", someOf(fullDisks)).
-			Fix(`Free some space or add a node, then run "mrnode retry %s".`, j.ID)
+			Fix(`Free some space or add a node. Then run "mrnode retry %s", or submit it again if its work was deleted to make room.`, j.ID)
 	}
 	expendable := func(n *node) bool { return n.takes(kind) && (!n.votes() || !c.brittle()) }
 	if id, found := j.firstSuspect(kind); found && takers && !slices.ContainsFunc(j.hosts, expendable) {

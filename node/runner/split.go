@@ -19,6 +19,7 @@ const (
 
 	reducerShare    = 128 << 20 // of the input
 	minReducerShare = 16 << 20
+	maxReducerWaves = 8 // nodes keep a little memory for each pair of a map and a reducer
 
 	minTaskMemory = 32 << 20
 	maxTaskMemory = 512 << 20
@@ -146,7 +147,7 @@ func chooseReducers(asked int, inputBytes int64, slots int) (int, error) {
 	case asked > 0:
 		return asked, nil
 	}
-	return int(min(inWaves(inputBytes, reducerShare, minReducerShare, slots), wire.MaxReducers)), nil
+	return int(min(inWaves(inputBytes, reducerShare, minReducerShare, slots), maxReducerWaves*int64(max(slots, 1)), wire.MaxReducers)), nil
 }
 
 // chooseMemory leaves half of a task's memory to the user's code and the garbage collector.

@@ -62,7 +62,7 @@ func TestDefaultShapes(t *testing.T) {
 		{[]int64{1e9}, 2, 8, 8},
 		{[]int64{1e9}, 6, 12, 12},
 		{slices.Repeat([]int64{10}, 25_000), 2, 3, 1},
-		{[]int64{10 << 40}, 100, 82_000, wire.MaxReducers},
+		{[]int64{10 << 40}, 100, 82_000, 800},
 	} {
 		l := layoutOf(c.sizes...)
 		bounds, _ := l.split(0, c.slots)

@@ -43,12 +43,8 @@ func wrongVersion(program Program, version int) *Crash {
 }
 
 func neverGreeted(a Attempt, patience time.Duration) *Crash {
-	// Once a job has a plan its program has been seen to start, so this machine may just be slow.
-	ending := wire.Failed
-	if a.Task.Attempt.Task.Kind == wire.PlanTask {
-		ending = wire.Hopeless
-	}
-	return &Crash{ending, wire.Failure{
+	// It is worth another attempt: this machine may just be overloaded.
+	return &Crash{wire.Failed, wire.Failure{
 		Message: fmt.Sprintf("program %q did not answer the node within %v of starting", a.Program.Name, patience),
 		Remedy:  "A job program calls mr.Main, and does nothing slow before that.",
 	}}

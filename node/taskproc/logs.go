@@ -25,9 +25,9 @@ func newLogs(dir string, a wire.Attempt) *logs {
 	return &logs{logFile{path: path + ".stdout"}, logFile{path: path + ".stderr"}}
 }
 
-func (l *logs) close() {
-	l.stdout.close()
-	l.stderr.close()
+func (l *logs) close(s *shelf) {
+	l.stdout.close(s)
+	l.stderr.close(s)
 }
 
 // logFile is made when its first byte comes. A log that cannot be written is lost, and its task goes on.
@@ -52,7 +52,7 @@ func (l *logFile) write(p []byte) {
 	l.tail = append(l.tail, p...)
 }
 
-func (l *logFile) close() {
+func (l *logFile) close(s *shelf) {
 	if l.file == nil {
 		return
 	}
@@ -62,6 +62,7 @@ func (l *logFile) close() {
 	}
 	_, _ = l.file.Write(l.tail[len(l.tail)-int(min(unwritten, logTail)):])
 	l.file.Close()
+	s.add(l.path, min(l.size, logHead+logTail))
 }
 
 // stream carries a process's standard output or error to the log of its current attempt.

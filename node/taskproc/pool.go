@@ -68,6 +68,7 @@ type Pool struct {
 	slots  chan struct{} // holds a token for each running attempt
 	ending sync.WaitGroup
 	cache  cache
+	shelf  shelf
 
 	mu      sync.Mutex
 	running int
@@ -80,7 +81,8 @@ func New(config Config) (*Pool, error) {
 	config.Slots = max(config.Slots, 1)
 	config.Greeting = cmp.Or(config.Greeting, defaultGreeting)
 	config.Idle = cmp.Or(config.Idle, defaultIdle)
-	p := &Pool{config: config, slots: make(chan struct{}, config.Slots)}
+	p := &Pool{config: config, slots: make(chan struct{}, config.Slots), shelf: shelf{budget: logBudget}}
+	p.shelf.stock(config.Logs)
 	p.cache = cache{dir: filepath.Join(config.Work, "cache"), linger: config.Linger, entries: map[string]*entry{}}
 	if config.DropRoot && os.Geteuid() == 0 {
 		p.user = nobody()
@@ -112,7 +114,7 @@ func (p *Pool) Run(ctx context.Context, a Attempt) (taskwire.Report, error) {
 	}
 	defer p.removeAttemptDir(dir)
 	logs := newLogs(p.config.Logs, a.Task.Attempt)
-	defer logs.close()
+	defer logs.close(&p.shelf)
 
 	proc := p.acquire(a.Task.Attempt.Job)
 	if proc == nil {

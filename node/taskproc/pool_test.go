@@ -209,7 +209,7 @@ func TestProgramThatCannotServe(t *testing.T) {
 	}{
 		{"usage", `program "prog" exited with status 2 before it called mr.Main: unknown flag -x`, wire.Failed},
 		{"future", "speaks version 2 of the task protocol, and this node speaks version 1", wire.Hopeless},
-		{"silent", `program "prog" did not answer the node`, wire.Hopeless},
+		{"silent", `program "prog" did not answer the node`, wire.Failed},
 		{"garbage", `cannot execute program "prog": exec format error`, wire.Failed},
 	} {
 		t.Run(c.arg, func(t *testing.T) {
