@@ -1,7 +1,9 @@
 package itest
 
 import (
+	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -118,6 +120,23 @@ func TestDatasetsFromPutToRemoval(t *testing.T) {
 	r.sameLines(r.datasetNames(), nil)
 	r.mentions(r.fails("cat", "mr:counts"), "counts")
 	r.awaitClean()
+}
+
+func TestCompressedFilesInADatasetReadAsText(t *testing.T) {
+	r := newCluster(t, 1)
+	var packed strings.Builder
+	text := chunkyText(3)
+	w, err := gzip.NewWriterLevel(&packed, gzip.NoCompression) // so that it lies in several stripes
+	r.must(err)
+	_, err = w.Write([]byte(text))
+	r.must(errors.Join(err, w.Close()))
+	dir := r.writeTree("in", tree{"a.GZ": packed.String(), "b": "plain\n"})
+	r.mrnode("put", dir, "mr:in")
+	lines := splitLines(text + "plain\n")
+	for _, location := range []string{"mr:in", dir, "shared:" + dir} {
+		r.sameLines(splitLines(r.mrnode("cat", location)), lines)
+	}
+	r.sameLines(splitLines(r.mrnode("run", binaries.Path("wordcount"), "-i", "mr:in", "--reducers=1")), countWords(lines))
 }
 
 func TestCatReadsOnlyWhatNodesAllow(t *testing.T) {

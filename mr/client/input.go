@@ -10,7 +10,7 @@ import (
 	"mrnode/mr/wire/blob"
 )
 
-// Progress, unless it is nil, is told how many of a transfer's bytes have been moved.
+// Progress is told how many of a transfer's bytes have been moved. It may be nil.
 type Progress func(done, total int64)
 
 // meter counts the bytes of a transfer.

@@ -13,7 +13,7 @@ const (
 )
 
 func (s *Service) scrubLoop() {
-	for rest := time.Duration(scrubDelay); s.sleep(rest); rest = scrubRest {
+	for rest := scrubDelay; s.sleep(rest); rest = scrubRest {
 		s.scrub()
 	}
 }
@@ -35,9 +35,9 @@ func (s *Service) scrub() {
 }
 
 // sleep reports whether some patiences passed before the service was closed.
-func (s *Service) sleep(patiences time.Duration) bool {
+func (s *Service) sleep(patiences int) bool {
 	select {
-	case <-time.After(patiences * s.config.Patience):
+	case <-time.After(time.Duration(patiences) * s.config.Patience):
 		return true
 	case <-s.ctx.Done():
 		return false

@@ -139,10 +139,11 @@ func (s *Service) noteAbsences() {
 
 // awayWithin gives the members that ceased to be keepers less than some patiences ago, and
 // how soon the first of them will have been away for longer. The caller holds s.mu.
-func (s *Service) awayWithin(patiences time.Duration) (nodes []wire.NodeID, soonest time.Duration) {
-	soonest = patiences * s.config.Patience
+func (s *Service) awayWithin(patiences int) (nodes []wire.NodeID, soonest time.Duration) {
+	limit := time.Duration(patiences) * s.config.Patience
+	soonest = limit
 	for node, since := range s.away {
-		if left := patiences*s.config.Patience - time.Since(since); left > 0 {
+		if left := limit - time.Since(since); left > 0 {
 			nodes, soonest = append(nodes, node), min(soonest, left)
 		}
 	}
