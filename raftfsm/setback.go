@@ -53,6 +53,8 @@ func (s *State) verdict(job *Job, task *Task, o wire.Outcome, failure wire.Failu
 	var cause *wire.Error
 	remedy := ""
 	switch {
+	case o.Ending == wire.Hopeless && failure.At != "":
+		cause = wire.Errorf(wire.Invalid, "%s: %s", failure.At, failure.Message)
 	case o.Ending == wire.Hopeless:
 		cause = wire.Errorf(wire.Invalid, "%s", failure.Message)
 	case o.Ending == wire.Failed && count >= job.Spec.Settings.Attempts:
