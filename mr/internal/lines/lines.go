@@ -33,6 +33,7 @@ type Reader struct {
 	source     io.Reader // nil at its end
 	closer     io.Closer // may be nil
 	unread     string
+	mark       int64 // the size of the byte order mark
 	next, end  int64
 	size       int64  // of the text at most, if that is known, and else 0
 	limit      int    // of a record
@@ -80,14 +81,24 @@ func (r *Reader) Next() (line string, ok bool) {
 	r.Offset = r.next
 	size := strings.IndexByte(r.unread, '\n')
 	if uint(size) > uint(r.limit) || r.delimiter != "" {
-		line, ok = r.NextRaw()
-		return r.trim(line), ok
+		return r.nextAfterReading()
 	}
 	line = r.Skip(size + 1)[:size]
 	if size > 0 && line[size-1] == '\r' {
 		line = line[:size-1]
 	}
 	return line, true
+}
+
+func (r *Reader) nextAfterReading() (line string, ok bool) {
+	raw, ok := r.NextRaw()
+	line = r.trim(raw)
+	if r.delimiter == "" && r.Offset == r.mark && line == raw && strings.Contains(strings.TrimRight(line, "\r"), "\r") {
+		r.Fail(wire.Errorf(wire.Invalid, "the file's lines end in CR alone").
+			Fix(`Save it with LF or CRLF, or read it with mr.Delimited("\r").`))
+		return "", false
+	}
+	return line, ok
 }
 
 // NextRaw gives the next line with its terminator, if it has one, even if it starts past the piece's end.

@@ -26,6 +26,7 @@ func TestEachLineOnce(t *testing.T) {
 	long := strings.Repeat("x", 3*readSize)
 	for text, want := range map[string][]string{
 		"a\n\nbb\r\nccc":                        {"a", "", "bb", "ccc"},
+		"a\rb\nc\rd":                            {"a\rb", "c\rd"},
 		"\n\xe9\xff\n":                          {"", "\xe9\xff"},
 		"\xef\xbb\xbfa\nb\n":                    {"a", "b"},
 		"\xef\xbb\xbf\nb":                       {"", "b"},
@@ -48,6 +49,11 @@ func TestRefusals(t *testing.T) {
 	}
 	if _, _, err := readAll("\x1f\x8b\x08\x00", 2); err == nil || !strings.Contains(err.Error(), "gzip") {
 		t.Errorf("gzip: got %v", err)
+	}
+	for _, split := range []int{1, 100} {
+		if _, _, err := readAll("\ufeffa\rb\r", split); err == nil || !strings.Contains(err.Error(), "CR alone") {
+			t.Errorf("CR: got %v", err)
+		}
 	}
 	r := Open(strings.NewReader("a line that was cut"), taskwire.Piece{FileSize: 100, Length: 100}, Options{})
 	if line, ok := r.Next(); ok || r.Err() == nil {

@@ -53,6 +53,7 @@ func (r *Reader) openStart(o Options) {
 		r.Fail(err)
 		return
 	}
+	r.mark = e.mark
 	r.Skip(int(e.mark))
 	if e.wide {
 		var rest io.Reader = strings.NewReader(r.unread)
@@ -74,7 +75,7 @@ func (r *Reader) openWithin(file io.ReaderAt, piece taskwire.Piece, o Options) {
 		return
 	}
 	e, err := encodingOf(string(start))
-	r.wide, r.sequential = e.wide, e.wide || overlaps(r.delimiter)
+	r.mark, r.wide, r.sequential = e.mark, e.wide, e.wide || overlaps(r.delimiter)
 	if err != nil || r.sequential && !o.Sampling {
 		r.Fail(err)
 		return
