@@ -56,7 +56,8 @@ func (p *parsedLines[T]) Next() (zero T, ok bool) {
 func (r Results[K, V]) AsJSONLines(names ...string) Results[K, V] {
 	return r.writtenInColumns(".jsonl", names, func(out *engine.Output) func([]cell) {
 		return func(cells []cell) {
-			line := append(out.Buffer, '{')
+			line := out.Buffer
+			line = append(line, '{')
 			for i, c := range cells {
 				if i > 0 {
 					line = append(line, ',')
@@ -72,7 +73,8 @@ func (r Results[K, V]) AsJSONLines(names ...string) Results[K, V] {
 						Fix("Emit only finite numbers and UTF-8 (see strings.ToValidUTF8), or write CSV."))
 				}
 			}
-			out.Buffer = append(line, '}')
+			line = append(line, '}')
+			out.Buffer = line
 		}
 	})
 }

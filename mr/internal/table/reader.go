@@ -39,11 +39,12 @@ func Open(s engine.Source, columns []string) *Reader {
 	f := s.Format()
 	r := &Reader{format: f, notation: notationOf(f), columns: columns, sampling: s.Sampling, text: s.Lines(), numbers: &Numbering{}}
 	r.quoting = !f.NoQuotes
-	if r.notation.thousands == r.notation.decimalName() {
+	switch {
+	case r.notation.thousands == r.notation.decimalName():
 		r.fail(wire.Errorf(wire.Invalid, "the settings decimal and thousands are both %s", f.Thousands).Fix("Change one of them."))
-	} else if s.Piece.Offset == 0 {
+	case s.Piece.Offset == 0:
 		r.fail(r.readHeader())
-	} else if r.text.InPiece() {
+	case r.text.InPiece():
 		r.fail(r.openWithin(s))
 	}
 	return r
