@@ -41,7 +41,7 @@ func runTests(m *testing.M) error {
 	}
 	defer os.RemoveAll(dir)
 	ctx := context.Background()
-	if binaries, err = fleet.Build(ctx, dir, "mrnode/cmd/examples/...", "mrnode/itest/jobs/trial"); err != nil {
+	if binaries, err = fleet.Build(ctx, dir, "mrnode/cmd/examples/...", "mrnode/itest/jobs/..."); err != nil {
 		return err
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {

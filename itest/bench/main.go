@@ -29,6 +29,7 @@ type options struct {
 	jobs, systems   []string
 	small           bool
 	datasets        bool
+	gzip            bool
 	bounded         int
 	script          string
 	runFlags        []string
@@ -45,6 +46,7 @@ func main() {
 	flag.BoolVar(&o.small, "small", true, "also measure a 1 KB job and an idle node")
 	flag.IntVar(&o.files, "files", 0, "also count the words of this many files of 2 KB, such as 100000, against those of one")
 	flag.BoolVar(&o.datasets, "datasets", false, "also measure put, and a word count from mr: against shared:, on the cluster")
+	flag.BoolVar(&o.gzip, "gzip", false, "also count the words of gzip files, against zcat of them plus the plain job")
 	flag.IntVar(&o.bounded, "bounded", 0, "also sort this many `MB`, such as 10000, and -mb, with --memory 256MiB")
 	flag.StringVar(&o.script, "script", "itest/bench/peers", "the script that installs and runs the peers")
 	runFlags := flag.String("run-flags", "", `more flags for "mrnode run" on the large jobs`)
@@ -123,6 +125,9 @@ func run(ctx context.Context, o options) error {
 		}
 	}
 	if err := b.measureManyFiles(ctx); err != nil {
+		return err
+	}
+	if err := b.measureGzip(ctx); err != nil {
 		return err
 	}
 	if err := b.measureDatasets(ctx); err != nil {
