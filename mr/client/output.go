@@ -76,7 +76,7 @@ func (c *Client) collect(ctx context.Context, job wire.JobID, progress Progress,
 		return err
 	}
 	// The user has what they came for, so an outage now costs only some of the cluster's space.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.limits.parting)
+	ctx, cancel := context.WithTimeout(ctx, c.limits.call)
 	defer cancel()
 	if _, err := call(ctx, c, rpc.Collect, job); err != nil {
 		c.notice(fmt.Sprintf(`the cluster may still hold a copy of the output; "mrnode kill --discard %v" frees it`, job))
