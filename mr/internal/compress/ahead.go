@@ -65,7 +65,7 @@ func (a *ahead) Read(p []byte) (int, error) {
 
 func (a *ahead) Close() error {
 	close(a.free)
-	for range a.full { //nolint:revive // waits for the goroutine
+	for range a.full { // waits for the goroutine
 	}
 	return a.text.Close()
 }
