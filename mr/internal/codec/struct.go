@@ -42,17 +42,18 @@ func fieldsOf(t reflect.Type) (fields []field) {
 
 // encodeStruct gives text that is valid until the next call.
 func (c *Codec[T]) encodeStruct(v T, isKey bool) string {
-	c.scratch, c.encoded = v, c.encoded[:0]
+	c.scratch = v
+	encoded := c.encoded[:0]
 	for i := range c.fields {
 		f := &c.fields[i]
 		word := f.word(unsafe.Pointer(&c.scratch))
 		if isKey {
 			word = f.keyWord(word)
 		}
-		size := len(c.encoded) + int(f.Width)
-		c.encoded = binary.BigEndian.AppendUint64(c.encoded, word<<(64-8*f.Width))[:size]
+		encoded = binary.BigEndian.AppendUint64(encoded, word<<(64-8*f.Width))[:len(encoded)+int(f.Width)]
 	}
-	return run.View(c.encoded)
+	c.encoded = encoded
+	return run.View(encoded)
 }
 
 func (c *Codec[T]) decodeStruct(text string) T {

@@ -128,11 +128,23 @@ func (b *buffer) write(w *run.Writer, items []item, values []byte) {
 			continue
 		}
 		w.Begin(b.key(e))
-		for ; len(group) > 0; group = group[8:] {
-			place := binary.LittleEndian.Uint64(group)
+		b.writeTexts(w, group)
+		w.End()
+	}
+}
+
+// writeTexts gives w the values at some places. They lie all over the arena, so each batch is prefetched.
+func (b *buffer) writeTexts(w *run.Writer, places []byte) {
+	for batch := range slices.Chunk(places, 8*batchSize) {
+		var sum uint64
+		for i := 0; i < len(batch); i += 8 {
+			sum += uint64(b.region[binary.LittleEndian.Uint64(batch[i:])>>32])
+		}
+		b.touched += sum
+		for ; len(batch) > 0; batch = batch[8:] {
+			place := binary.LittleEndian.Uint64(batch)
 			w.Add(0, run.View(b.region[place>>32:][:uint32(place)]))
 		}
-		w.End()
 	}
 }
 
