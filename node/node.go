@@ -106,7 +106,11 @@ func start(config Config, cluster cluster, embedded bool) (*Node, error) {
 func (n *Node) assemble(embedded bool) error {
 	config, self := n.config, n.identity.ID
 	peers := rpc.NewClient(func(ctx context.Context, id string) (net.Conn, error) {
-		return n.cluster.Dial(ctx, wire.NodeID(id), trust.API)
+		conn, err := n.cluster.Dial(ctx, wire.NodeID(id), trust.API)
+		if err != nil {
+			n.worker.Doubt() // the fault may be this node's own
+		}
+		return conn, err
 	})
 	n.onClose(peers.Close)
 

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 
 	"mrnode/mr/wire/trust"
@@ -182,6 +183,9 @@ func FreeAddr() (addr string, err error) {
 }
 
 func checkFree(addr string) error {
+	// A child that was forked meanwhile would hold the port until it had executed its program.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	tcp, err := net.Listen("tcp", addr)
 	if err != nil {
 		return err

@@ -58,7 +58,8 @@ func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 			return c.deliver(ctx, reserved.ID, job, resources, inputs)
 		})
 	}
-	if err != nil {
+	// Another client with the same key may have won, and the job may even have ended and refused this upload.
+	if err != nil && (job.Spec.Key == "" || !c.acknowledged(ctx, reserved.ID)) {
 		c.abandon(ctx, reserved.ID)
 		return 0, err
 	}
