@@ -74,3 +74,19 @@ func TestANewStreamHearsOfEachMapOnce(t *testing.T) {
 		t.Errorf("it was told %+v", sources)
 	}
 }
+
+func TestAFullNodeIsToldWhetherItIsDraining(t *testing.T) {
+	for _, draining := range []bool{false, true} {
+		c := mapped(raftfsm.Command{Drain: &raftfsm.Drain{Node: "b", Draining: draining}})
+		answer(c, "b")
+		var told orders.View
+		for _, message := range c.Decide().Messages {
+			if message.To.Node == "b" && message.Orders.View != nil {
+				told = *message.Orders.View
+			}
+		}
+		if !slices.Contains(told.Others, "b") || slices.Contains(told.Draining, "b") != draining {
+			t.Errorf("with draining %v, it was told %+v", draining, told)
+		}
+	}
+}

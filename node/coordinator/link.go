@@ -192,6 +192,10 @@ func (c *Core) updateView() {
 		if n.member != nil {
 			view.Roster = append(view.Roster, n.id)
 		}
+		// One that is only restarting keeps its chunks, and so does one that no other can relieve.
+		if n.member != nil && n.member.Draining && !slices.Contains(view.Keepers, n.id) {
+			view.Draining = append(view.Draining, n.id)
+		}
 		if n.up() && !slices.Contains(view.Keepers, n.id) {
 			view.Others = append(view.Others, n.id)
 		}
@@ -202,7 +206,7 @@ func (c *Core) updateView() {
 		}
 	}
 	if !slices.Equal(view.Voters, c.view.Voters) || !slices.Equal(view.Standbys, c.view.Standbys) ||
-		!slices.Equal(view.Keepers, c.view.Keepers) || !slices.Equal(view.Others, c.view.Others) {
+		!slices.Equal(view.Keepers, c.view.Keepers) || !slices.Equal(view.Others, c.view.Others) || !slices.Equal(view.Draining, c.view.Draining) {
 		view.Layout = max(view.Layout, c.Term.Raft<<32) + 1 // above any earlier leader's
 	}
 	c.view, c.viewStale = view, false

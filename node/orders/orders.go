@@ -44,11 +44,12 @@ type Orders struct {
 
 // View is what every node knows of the cluster.
 type View struct {
-	Layout    uint64         `msgpack:"layout"` // rises whenever one of the next four lists changes
+	Layout    uint64         `msgpack:"layout"` // rises whenever one of the next five lists changes
 	Voters    []wire.NodeID  `msgpack:"voters"`
 	Standbys  []wire.NodeID  `msgpack:"standbys"` // live ones
 	Keepers   []wire.NodeID  `msgpack:"keepers"`  // live nodes that take chunks
 	Others    []wire.NodeID  `msgpack:"others"`   // live nodes that don't
+	Draining  []wire.NodeID  `msgpack:"draining"` // members that are to hand over all their chunks
 	Roster    []wire.NodeID  `msgpack:"roster"`
 	Active    []wire.JobID   `msgpack:"active"` // jobs that may be given tasks now
 	Retention wire.Retention `msgpack:"retention"`

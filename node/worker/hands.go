@@ -70,9 +70,7 @@ func (h hands) See(view orders.View) {
 	h.view = view
 	h.Chunks.SetLayout(replica.Layout{
 		Version: view.Layout, Voters: view.Voters, Standbys: view.Standbys, Keepers: view.Keepers, Others: view.Others,
-		Roster: view.Roster, Retention: view.Retention,
-		// A node that takes no chunks for some trouble of its own, or because it is restarting, keeps those that it has.
-		Draining: slices.Contains(view.Others, h.Profile.ID) && !h.health.Leaving && !h.health.CutOff && h.health.Disk == "",
+		Roster: view.Roster, Retention: view.Retention, Draining: slices.Contains(view.Draining, h.Profile.ID),
 	})
 	h.admitted.give()
 	poke(h.newView)
