@@ -144,6 +144,8 @@ func TestCSVRefusalsNameTheLineAndTheCure(t *testing.T) {
 		{"k;n\na;1\u00a0234,5\n", "line 2", "thousands=space", []string{"decimal=comma", "thousands=space"}},
 		{"k\tn\tx\na\t1234.5\t\"Hi\" there\n", "line 2: text follows", "quotes=false", []string{"quotes=false"}},
 		{"k,n,x\na,0,\na,1234.5,\"open\n", "line 3: a quote is never closed", "quotes=false", []string{"quotes=false"}},
+		{"k;n\na;1233.375\na;1.125\n", `line 3: column "n" has "1.125"`, "decimal=point", []string{"decimal=point"}},
+		{"k;n\na;1.234\na;0,5\n", `line 2: column "n" has "1.234"`, "decimal=comma --set thousands=point", []string{"decimal=comma", "thousands=point"}},
 		{"k;n\na;1,234\n", "line 2", "as 1.234, or --set thousands=comma to read it as 1234", nil},
 		{"k,n\n\"a\nb\",1\na,NaN\n", `line 4: column "n" has "NaN"`, "Correct", nil},
 		{"k,n\na,\n", `line 2: column "n" is empty`, "Correct", nil},
@@ -165,6 +167,14 @@ func TestCSVRefusalsNameTheLineAndTheCure(t *testing.T) {
 			if got := execute(sumOfN(), tablePlan(size, c.cure...), c.text); strings.Join(got.Parts, "") != "a\t1234.5\n" {
 				t.Errorf("%q with %v gives %q and %+v", c.text, c.cure, got.Parts, got.Failure)
 			}
+		}
+	}
+}
+
+func TestAPointThatCannotMarkThousandsNeedsNoSetting(t *testing.T) {
+	for _, text := range []string{"k,n\na,1.125\n", "k\tn\na\t1.125\n", "k;n\na;0.125\na;1.00\na;0.0e1\na;1.0e1\na;-10\n"} {
+		if got := execute(sumOfN(), tablePlan(1000), text); strings.Join(got.Parts, "") != "a\t1.125\n" {
+			t.Errorf("%q gives %q and %+v", text, got.Parts, got.Failure)
 		}
 	}
 }

@@ -17,8 +17,9 @@ type Format struct {
 	Separator    string      `msgpack:"separator,omitempty"`  // of a table's fields: one character, or empty to find it in the header
 	SkipLines    int         `msgpack:"skip_lines,omitempty"` // above a table's header
 	DecimalComma bool        `msgpack:"decimal_comma,omitempty"`
-	Thousands    string      `msgpack:"thousands,omitempty"` // the name of the mark between groups of digits, or empty
-	NoQuotes     bool        `msgpack:"no_quotes,omitempty"` // quotes in a table are plain text
+	DecimalPoint bool        `msgpack:"decimal_point,omitempty"` // the user has said so; with neither, it is a point where that is beyond doubt
+	Thousands    string      `msgpack:"thousands,omitempty"`     // the name of the mark between groups of digits, or empty
+	NoQuotes     bool        `msgpack:"no_quotes,omitempty"`     // quotes in a table are plain text
 }
 
 const (
@@ -131,9 +132,9 @@ func (f *Format) parseQuotes(text string) error {
 }
 
 func (f *Format) parseDecimal(text string) error {
-	if text != "point" && text != "comma" {
-		return errors.New("point or comma")
+	if text != "auto" && text != "point" && text != "comma" {
+		return errors.New("auto, point or comma")
 	}
-	f.DecimalComma = text == "comma"
+	f.DecimalComma, f.DecimalPoint = text == "comma", text == "point"
 	return nil
 }

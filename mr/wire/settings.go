@@ -58,7 +58,7 @@ var AllSettings = []Setting{
 		func(s *Settings, v string) error { return s.Format.parseSeparator(v) }},
 	{"skip-lines", "0", "lines above the header of each CSV file",
 		func(s *Settings, v string) error { return parseInt(&s.Format.SkipLines, v, 0, 1_000_000) }},
-	{"decimal", "point", "what numbers in CSV have before their fraction: point or comma",
+	{"decimal", "auto", "what numbers in CSV have before their fraction: point or comma; auto is point, but refuses 1.234 between semicolons",
 		func(s *Settings, v string) error { return s.Format.parseDecimal(v) }},
 	{"thousands", "none", "what numbers in CSV have between groups of digits: none, comma, point, space or apostrophe",
 		func(s *Settings, v string) error { return s.Format.parseThousands(v) }},

@@ -115,6 +115,18 @@ func wellGrouped(groups []string) bool {
 	return first != "" && first[0] != '0' && len(first) <= 3 && len(groups[last]) == 3
 }
 
+var errAmbiguous = errors.New("ambiguous")
+
+// mayBeGrouped reports whether a number with a decimal point would also read as one with a point between thousands.
+// Spreadsheets separate fields with semicolons just where they write numbers in that way.
+func mayBeGrouped(text string, separator byte, f *wire.Format) bool {
+	if separator != ';' || f.DecimalPoint || f.DecimalComma || f.Thousands != "" {
+		return false
+	}
+	whole, fraction, _ := strings.Cut(strings.Replace(strings.TrimSpace(text), "\u2212", "-", 1), ".")
+	return wellGrouped([]string{whole, fraction}) && !strings.ContainsAny(fraction, "eE")
+}
+
 // remedy names the settings under which text is a number, and what it then means.
 func (n notation) remedy(text string) string {
 	var ways []string

@@ -27,7 +27,11 @@ func (r Row) Text(column string) string {
 
 // Float reads a cell as a number.
 func (r Row) Float(column string) (float64, error) {
-	x, err := r.from.notation.float(r.Text(column))
+	text := r.Text(column)
+	x, err := r.from.notation.float(text)
+	if err == nil && mayBeGrouped(text, r.from.separator, &r.from.format) {
+		err = errAmbiguous
+	}
 	if err != nil {
 		return 0, &cellError{r, column, "a number", err}
 	}
@@ -64,5 +68,10 @@ func (e *cellError) Unwrap() error {
 	if strings.TrimSpace(text) == "" {
 		err.Message = "column " + strconv.Quote(e.column) + " is empty, and should have " + e.wanted
 	}
-	return e.row.from.numbers.At(e.row.line, err.Fix("%s", e.row.from.notation.remedy(text)))
+	err.Remedy = e.row.from.notation.remedy(text)
+	if errors.Is(e.cause, errAmbiguous) {
+		err = wire.Errorf(wire.Invalid, "column %q has %s, and in a file with semicolons that point may mark a fraction or thousands", e.column, Show(text)).
+			Fix("Add --set decimal=point for a fraction, or --set decimal=comma --set thousands=point for thousands.")
+	}
+	return e.row.from.numbers.At(e.row.line, err)
 }
