@@ -96,7 +96,7 @@ func TestOwnFilesAreMappedWhereTheyLie(t *testing.T) {
 	j := r.ownJob("out", lines, nil)
 	command := r.begin(r.CLI(), j.run()...)
 	command.succeeds()
-	r.mentions(command.stderr.String(), "read 3 files (4.9KiB) on n1, n2", "left out 1 half-written last line", "no file matches on n3")
+	r.mentions(command.stderr.String(), "read 3 files (4.9KiB) on n1, n2", "left out 1 half-written record", "no file matches on n3")
 	j.checkOutput()
 	j.covers(ownShare{Node: "n1", Files: 2, Bytes: 3000}, ownShare{Node: "n2", Files: 1, Bytes: 2000, Unfinished: 1}, ownShare{Node: "n3"})
 	if here, there := r.events("start", "map-[012]", "n1"), r.events("start", "map-[34]", "n2"); len(here) != 3 || len(there) != 2 {

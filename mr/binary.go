@@ -10,6 +10,7 @@ import (
 	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/pairfile"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 )
 
 // AsBinary writes the parts in mrnode's own format, from which [Binary] reads the same keys and values back.
@@ -32,7 +33,8 @@ func (r Results[K, V]) AsBinary() Results[K, V] {
 func Binary[K, V any]() Input[Pair[K, V]] {
 	keys, keyErr := codec.For[K]("input key")
 	values, valueErr := codec.For[V]("input value")
-	return Input[Pair[K, V]]{err: cmp.Or(keyErr, valueErr), open: func(s engine.Source) reader[Pair[K, V]] {
+	sealed := taskwire.Division{Framing: taskwire.Sealed}
+	return Input[Pair[K, V]]{err: cmp.Or(keyErr, valueErr), division: sealed, open: func(s engine.Source) reader[Pair[K, V]] {
 		from, to := s.Piece.Offset, s.Piece.Offset+s.Piece.Length
 		if wire.CompressionOf(s.Piece.Name) != "" {
 			switch {

@@ -7,6 +7,7 @@ import (
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/table"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 )
 
 // CSV reads CSV or TSV. Each file starts with a header, in which the columns are found by name, whatever their
@@ -14,7 +15,11 @@ import (
 // span lines. Blank lines and rows of empty cells are passed over, and a row with too few or too many fields
 // fails the job. The settings separator, skip-lines, quotes, decimal and thousands read other kinds of file.
 func CSV(columns ...string) Input[Row] {
-	return Input[Row]{open: func(s engine.Source) reader[Row] { return rows{table.Open(s, columns)} }}
+	return Input[Row]{
+		division: taskwire.Division{Framing: taskwire.QuotedLines},
+		open:     func(s engine.Source) reader[Row] { return rows{table.Open(s, columns)} },
+		findEnd:  func(s engine.Source) (int64, bool) { return table.FindEnd(s, columns) },
+	}
 }
 
 type rows struct{ *table.Reader }

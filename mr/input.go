@@ -17,6 +17,7 @@ import (
 type Input[T any] struct {
 	open     func(engine.Source) reader[T]
 	division taskwire.Division
+	findEnd  engine.EndFinder
 	err      error // why the input cannot be used as it was described
 }
 
@@ -72,16 +73,29 @@ func KeyValues(separator string) Input[Pair[string, string]] {
 // A delimiter that ends as it begins, such as "\n\n", has each file read by a single task.
 func Delimited(delimiter string) Input[string] {
 	ofLines := strings.Contains(delimiter, "\n") && !strings.Contains(delimiter, "\r")
-	input := Input[string]{open: func(s engine.Source) reader[string] {
+	open := func(s engine.Source) (r *lines.Reader, crlf bool) {
 		o := s.Options()
-		if o.Delimiter = delimiter; !ofLines || !lines.HasCRLF(s.File, s.Piece) {
-			return lines.Open(s.File, s.Piece, o)
+		o.Delimiter = delimiter
+		if crlf = ofLines && lines.HasCRLF(s.File, s.Piece); crlf {
+			o.Delimiter = strings.ReplaceAll(delimiter, "\n", "\r\n")
 		}
-		o.Delimiter = strings.ReplaceAll(delimiter, "\n", "\r\n")
-		return converted[string]{lines.Open(s.File, s.Piece, o), func(record string) string {
-			return strings.ReplaceAll(record, "\r\n", "\n")
-		}}
-	}}
+		return lines.Open(s.File, s.Piece, o), crlf
+	}
+	input := Input[string]{
+		division: taskwire.Division{Framing: taskwire.Delimiters},
+		open: func(s engine.Source) reader[string] {
+			r, crlf := open(s)
+			if !crlf {
+				return r
+			}
+			return converted[string]{r, func(record string) string { return strings.ReplaceAll(record, "\r\n", "\n") }}
+		},
+		findEnd: func(s engine.Source) (int64, bool) {
+			r, _ := open(s)
+			defer r.Close()
+			return r.FindEnd(s.Piece.FileSize)
+		},
+	}
 	if delimiter == "" {
 		input.err = wire.Errorf(wire.Invalid, "the delimiter of records is empty").Fix("Give mr.Delimited one, or use mr.WholeFiles.")
 	}

@@ -17,6 +17,7 @@ type Pairs[K, V any] struct {
 	mapper     func(*engine.Attempt, Emit[K, V]) engine.Mapper
 	err        error // of the input
 	division   taskwire.Division
+	findEnd    engine.EndFinder
 	combine    func(*Task, K, iter.Seq[V], func(V)) error
 	totalOrder bool
 	sortValues bool
@@ -25,7 +26,7 @@ type Pairs[K, V any] struct {
 // Map calls f for each record of the input. An error or a panic fails the attempt, and is reported with
 // the record's file and offset.
 func Map[T, K, V any](input Input[T], f func(t *Task, record T, emit Emit[K, V]) error) Pairs[K, V] {
-	return Pairs[K, V]{err: input.err, division: input.division, mapper: func(a *engine.Attempt, emit Emit[K, V]) engine.Mapper {
+	return Pairs[K, V]{err: input.err, division: input.division, findEnd: input.findEnd, mapper: func(a *engine.Attempt, emit Emit[K, V]) engine.Mapper {
 		task := &Task{a}
 		return func(s engine.Source) (engine.Reader, func() error) {
 			r := input.open(s)

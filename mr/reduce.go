@@ -84,7 +84,8 @@ func define[K, V, K2, V2 any](p Pairs[K, V], fold func(a, b V) V, reducer func(*
 		return Results[K2, V2]{}.refused(err)
 	}
 	job := engine.Job{
-		Width: values.Width, TotalOrder: p.totalOrder, SortValues: p.sortValues, DescribeKey: keys.Describe, Division: p.division,
+		Width: values.Width, TotalOrder: p.totalOrder, SortValues: p.sortValues, DescribeKey: keys.Describe,
+		Division: p.division, FindEnd: p.findEnd,
 		Mapper: func(a *engine.Attempt, out *sorter.Sorter) engine.Mapper {
 			return p.mapper(a, emitTo(out, keys, values))
 		},

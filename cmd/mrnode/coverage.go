@@ -81,7 +81,7 @@ func listingNote(l wire.Listing) string {
 	case l.Files == 0:
 		return "no file matches"
 	case l.Unfinished > 0:
-		return "less " + plural(l.Unfinished, "half-written last line")
+		return "less " + plural(l.Unfinished, "half-written record")
 	}
 	return ""
 }
@@ -104,7 +104,7 @@ func announceCoverage(job wire.JobStatus) {
 	}
 	say("read %s (%s) on %s", plural(total.Files, "file"), formatSize(total.Bytes), where)
 	if total.Unfinished > 0 {
-		say("left out %s", plural(total.Unfinished, "half-written last line"))
+		say("left out %s", plural(total.Unfinished, "half-written record"))
 	}
 	if len(nodes[empty]) > 0 {
 		say("no file matches on %s", strings.Join(nodes[empty], ", "))

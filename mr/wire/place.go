@@ -19,7 +19,7 @@ type Listing struct {
 	Detail Blob  `msgpack:"detail" json:"-"` // the files and a sample of their keys, which only the plan task reads; [ForControl]
 
 	Listed     bool `msgpack:"listed,omitempty" json:"-"`                              // tells a node with no files from one that has yet to say
-	Unfinished int  `msgpack:"unfinished,omitempty" json:"unfinished_lines,omitempty"` // last lines left out because they were still being written
+	Unfinished int  `msgpack:"unfinished,omitempty" json:"unfinished_lines,omitempty"` // last records left out because they were still being written
 }
 
 // Coverage is one node's share of a job's [Each] inputs. Nodes go by name here,

@@ -40,6 +40,9 @@ type fileInput struct {
 	node    string
 	renamed map[uint64]string // by inode: where files were when one was last looked for
 
+	format      Format // may be nil
+	recordLimit int64
+
 	open  *os.File
 	fixed File // what open should be
 }

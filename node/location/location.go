@@ -27,7 +27,7 @@ type File struct {
 	ETag  string `msgpack:"etag,omitempty"`  // for an object in S3
 	Whole bool   `msgpack:"whole,omitempty"` // it can only be read from its start, so no split ends inside it
 
-	Unfinished bool `msgpack:"-"` // Size leaves out a last line that was still being written
+	Unfinished bool `msgpack:"-"` // Size leaves out a last record that was still being written
 }
 
 // Sum sums up a list of files.
@@ -80,6 +80,19 @@ type Striped interface {
 type Remote interface {
 	// Expect names the next range that a task will read. All calls come before the first Open.
 	Expect(f File, offset, length int64)
+}
+
+// Live is an [Input] whose files may still be being written, so that List leaves out their unfinished records.
+type Live interface {
+	// SetFormat comes before List. Without it, records are taken to be lines.
+	SetFormat(Format)
+}
+
+// Format is how a job's program reads files.
+type Format interface {
+	Division(ctx context.Context) (taskwire.Division, error)
+	// FindEnd is as [taskwire.Task.FindEnd].
+	FindEnd(ctx context.Context, f File) (int64, error)
 }
 
 // Output is where a job's parts go. Each method is safe to repeat, on any node.
@@ -139,7 +152,10 @@ func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
 		return &chunkInput{index: index, location: l, local: local, expected: map[chunkAt]int64{}}, nil
 	}
 	tree, err := a.tree(l, a.Allow, "--allow")
-	return &fileInput{index: index, pattern: l.Path, tree: tree, opener: opener{tree: tree}, own: l.Scheme == wire.Each, node: a.Node}, err
+	return &fileInput{
+		index: index, pattern: l.Path, tree: tree, opener: opener{tree: tree},
+		own: l.Scheme == wire.Each, node: a.Node, recordLimit: int64(job.Spec.Settings.Format.RecordLimit()),
+	}, err
 }
 
 // Output gives a job's output.

@@ -214,6 +214,15 @@ func TestALastLineCountsUnlessItIsBeingWritten(t *testing.T) {
 	}
 }
 
+func TestAHalfWrittenLineIsLeftOutUpToTheRecordLimit(t *testing.T) {
+	text := "a\n" + strings.Repeat("x", 200<<10)
+	for limit, want := range map[int64]int{1 << 20: 2, 100: len(text)} {
+		if got, err := wholeLines(strings.NewReader(text), int64(len(text)), limit); got != int64(want) || err != nil {
+			t.Errorf("with a limit of %d, got %d and %v", limit, got, err)
+		}
+	}
+}
+
 func TestAWriterThatCannotBeSeenShowsByTheFileGrowing(t *testing.T) {
 	l := newLogs(t)
 	l.append("busy", "a\nb")

@@ -11,7 +11,7 @@ import (
 	"mrnode/mr/wire/taskwire"
 )
 
-// A file's last line that has no newline is unfinished if a process has the file open for writing, or if
+// A file's last record that lacks its terminator is unfinished if a process has the file open for writing, or if
 // the file changes while it is watched. Otherwise it is whole, and is read.
 //
 // The clock only spares the wait: files that were last written long ago by it get a second look, but no watch.
@@ -31,12 +31,22 @@ func newline(head []byte) []byte {
 	return []byte{'\n'}
 }
 
-// trimUnfinished leaves out the last lines that are still being written.
-func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed) error {
+func (in *fileInput) SetFormat(format Format) { in.format = format }
+
+// trimUnfinished leaves out the last records that are still being written.
+func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed) (err error) {
+	var d taskwire.Division
+	if in.format != nil && len(found) > 0 {
+		if d, err = in.format.Division(ctx); err != nil || d.Framing == taskwire.Sealed {
+			return err
+		}
+	}
+	ofLines := !d.WholeFiles && d.Framing != taskwire.Delimiters
 	var doubtful []*fixed
 	names := map[string]bool{}
 	for i := range found {
-		if f := &found[i]; f.ragged && wire.CompressionOf(f.Name) == "" {
+		f := &found[i]
+		if d.WholeFiles || wire.CompressionOf(f.Name) == "" && (f.ragged || d.Framing != taskwire.PlainLines) {
 			doubtful, names[in.ownName(f.Name)] = append(doubtful, f), true
 		}
 	}
@@ -47,7 +57,8 @@ func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed) error {
 	written := openForWriting(names)
 	recent := false
 	for _, f := range doubtful {
-		recent = recent || !written[f.identity] && time.Since(f.modified) < longAgo
+		// An open quote before a final newline is refused if it is missed here, so it is not worth the wait.
+		recent = recent || !written[f.identity] && (f.ragged || !ofLines) && time.Since(f.modified) < longAgo
 	}
 	if recent {
 		select {
@@ -57,7 +68,7 @@ func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed) error {
 		}
 	}
 	for _, f := range doubtful {
-		if err := in.trim(&f.File, written[f.identity]); err != nil {
+		if err := in.trim(ctx, &f.File, d, written[f.identity]); err != nil {
 			return err
 		}
 	}
@@ -74,8 +85,8 @@ func (in *fileInput) ownName(path string) string {
 	return filepath.Base(path)
 }
 
-// trim cuts f back to its last newline, if it has a writer or has grown.
-func (in *fileInput) trim(f *File, hasWriter bool) error {
+// trim cuts f back to its last whole record, if it has a writer or has grown.
+func (in *fileInput) trim(ctx context.Context, f *File, d taskwire.Division, hasWriter bool) error {
 	h, err := in.locate(*f)
 	if err != nil {
 		return err
@@ -87,20 +98,37 @@ func (in *fileInput) trim(f *File, hasWriter bool) error {
 	if err := in.verify(h, *f); err != nil {
 		return err
 	}
-	size, err := wholeLines(h, f.Size)
-	if err == nil && size < f.Size {
-		f.Size, f.Unfinished = size, true
-		f.Ends, _, err = hashEnds(h, size)
+	size := f.Size
+	if d.WholeFiles {
+		size, f.Unfinished = 0, true
+	} else if d.Framing != taskwire.Delimiters {
+		if size, err = wholeLines(h, size, in.recordLimit); err != nil {
+			return in.unreadable(f.Name, err)
+		}
 	}
-	if err != nil {
-		return in.unreadable(f.Name, err)
+	if err := in.cut(h, f, size); err != nil || size == 0 || d.Framing == taskwire.PlainLines {
+		return err
+	}
+	if size, err = in.format.FindEnd(ctx, *f); err != nil {
+		return err
+	}
+	return in.cut(h, f, size)
+}
+
+func (in *fileInput) cut(file io.ReaderAt, f *File, size int64) (err error) {
+	if size == f.Size {
+		return nil
+	}
+	f.Size, f.Unfinished = size, true
+	if f.Ends, _, err = hashEnds(file, size); err != nil {
+		return in.misread(*f, err)
 	}
 	return nil
 }
 
 // wholeLines gives how many of a file's first size bytes are whole lines. A last line that is too
 // long to be a record is counted too, so that it is refused and not dropped.
-func wholeLines(file io.ReaderAt, size int64) (int64, error) {
+func wholeLines(file io.ReaderAt, size, limit int64) (int64, error) {
 	block := make([]byte, min(size, 64<<10))
 	head := block[:min(size, 2)]
 	if _, err := file.ReadAt(head, 0); err != nil {
@@ -109,7 +137,7 @@ func wholeLines(file io.ReaderAt, size int64) (int64, error) {
 	end := newline(head)
 	unit := int64(len(end))
 	for to := size - size%unit; to > 0; {
-		if size-to > taskwire.MaxRecord {
+		if size-to > limit {
 			return size, nil
 		}
 		from := max(to-int64(len(block)), 0)

@@ -15,7 +15,7 @@ import (
 func (l listing) layout(d taskwire.Division) layout {
 	files := make([]location.File, 0, len(l.files))
 	for _, f := range l.files {
-		if whole := d.WholeFiles || wire.CompressionOf(f.Name) != ""; whole || f.Size > 0 {
+		if whole := d.WholeFiles || wire.CompressionOf(f.Name) != ""; whole && !f.Unfinished || f.Size > 0 {
 			f.Whole = f.Whole || whole
 			files = append(files, f)
 		}
@@ -72,3 +72,35 @@ func (t *attempt) findBounds(ctx context.Context, l layout, task taskwire.Task) 
 	slices.Sort(bounds)
 	return slices.Compact(bounds), nil
 }
+
+// programFormat is a [location.Format] that asks the job's program.
+type programFormat struct{ attempt *attempt }
+
+func (p programFormat) Division(ctx context.Context) (taskwire.Division, error) {
+	result, err := p.ask(ctx)
+	return result.Division, err
+}
+
+func (p programFormat) FindEnd(ctx context.Context, f location.File) (int64, error) {
+	result, err := p.ask(ctx, span{f, 0, f.Size})
+	if err == nil && (result.End < 0 || result.End > f.Size) {
+		err = blame(wire.Failed, errors.New("the program put the end of a record outside its input"))
+	}
+	return result.End, err
+}
+
+func (p programFormat) ask(ctx context.Context, spans ...span) (taskwire.Result, error) {
+	task, err := p.attempt.unplannedTask(newLayout(nil))
+	if err != nil {
+		return taskwire.Result{}, blame(wire.Hopeless, err)
+	}
+	task.FindEnd = true
+	report, err := p.attempt.executeOver(ctx, spans, taskproc.Attempt{Task: task})
+	if err != nil {
+		err = programError{err}
+	}
+	return report.Result, err
+}
+
+// programError comes back by way of an input, and is no fault of that.
+type programError struct{ error }

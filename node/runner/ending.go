@@ -31,6 +31,9 @@ func blame(ending wire.Ending, err error) *verdict {
 
 // ofLocation blames an error from an input or an output. What is missing or forbidden here may not be on another node.
 func ofLocation(err error) error {
+	if passing, ok := errors.AsType[programError](err); ok {
+		return passing.error
+	}
 	switch {
 	case err == nil:
 		return nil

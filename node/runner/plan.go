@@ -108,6 +108,9 @@ func (t *attempt) list(ctx context.Context, wanted func(wire.Location) bool) (li
 		if err != nil {
 			return all, err
 		}
+		if live, ok := input.(location.Live); ok {
+			live.SetFormat(programFormat{t})
+		}
 		listed, err := input.List(ctx, t.meter.Pulse)
 		if err != nil {
 			return all, err

@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 	"path"
+	"strconv"
 
 	"mrnode/mr"
 )
@@ -20,10 +21,24 @@ func main() {
 			emit(p.Value, p.Key)
 			return nil
 		})))
+	case "paragraphs":
+		mr.Main(quoted(mr.Delimited("\n\n"), func(text string) string { return text }))
+	case "terminated":
+		mr.Main(quoted(mr.Delimited("\x00"), func(text string) string { return text }))
+	case "notes":
+		mr.Main(quoted(mr.CSV("note"), func(row mr.Row) string { return row.Text("note") }))
 	default:
 		mr.Main(mr.Sort(mr.Map(mr.NLines(2), func(t *mr.Task, line string, emit mr.Emit[string, string]) error {
 			emit(line, t.Name())
 			return nil
 		})))
 	}
+}
+
+// quoted shows each record on a line of its own.
+func quoted[T any](input mr.Input[T], text func(T) string) mr.Results[string, struct{}] {
+	return mr.Sort(mr.Map(input, func(_ *mr.Task, record T, emit mr.Emit[string, struct{}]) error {
+		emit(strconv.Quote(text(record)), struct{}{})
+		return nil
+	}))
 }

@@ -47,3 +47,31 @@ func (a *Attempt) appendStarts(starts []taskwire.Cursor, index int) ([]taskwire.
 	}
 	return starts, nil
 }
+
+// EndFinder is given the tail of a file that is still being written, and says where the last whole record ends,
+// unless no record starts there. Whatever it cannot read it takes for whole, so that a map refuses that.
+type EndFinder func(Source) (end int64, found bool)
+
+// findEnd looks at ever longer tails of the task's file.
+func (a *Attempt) findEnd() (int64, error) {
+	if len(a.Task.Pieces) == 0 {
+		return 0, nil
+	}
+	file, err := a.host.Input(0)
+	if err != nil {
+		return 0, err
+	}
+	tail := a.Task.Pieces[0]
+	for length := int64(windowSize); a.job.FindEnd != nil; length *= 4 {
+		tail.Length = min(length, tail.FileSize)
+		tail.Offset = tail.FileSize - tail.Length
+		if end, found := a.job.FindEnd(Source{Attempt: a, File: file, Piece: tail}); found {
+			return end, nil
+		}
+		if tail.Offset == 0 {
+			break
+		}
+		a.pulse.tick()
+	}
+	return tail.FileSize, nil
+}

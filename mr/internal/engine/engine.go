@@ -19,6 +19,7 @@ type Job struct {
 	TotalOrder  bool
 	SortValues  bool
 	Division    taskwire.Division
+	FindEnd     EndFinder // nil unless Division.Framing calls for one
 	DescribeKey func(key string) string
 
 	Mapper   func(*Attempt, *sorter.Sorter) Mapper
@@ -88,9 +89,12 @@ func (e *Engine) Run(task taskwire.Task, host taskwire.Host) taskwire.Result {
 	switch task.Attempt.Task.Kind {
 	case wire.ListTask, wire.PlanTask:
 		result.Division, result.Suffix = e.job.Division, e.job.suffix+task.Format.Compress.Suffix()
-		if task.FindStarts {
+		switch {
+		case task.FindStarts:
 			result.Starts, err = a.findStarts()
-		} else {
+		case task.FindEnd:
+			result.End, err = a.findEnd()
+		default:
 			result.Cuts, result.Weights, err = a.plan()
 		}
 	case wire.MapTask:

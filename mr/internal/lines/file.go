@@ -96,3 +96,21 @@ func (s *section) Read(p []byte) (int, error) {
 }
 
 func (*section) Close() error { return nil }
+
+// FindEnd reads the rest of a piece that ends with its file, of that size, and says where the last line that has its
+// terminator ends, unless none starts in the piece. After an error it gives the size.
+func (r *Reader) FindEnd(size int64) (end int64, found bool) {
+	for r.InPiece() {
+		raw, ok := r.NextRaw()
+		if !ok {
+			break
+		}
+		if end, found = r.next, true; r.trim(raw) == raw {
+			end = r.Offset
+		}
+	}
+	if r.err != nil {
+		return size, true
+	}
+	return end, found
+}

@@ -92,7 +92,7 @@ func divide(files []File, d taskwire.Division, splitSize int64, starts []taskwir
 		for ; len(starts) > 0 && starts[0].Piece == int64(i); starts = starts[1:] {
 			bounds = append(bounds, starts[0].Offset)
 		}
-		for offset := splitSize; d == (taskwire.Division{}) && offset < size; offset += splitSize {
+		for offset := splitSize; !d.WholeFiles && d.Lines == 0 && offset < size; offset += splitSize {
 			bounds = append(bounds, offset)
 		}
 		if size > 0 || d.WholeFiles || wire.CompressionOf(file.Name) != "" {

@@ -30,6 +30,7 @@ type Reader struct {
 	sampling bool
 	line     int64 // how many lines have been read
 	offset   int64 // of the last record
+	unclosed bool  // the file ended inside that record's quotes
 	slab     []string
 	err      error
 }
@@ -150,7 +151,7 @@ func (r *Reader) readRecord(first string) *wire.Error {
 	err := r.start(first)
 	for err == nil && r.open {
 		line, ok := r.nextLine()
-		if !ok {
+		if r.unclosed = !ok; r.unclosed {
 			return wire.Errorf(wire.Invalid, "a quote is never closed in the row that starts %s", Show(first)).
 				Fix("Check that the file is complete. If its quotes are plain text, add --set quotes=false.")
 		}

@@ -41,6 +41,9 @@ type Task struct {
 	// FindStarts asks a list or plan task for [Result.Starts] in place of a sample. Its pieces are whole files.
 	FindStarts bool `msgpack:"find_starts,omitempty"`
 
+	// FindEnd asks a list task for [Result.End] in place of a sample. Its piece, if it has one, is a whole file.
+	FindEnd bool `msgpack:"find_end,omitempty"`
+
 	// Runs has an entry for each map with output for this reduce, in map order.
 	Runs []Run `msgpack:"runs"`
 }
@@ -98,6 +101,7 @@ type Result struct {
 	Division Division `msgpack:"division"`
 	Suffix   string   `msgpack:"suffix,omitempty"` // of the names of the parts
 	Starts   []Cursor `msgpack:"starts,omitempty"` // where maps begin, besides at the start of each file
+	End      int64    `msgpack:"end,omitempty"`    // of the last whole record in a file that is still being written
 
 	// Ending is Succeeded, Failed, Hopeless, or Faulted when a spill meets a full or failing disk.
 	Ending  wire.Ending   `msgpack:"ending"`
@@ -106,9 +110,21 @@ type Result struct {
 
 // Division is how a job's input is to be divided among maps. The zero value is at any byte.
 type Division struct {
-	WholeFiles bool `msgpack:"whole_files,omitempty"` // between files only, and empty ones are read too
-	Lines      int  `msgpack:"lines,omitempty"`       // into so many lines each, at places that [Task.FindStarts] asks for
+	WholeFiles bool    `msgpack:"whole_files,omitempty"` // between files only, and empty ones are read too
+	Lines      int     `msgpack:"lines,omitempty"`       // into so many lines each, at places that [Task.FindStarts] asks for
+	Framing    Framing `msgpack:"framing,omitempty"`
 }
+
+// Framing is how a format's records end, which tells what is whole in a file that is still being written.
+type Framing uint8
+
+// [Task.FindEnd] is for QuotedLines and Delimiters.
+const (
+	PlainLines  Framing = iota
+	QuotedLines         // at some newlines only
+	Delimiters          // at something else
+	Sealed              // the format itself refuses a file that is not complete
+)
 
 // Engine runs one task in a job's program. After a result that is not a success, the process is not reused.
 type Engine func(Task, Host) Result
