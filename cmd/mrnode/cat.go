@@ -3,7 +3,9 @@ package main
 import (
 	"bufio"
 	"cmp"
+	"context"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,11 +13,15 @@ import (
 	"mrnode/mr/client"
 	"mrnode/mr/format"
 	"mrnode/mr/wire"
+	"mrnode/node"
+	"mrnode/node/location"
+	"mrnode/node/location/s3store"
 )
 
 func catCommand() *cobra.Command {
 	var cluster target
 	var on labelsFlag
+	var local bool
 	cmd := &cobra.Command{
 		Use:   "cat LOCATION...",
 		Short: "Print the files at any location as text",
@@ -23,7 +29,8 @@ func catCommand() *cobra.Command {
 parts. Compressed files and mrnode's binary format are shown as text.
 
 A node reads shared:, each: and s3:// for the command, within its --allow paths
-and with its own credentials. each: prints every node's files, node by node.`,
+and with its own credentials. each: prints every node's files, node by node.
+With no cluster, or with --local, the command reads s3:// with its own.`,
 		Example: `  mrnode cat mr:counts | head
   mrnode cat results
   mrnode cat each:/etc/app/version --on site=north`,
@@ -38,8 +45,13 @@ and with its own credentials. each: prints every node's files, node by node.`,
 			if len(on) > 0 && !slices.ContainsFunc(locations, func(l wire.Location) bool { return !l.Scheme.InChunks() }) {
 				return misuse("Leave it out.", "--on is only for locations that a node reads")
 			}
-			read := func(l wire.Location, visit client.Visit) error { return client.ReadLocal(l.Path, visit) }
-			if slices.ContainsFunc(locations, func(l wire.Location) bool { return l.Scheme != wire.Client }) {
+			needsCluster := len(on) > 0 && slices.ContainsFunc(locations, isRemote) ||
+				slices.ContainsFunc(locations, func(l wire.Location) bool { return isRemote(l) && l.Scheme != wire.S3 })
+			if local && needsCluster {
+				return misuse("Leave it out.", "--local is only for plain paths and s3://, without --on")
+			}
+			read := func(l wire.Location, visit client.Visit) error { return readHere(cmd.Context(), l, visit) }
+			if needsCluster || !local && cluster.exists() && slices.ContainsFunc(locations, isRemote) {
 				c, err := cluster.connect(cmd)
 				if err != nil {
 					return err
@@ -52,7 +64,19 @@ and with its own credentials. each: prints every node's files, node by node.`,
 	}
 	cluster.add(cmd)
 	cmd.Flags().Var(&on, "on", "read only through nodes with this label (repeatable)")
+	cmd.Flags().BoolVar(&local, "local", false, "read s3:// from this machine, even if there is a cluster")
 	return cmd
+}
+
+func isRemote(l wire.Location) bool { return l.Scheme != wire.Client }
+
+// readHere reads a plain path or S3 with no node.
+func readHere(ctx context.Context, l wire.Location, visit client.Visit) error {
+	if l.Scheme != wire.S3 {
+		return client.ReadLocal(l.Path, visit)
+	}
+	store := s3store.New(s3store.FromEnvironment(os.Getenv), "local", node.DefaultPatience)
+	return location.Access{S3: store}.Read(ctx, l, visit)
 }
 
 func printFiles(w io.Writer, locations []wire.Location, read func(wire.Location, client.Visit) error) error {
