@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/zeebo/xxh3"
 
@@ -102,9 +103,12 @@ func asText(w io.Writer, part wire.Part, write func(io.Writer) error) error {
 }
 
 func concatenate(w io.Writer, manifest wire.Manifest, write partWriter) error {
-	for _, part := range manifest.Parts {
-		sum := xxh3.New()
-		if err := asText(w, part, func(w io.Writer) error { return write(part, io.MultiWriter(w, sum)) }); err != nil {
+	for i, part := range manifest.Parts {
+		sum, text := xxh3.New(), w
+		if i > 0 && strings.Contains(part.Name, ".csv") {
+			text = &headless{Writer: w}
+		}
+		if err := asText(text, part, func(w io.Writer) error { return write(part, io.MultiWriter(w, sum)) }); err != nil {
 			return err
 		}
 		if got := files.Checksum(sum.Sum64()); got != part.XXH3 {
@@ -113,4 +117,20 @@ func concatenate(w io.Writer, manifest wire.Manifest, write partWriter) error {
 		}
 	}
 	return nil
+}
+
+// headless drops the header of a CSV part, which would pass for a row after another part.
+type headless struct {
+	io.Writer
+	quoted, passed bool
+}
+
+func (h *headless) Write(p []byte) (int, error) {
+	skipped := 0
+	for ; !h.passed && skipped < len(p); skipped++ {
+		h.quoted = h.quoted != (p[skipped] == '"')
+		h.passed = p[skipped] == '\n' && !h.quoted
+	}
+	n, err := h.Writer.Write(p[skipped:])
+	return skipped + n, err
 }
