@@ -73,3 +73,84 @@ func TestFormatsThatDivideTheirOwnInput(t *testing.T) {
 	}
 	r.prints("0\tb\n2\tc.gz\n9\ta\n", append(run, "mr:sizes0", "--", "by-size")...)
 }
+
+// holdOpen keeps a directory's files open for writing until the test ends.
+func (r *rig) holdOpen(dir string) {
+	for _, path := range filesUnder(dir) {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		r.must(err)
+		r.Cleanup(func() { file.Close() })
+	}
+}
+
+func TestEachFormatLeavesOutItsOwnHalfWrittenRecord(t *testing.T) {
+	r := newCluster(t, 1)
+	long := strings.Repeat("x\n", 10_000)
+	for i, c := range []struct {
+		format, content, want string
+		leftOut               bool
+	}{
+		{"terminated", "a\nb\x00c\x00", `"a\nb" "c"`, false},
+		{"terminated", "a\x00half\n", `"a"`, true},
+		{"terminated", "a\x00" + long, `"a"`, true},
+		{"terminated", "\xfe\xff\x00a\x00\x00\x00b\x00", `"a"`, true},
+		{"paragraphs", "a\n\n\n", `"a"`, true},
+		{"paragraphs", "a\r\nb\r\n\r\nhalf\r\n", `"a\nb"`, true},
+		{"notes", "id,note\n1,\"a\nb\"\n", `"a\nb"`, false},
+		{"notes", "id,note\n1,a\n2,ha", `"a"`, true},
+		{"notes", "id,note\n1,a\n2,\"half\n", `"a"`, true},
+		{"notes", "id,note\n1,a\n2,\"" + long + "x", `"a"`, true},
+	} {
+		dir := r.saveFiles(fmt.Sprint(i), map[string]string{"log": c.content})
+		r.holdOpen(dir)
+		command := r.begin(r.CLI(), "run", binaries.Path("formats"), "-i", "each:"+dir, "--", c.format)
+		got := strings.Join(splitLines(command.succeeds()), " ")
+		if got != c.want || strings.Contains(command.stderr.String(), "left out 1 half-written record") != c.leftOut {
+			t.Errorf("case %d gives %.100s, want %s\n%s", i, got, c.want, &command.stderr)
+		}
+	}
+	run := []string{"run", binaries.Path("formats"), "-i"}
+	stray := r.saveFiles("stray", map[string]string{"log": "id,note\n1,\"a\n" + strings.Repeat("2,b\n", 20_000)})
+	r.holdOpen(stray)
+	r.mentions(r.fails(append(run, "each:"+stray, "--", "notes")...), "line 2", "never closed")
+
+	whole, sizes := r.saveFiles("whole", map[string]string{"half": "a\nb\n", "empty": ""}), filepath.Join(r.shared, "sizes")
+	r.holdOpen(whole)
+	r.must(os.WriteFile(filepath.Join(whole, "done"), []byte("a\nb"), 0o644))
+	command := r.begin(r.CLI(), append(run, "each:"+whole, "-o", sizes, "--", "sizes")...)
+	command.succeeds()
+	r.mentions(command.stderr.String(), "left out 2 half-written records")
+	r.prints("done\t3\n", "cat", sizes)
+	r.holdOpen(sizes)
+	r.prints("3\tdone\n", append(run, "each:"+sizes, "--", "by-size")...)
+}
+
+func TestTablesOnACluster(t *testing.T) {
+	r := newCluster(t, 3)
+	const rows = 3000
+	sheet := "\xef\xbb\xbfCity;Note;Amount\r\n" + strings.Repeat("Oslo;\"two\r\nBonn;;9\r\n\";1,5\r\n\"Paris, TX\";;2\r\n", rows)
+	sheets := r.saveFiles("sheets", map[string]string{"März 1.csv": sheet, "b.CSV.gz": gzipped(sheet)})
+	r.mrnode("put", sheets, "mr:sheets")
+	stats := func(from string, flags ...string) []string {
+		return slices.Concat([]string{"run", binaries.Path("csvstats"), "--reducers=1", "--split-size=10001", "-i", from}, flags, []string{"--", "amount", "city"})
+	}
+	for _, from := range []string{sheets, "shared:" + sheets, "mr:sheets"} {
+		r.prints("city,count,sum,mean\nOslo,6000,9000,\"1,5\"\n\"Paris, TX\",6000,12000,2\n", stats(from, "--set=decimal=comma")...)
+	}
+	for _, flag := range []string{"--set=compress=gzip", "--local"} {
+		got := splitLines(r.mrnode(stats(sheets, "--set=decimal=comma", "--reducers=5", flag)...))
+		if len(got) != 3 || got[0] != "city,count,sum,mean" || slices.Contains(got[1:], got[0]) {
+			t.Errorf("with %s, five parts print as %q", flag, got)
+		}
+	}
+	r.mentions(r.fails(stats("shared:"+sheets+"/M*", "--split-size=1MiB")...), "März 1.csv", "line 2", `"1,5"`, "--set decimal=comma")
+
+	sales := strings.Repeat("{\"city\":\"Oslo\",\"amount\":1.5}\r\n\r\n", rows)
+	input := r.saveFiles("sales", map[string]string{"a.jsonl": sales, "b.jsonl.gz": gzipped(sales)})
+	run := []string{"run", binaries.Path("sales"), "--reducers=3", "--split-size=10001", "-i"}
+	r.mrnode(append(run, input, "-o", "mr:sums", "--set=compress=gzip")...)
+	r.prints("{\"city\":\"Oslo\",\"amount\":9000}\n", "cat", "mr:sums")
+	r.prints("{\"city\":\"Oslo\",\"amount\":36000}\n", append(run, "mr:sums", "-i", "each:"+input)...)
+	bad := r.saveFiles("bad", map[string]string{"a.jsonl": sales + "{\"city\":7}\n"})
+	r.mentions(r.fails(append(run, "shared:"+bad)...), "a.jsonl", "line 6001")
+}

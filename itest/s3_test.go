@@ -1,6 +1,9 @@
 package itest
 
 import (
+	"encoding/hex"
+	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -163,4 +166,40 @@ func TestS3WithNoCluster(t *testing.T) {
 	if uploads, names := s3.Uploads(r, "failed"), s3.Names(r, "failed"); len(uploads)+len(names) > 0 {
 		t.Errorf("a failed job left uploads of %q, and objects %q", uploads, names)
 	}
+}
+
+func TestS3KeepsCompressedAndBinaryFiles(t *testing.T) {
+	r := newS3Rig(t)
+	r.joinWithS3(s3.URL)
+	r.settle()
+	var lines []string
+	random := rand.NewChaCha8([32]byte{})
+	for range 5000 { // enough for several ranged reads of the compressed object
+		line := make([]byte, 1000)
+		_, _ = random.Read(line) // it cannot fail
+		lines = append(lines, hex.EncodeToString(line)+"\n")
+	}
+	big := gzipped(strings.Join(lines[1:], ""))
+	s3.Put(r, map[string]string{"zipped/a.GZ": big, "zipped/b c": lines[0], "cut/a.gz": big[:1000]})
+	want := strings.Join(slices.Sorted(slices.Values(lines)), "")
+	sort := []string{"run", binaries.Path("sort"), "--reducers=2", "--split-size=1MiB", "-i"}
+	r.mrnode(append(sort, bucketURL+"zipped", "-o", bucketURL+"sorted", "--set=compress=zstd")...)
+	r.sameLines(s3.Names(r, "sorted"), []string{"_SUCCESS", "part-00000.zst", "part-00001.zst"})
+	r.prints(want, "cat", bucketURL+"sorted")
+	r.mentions(r.fails(append(sort, bucketURL+"cut")...), "s3://data/cut/a.gz", "truncated")
+	r.mentions(r.fails("cat", bucketURL+"cut"), "s3://data/cut/a.gz", "truncated")
+
+	formats := []string{"run", binaries.Path("formats"), "--reducers=4", "-i"} // more parts than keys
+	r.mrnode(append(formats, bucketURL+"sorted/_SUCCESS", "-i", bucketURL+"zipped/b*", "-o", bucketURL+"sizes", "--set=compress=gzip", "--", "sizes")...)
+	manifest := len(s3.Get(r, "sorted/_SUCCESS"))
+	sizes := fmt.Sprintf("_SUCCESS\t%d\nb c\t2001\n", manifest)
+	r.prints(sizes, "cat", bucketURL+"sizes/*.mrb.gz")
+	r.prints(fmt.Sprintf("%d\t_SUCCESS\n2001\tb c\n", manifest), append(formats, bucketURL+"sizes", "--", "by-size")...)
+
+	alone := fleet.CLI{Mrnode: binaries.Mrnode(), Prefix: withS3(s3.URL)}
+	r.sameLines(splitLines(r.begin(alone, "cat", "--local", bucketURL+"sizes").succeeds()), splitLines(sizes))
+	r.mentions(r.begin(alone, "cat", "--local", bucketURL+"absent").fails(), "s3://data/absent")
+	r.begin(alone, "cat", "--local", "mr:sizes").exits(2)
+	alone.Prefix = withS3(s3.URL, noKeys...)
+	r.mentions(r.begin(alone, "cat", "--local", bucketURL+"sizes").fails(), "no S3 credentials")
 }
