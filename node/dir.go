@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
@@ -61,5 +62,6 @@ func Recover(dir string, log *slog.Logger) (Recovery, error) {
 			recovery.Dropped = append(recovery.Dropped, member.Name)
 		}
 	}
+	slices.Sort(recovery.Dropped)
 	return recovery, nil
 }
