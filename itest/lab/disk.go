@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"mrnode/itest/fleet"
+	"mrnode/store/durable"
 )
 
 // Medium is what a disk is made of.
@@ -106,8 +107,8 @@ func (d *Disk) Fill(leave int64) error {
 	return nil
 }
 
-// Free undoes [Disk.Fill].
-func (d *Disk) Free() error { return os.Remove(d.ballast()) }
+// Free undoes [Disk.Fill], so that not even a power loss brings the ballast back.
+func (d *Disk) Free() error { return errors.Join(os.Remove(d.ballast()), durable.SyncDir(d.Dir)) }
 
 // tear makes names and renames durable, and with them only random pieces of what the files hold.
 func (d *Disk) tear(random *rand.Rand) error {
