@@ -61,7 +61,7 @@ func (r *rig) finish(id wire.JobID) error {
 		return err
 	}
 	if status.State != wire.JobSucceeded {
-		return fmt.Errorf("job %s is %s: %v", id, status.State, status.Error)
+		return fmt.Errorf("job %s is %s: %s", id, status.State, fmt.Sprint(status.Error))
 	}
 	_, err = r.Client.Discard(ctx, id)
 	return err

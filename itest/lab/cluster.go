@@ -91,7 +91,7 @@ func (c *Cluster) start(ctx context.Context) (err error) {
 		c.Binaries = c.lab.Binaries
 	}
 	c.Fleet = fleet.New(c.Binaries, c.Dir, flags...)
-	for range c.Shape.Nodes {
+	for range c.Nodes {
 		if err := c.addHost(ctx); err != nil {
 			return err
 		}

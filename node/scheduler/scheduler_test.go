@@ -84,7 +84,7 @@ func TestStragglersAreSlowForTheirInput(t *testing.T) {
 	pace := raftfsm.Pace{Attempts: 2, Bytes: 200 * mb, Time: 20 * time.Second}
 	for _, test := range []struct {
 		name        string
-		seconds     time.Duration
+		seconds     int
 		done, total int64
 		want        bool
 	}{
@@ -94,7 +94,7 @@ func TestStragglersAreSlowForTheirInput(t *testing.T) {
 		{"slow, but a backup would end later", 22, 90, 100, false},
 		{"stuck after its last byte", 40, 100, 100, true},
 	} {
-		if Straggles(pace, test.seconds*time.Second, wire.Progress{Done: test.done * mb, Total: test.total * mb}) != test.want {
+		if Straggles(pace, time.Duration(test.seconds)*time.Second, wire.Progress{Done: test.done * mb, Total: test.total * mb}) != test.want {
 			t.Errorf("%s: want %t", test.name, test.want)
 		}
 	}
@@ -110,7 +110,7 @@ func TestObstacles(t *testing.T) {
 		"":              {Platform: "linux/arm64", Inputs: []wire.Location{shared("/in/a"), {Path: "/mine"}}, On: node.Labels},
 		"GOARCH":        {Platform: "linux/amd64"},
 		"--label":       {Platform: "linux/arm64", On: []wire.Label{{Key: "site", Value: "y"}}},
-		"--allow ":      {Platform: "linux/arm64", Inputs: []wire.Location{shared("/input")}},
+		"--allow and":   {Platform: "linux/arm64", Inputs: []wire.Location{shared("/input")}},
 		"--allow-write": {Platform: "linux/arm64", Output: shared("/in/out")},
 	} {
 		got := Obstacle(node, &spec)
