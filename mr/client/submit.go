@@ -53,11 +53,13 @@ func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 		return reserved.ID, nil
 	}
 
-	if err = refusal; err == nil {
-		err = c.whileLeased(ctx, reserved.ID, func(ctx context.Context) error {
-			return c.deliver(ctx, reserved.ID, job, resources, inputs)
-		})
+	if refusal != nil {
+		c.abandon(ctx, reserved.ID)
+		return 0, refusal
 	}
+	err = c.whileLeased(ctx, reserved.ID, func(ctx context.Context) error {
+		return c.deliver(ctx, reserved.ID, job, resources, inputs)
+	})
 	// Another client with the same key may have won, and the job may even have ended and refused this upload.
 	if err != nil && (job.Spec.Key == "" || !c.acknowledged(ctx, reserved.ID)) {
 		c.abandon(ctx, reserved.ID)

@@ -191,7 +191,7 @@ func TestOutageAfterTheOutputIsSafeIsNoFailure(t *testing.T) {
 	f.succeed([]byte("a\n"), []byte("b\n"))
 	f.before = func(n *fakeNode, path string) { n.dead.Store(path == string(rpc.Collect)) }
 	c := f.client(0)
-	c.limits.parting = 50 * time.Millisecond
+	c.limits.call = time.Second
 	var got bytes.Buffer
 	check(t, c.Stream(bounded(t), theJob, &got, nil))
 	if got.String() != "a\nb\n" || !strings.Contains(strings.Join(f.told(), "\n"), "kill --discard 7") {
