@@ -19,8 +19,9 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	go vet ./...
 
+# The simulator runs the cores on one goroutine, so the detector would only slow it.
 race:
-	go test -race ./...
+	go test -race -timeout=20m $$(go list ./... | grep -v /itest/sim)
 
 # The same for the other boxes of a fleet, in bin/linux-arm64/ and bin/linux-armv7/.
 cross:
