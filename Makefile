@@ -4,7 +4,10 @@ BENCH ?=
 FAULTS ?=
 GOLANGCI_LINT ?= golangci-lint
 
-BUILD = CGO_ENABLED=0 go build -ldflags='-s -w'
+# One setting for builds, tests and the linter lets them share the build cache.
+export CGO_ENABLED = 0
+
+BUILD = go build -ldflags='-s -w'
 
 .PHONY: build test lint race sim cross bench demo chaos bench-faults
 
@@ -21,7 +24,7 @@ lint:
 
 # The simulator runs the cores on one goroutine, so the detector would only slow it.
 race:
-	go test -race -timeout=20m $$(go list ./... | grep -v /itest/sim)
+	CGO_ENABLED=1 go test -race -timeout=20m $$(go list ./... | grep -v /itest/sim)
 
 # The same for the other boxes of a fleet, in bin/linux-arm64/ and bin/linux-armv7/.
 cross:

@@ -44,8 +44,9 @@ type Drain struct {
 
 // Submit queues a job whose uploads are complete.
 type Submit struct {
-	Job     wire.JobID   `msgpack:"job"`
-	Payload wire.Payload `msgpack:"payload"`
+	Job       wire.JobID     `msgpack:"job"`
+	Payload   wire.Payload   `msgpack:"payload"`
+	Blueprint wire.Blueprint `msgpack:"blueprint"`
 }
 
 // Run names a job between two retries, so that a command that comes late leaves the next run alone.

@@ -63,7 +63,7 @@ type Task struct {
 
 	Digest  wire.Digest   `msgpack:"digest,omitempty"`  // of a map
 	Holders []wire.NodeID `msgpack:"holders,omitempty"` // of a map
-	Part    *wire.Part    `msgpack:"part,omitempty"`    // of a reduce
+	Parts   []wire.Part   `msgpack:"parts,omitempty"`
 }
 
 // Setback is an attempt that came to nothing. A map whose output a live node lost has [wire.Starved].

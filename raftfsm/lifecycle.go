@@ -24,7 +24,7 @@ func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) 
 		return 0, refusal
 	}
 	s.LastJob++
-	job := &Job{Job: wire.Job{ID: s.LastJob, Spec: spec, Datasets: datasets}, State: wire.JobUploading, Began: now, Coverage: s.cover(spec)}
+	job := &Job{Job: wire.Job{ID: s.LastJob, Root: s.LastJob, Spec: spec, Datasets: datasets}, State: wire.JobUploading, Began: now, Coverage: s.cover(spec)}
 	s.Jobs = append(s.Jobs, job)
 	s.jobChanged(job)
 	return job.ID, nil
@@ -73,6 +73,7 @@ func (s *State) submit(c Submit, now int64) *wire.Error {
 		return nil
 	}
 	job.Payload, job.State, job.Began = c.Payload, wire.JobQueued, now
+	job.Stage = c.Blueprint.Stages[0]
 	job.Staged = !job.Spec.Output.Scheme.InChunks()
 	job.Steps[wire.ListTask], job.Steps[wire.PlanTask] = newStep(len(job.Coverage)), newStep(1)
 	s.jobChanged(job)

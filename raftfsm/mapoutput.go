@@ -16,10 +16,10 @@ func (s *State) changeVersion(job *Job, task *Task, digest wire.Digest) {
 	job.Epoch++
 	reduces := &job.Steps[wire.ReduceTask]
 	for i := range reduces.Tasks {
-		if reduce := &reduces.Tasks[i]; reduce.Part != nil {
+		if reduce := &reduces.Tasks[i]; reduce.Done && !reduce.GivenUp {
 			job.uncount(reduce)
 			reduces.setDone(reduce, false)
-			reduce.Part = nil
+			reduce.Parts = nil
 		}
 	}
 	s.jobChanged(job)

@@ -70,7 +70,7 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 			job.count(task, o.Counters)
 		}
 	case wire.ReduceTask:
-		job.State, task.Part = wire.JobRunning, o.Part
+		job.State, task.Parts = wire.JobRunning, o.Parts
 		job.count(task, o.Counters)
 		s.sealIfComplete(job, now)
 	case wire.PublishTask:
@@ -90,8 +90,6 @@ func (j *Job) complete(o wire.Outcome) bool {
 		return o.Listing != nil
 	case wire.PlanTask:
 		return o.Plan != nil
-	case wire.ReduceTask:
-		return o.Part != nil
 	case wire.PublishTask:
 		return o.Contents != nil || j.Spec.Output.Scheme != wire.Stored
 	}
@@ -145,9 +143,7 @@ func (s *State) sealIfComplete(job *Job, now int64) {
 	}
 	job.Sealed = true
 	for _, task := range reduces.Tasks {
-		if task.Part != nil {
-			job.Parts = with(job.Parts, *task.Part)
-		}
+		job.Parts = append(slices.Clip(job.Parts), task.Parts...)
 	}
 	if job.Spec.Output.Scheme == wire.Client {
 		s.end(job, wire.JobSucceeded, now)

@@ -57,7 +57,7 @@ func (s *State) verdict(job *Job, task *Task, o wire.Outcome, failure wire.Failu
 		cause = wire.Errorf(wire.Invalid, "%s: %s", failure.At, failure.Message)
 	case o.Ending == wire.Hopeless:
 		cause = wire.Errorf(wire.Invalid, "%s", failure.Message)
-	case o.Ending == wire.Failed && count >= job.Spec.Settings.Attempts:
+	case o.Ending == wire.Failed && count >= job.Spec.Settings.AttemptsFor(id.Kind):
 		attempts, at := fmt.Sprintf("all %d attempts", count), cmp.Or(failure.At, failure.Input)
 		if count == 1 {
 			attempts = "its one attempt"

@@ -131,7 +131,7 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 	case "rm":
 		return Command{RemoveDataset: &run.Job}
 	case "submit":
-		return Command{Submit: &Submit{Job: run.Job}}
+		return Command{Submit: &Submit{Job: run.Job, Blueprint: wire.SingleStage()}}
 	case "abandon":
 		return Command{Abandon: &run.Job}
 	case "kill":
@@ -153,7 +153,7 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 	id := wire.AttemptID{Seq: uint64(o.number("attempt"))}
 	outcome := wire.Outcome{
 		Attempt: wire.Attempt{ID: id, Job: run.Job, Task: task, Retry: run.Retry, Epoch: o.number("epoch")},
-		Node:    node, Ending: ending, Digest: output.Digest, Part: &wire.Part{Attempt: id},
+		Node:    node, Ending: ending, Digest: output.Digest, Parts: []wire.Part{{Attempt: id}},
 		Plan:    &wire.Plan{Maps: o.number("maps"), Reducers: o.number("reducers")},
 		Failure: &wire.Failure{Message: "boom", At: "a.txt, offset 7"},
 	}
@@ -184,7 +184,7 @@ func show(job *Job) string {
 		add(task.Digest != 0, "map-%d is %d on %v", i, task.Digest, task.Holders)
 	}
 	for i, task := range job.Steps[wire.ReduceTask].Tasks {
-		add(task.Part != nil, "reduce-%d by %d", i, task.Winner.Seq)
+		add(task.Parts != nil, "reduce-%d by %d", i, task.Winner.Seq)
 	}
 	for _, counter := range job.Counters {
 		add(true, "count %d", counter.Value)

@@ -20,8 +20,8 @@ import (
 
 // runEmbedded runs a job on a node in this process. However it ends, only a whole output is left.
 func (f *runFlags) runEmbedded(cmd *cobra.Command, job client.Job) (err error) {
-	if job.Spec.Platform != thisPlatform {
-		return wire.Errorf(wire.Invalid, "%s is built for %s, and this machine is %s", job.Spec.Name, job.Spec.Platform, thisPlatform).
+	if !job.Spec.RunsOn(thisPlatform) {
+		return wire.Errorf(wire.Invalid, "%s is built for %s, and this machine is %s", job.Spec.Name, job.Spec.Platforms[0], thisPlatform).
 			Fix("Build it for this machine, or name its Go package instead.")
 	}
 	dir, err := scratch.New()

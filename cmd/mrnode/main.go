@@ -23,6 +23,7 @@ const (
 )
 
 func main() {
+	serveScripts()
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	// With this a write to a closed pipe is an error, not sudden death, so cleaning up still happens.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -72,7 +73,7 @@ several and run it on them all.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Jobs", runCommand(), jobsCommand(), statusCommand(), waitCommand(), killCommand(), retryCommand())
+	group("Jobs", runCommand(), streamCommand(), jobsCommand(), statusCommand(), waitCommand(), killCommand(), retryCommand(), replayCommand(), poolsCommand())
 	group("Data", putCommand(), getCommand(), catCommand(), lsCommand(), rmCommand())
 	group("Nodes", startCommand(), joinCommand(), tokenCommand(), nodesCommand(), drainCommand(), removeCommand(), recoverCommand())
 	root.AddCommand(versionCommand())

@@ -83,8 +83,8 @@ func (f *runFlags) run(cmd *cobra.Command, name string, args []string) error {
 	if err != nil {
 		return err
 	}
-	spec.Name, spec.Platform, spec.Args = loaded.Name, loaded.Platform, args
-	job := client.Job{Spec: spec, Program: loaded.Binary, Files: f.job.files}
+	spec.Name, spec.Platforms, spec.Args = loaded.Name, []string{loaded.Platform}, args
+	job := client.Job{Spec: spec, Programs: [][]byte{loaded.Binary}, Files: f.job.files}
 	if embedded {
 		return f.runEmbedded(cmd, job)
 	}

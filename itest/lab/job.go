@@ -41,8 +41,8 @@ func (c *Cluster) NewInput(maps, linesPerMap int) (Input, error) {
 
 // Trial describes a run of itest/jobs/trial that reads input where it is, and keeps its output for a client.
 func (c *Cluster) Trial(input Input, reducers int, args ...string) client.Job {
-	return client.Job{Program: c.lab.program, Spec: wire.JobSpec{
-		Name: "trial", Args: args, Platform: runtime.GOOS + "/" + runtime.GOARCH,
+	return client.Job{Programs: [][]byte{c.lab.program}, Spec: wire.JobSpec{
+		Name: "trial", Args: args, Platforms: []string{runtime.GOOS + "/" + runtime.GOARCH},
 		Inputs:   []wire.Location{{Scheme: wire.Shared, Path: input.Path}},
 		Reducers: reducers, SplitSize: input.SplitSize, Settings: wire.DefaultSettings(),
 	}}

@@ -71,13 +71,11 @@ func (w *world) checkWinners(old, job *raftfsm.Job) {
 	var parts []wire.Part
 	for index, task := range job.Steps[wire.ReduceTask].Tasks {
 		id := wire.TaskID{Kind: wire.ReduceTask, Index: index}
-		if was := old.Task(id); was != nil && was.Part != nil && (task.Part == nil || task.Part.Attempt != was.Part.Attempt) {
+		if was := old.Task(id); was != nil && was.Parts != nil && (task.Parts == nil || task.Parts[0].Attempt != was.Parts[0].Attempt) {
 			w.require(job.Epoch > old.Epoch, OneWinner, "%s of job %s has lost its winner", id, job.ID)
 			w.reach(voidedReduce)
 		}
-		if task.Part != nil {
-			parts = append(parts, *task.Part)
-		}
+		parts = append(parts, task.Parts...)
 	}
 	w.checkParts(job, parts, digests)
 }

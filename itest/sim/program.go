@@ -35,7 +35,7 @@ type program struct {
 func (w *world) newProgram() *program {
 	key := fmt.Sprintf("key-%d", len(w.ledger.programs))
 	p := &program{
-		spec:     wire.JobSpec{Name: key, Key: key, Platform: platform, Inputs: []wire.Location{{Path: "in"}}, Settings: w.settings()},
+		spec:     wire.JobSpec{Name: key, Key: key, Platforms: []string{platform}, Inputs: []wire.Location{{Path: "in"}}, Settings: w.settings()},
 		plan:     wire.Plan{Maps: w.IntN(8), Reducers: 1 + w.IntN(4), TaskMemory: oneOf[int64](w.dice, slotMemory, slotMemory, 2*slotMemory)},
 		random:   w.chance(50),
 		taskTime: oneOf(w.dice, 50*time.Millisecond, 500*time.Millisecond, 2*time.Second),

@@ -106,7 +106,7 @@ func (t *task) deliver() {
 		o.Counters = t.program.counters(t.Task, mapMarks, mapMark(o.Digest))
 		o.Ending = p.keep(wire.MapOutput{Job: t.Job, Map: t.Task.Index, Digest: o.Digest})
 	case wire.ReduceTask:
-		o.Part = &wire.Part{Name: wire.PartName(t.Task.Index), Attempt: t.ID}
+		o.Parts = []wire.Part{{Name: wire.PartName(t.Task.Index), Attempt: t.ID}}
 		o.Counters = t.program.counters(t.Task, reduceMarks, reduceMark(t.ID))
 		o.Ending = w.writePart(t)
 	case wire.PublishTask:

@@ -63,7 +63,7 @@ func (w *world) finishUpload(id wire.JobID, acknowledged func()) {
 				w.ledger.acknowledged = append(w.ledger.acknowledged, id)
 			}
 			acknowledged()
-		}, raftfsm.Command{Submit: &raftfsm.Submit{Job: id}})
+		}, raftfsm.Command{Submit: &raftfsm.Submit{Job: id, Blueprint: wire.SingleStage()}})
 	})
 }
 

@@ -17,7 +17,7 @@ import (
 // Job is a job to submit.
 type Job struct {
 	Spec     wire.JobSpec
-	Program  []byte   // an executable for Spec.Platform
+	Programs [][]byte // an executable for each of Spec.Platforms
 	Files    []string // on this machine; each appears under its base name in every attempt's directory
 	Progress Progress // of the upload of the input on this machine
 }
@@ -127,10 +127,13 @@ func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources 
 	control := wire.Owner{Job: id, Purpose: wire.ForControl}
 	var payload wire.Payload
 	uploads, uploading := errgroup.WithContext(ctx)
-	uploads.Go(func() (err error) {
-		payload.Program, err = blob.Write(uploading, reusing{chunks{c}}, control, bytes.NewReader(job.Program))
-		return err
-	})
+	payload.Programs = make([]wire.Blob, len(job.Programs))
+	for i, program := range job.Programs {
+		uploads.Go(func() (err error) {
+			payload.Programs[i], err = blob.Write(uploading, reusing{chunks{c}}, control, bytes.NewReader(program))
+			return err
+		})
+	}
 	uploads.Go(func() (err error) {
 		payload.Resources, err = c.sendResources(uploading, control, resources)
 		return err
@@ -148,6 +151,6 @@ func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources 
 	if err := uploads.Wait(); err != nil {
 		return err
 	}
-	_, err := call(ctx, c, rpc.Submit, rpc.Submission{Job: id, Payload: payload})
+	_, err := call(ctx, c, rpc.Submit, rpc.Submission{Job: id, Payload: payload, Blueprint: wire.SingleStage()})
 	return err
 }

@@ -40,7 +40,7 @@ func jobOver(t *testing.T, inputs ...[]byte) Job {
 	for i, data := range inputs {
 		check(t, os.WriteFile("in/"+string(rune('a'+i)), data, 0o644))
 	}
-	return Job{Program: []byte("program"), Spec: wire.JobSpec{
+	return Job{Programs: [][]byte{[]byte("program")}, Spec: wire.JobSpec{
 		Inputs: []wire.Location{{Scheme: wire.Shared, Path: "/elsewhere"}, {Path: "in"}},
 		Output: wire.Location{Path: "out"},
 	}}
@@ -78,9 +78,9 @@ func TestUploadOutlivesItsNode(t *testing.T) {
 		t.Errorf("listed %+v", upload.Files)
 	}
 	var stored bytes.Buffer
-	check(t, blob.Copy(t.Context(), f, control, f.payload.Program, &stored))
+	check(t, blob.Copy(t.Context(), f, control, f.payload.Programs[0], &stored))
 	check(t, blob.Copy(t.Context(), f, wire.Owner{Job: theJob, Purpose: wire.ForInput}, upload.Data, &stored))
-	if !bytes.Equal(stored.Bytes(), slices.Concat(job.Program, a, c)) {
+	if !bytes.Equal(stored.Bytes(), slices.Concat(job.Programs[0], a, c)) {
 		t.Error("the cluster has other bytes than the program and the files")
 	}
 	if !filepath.IsAbs(f.spec.Output.Path) || f.spec.Key == "" {

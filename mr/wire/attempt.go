@@ -56,7 +56,7 @@ type Outcome struct {
 	Contents *Contents `msgpack:"contents,omitempty"` // from a publish task that made a dataset
 	Plan     *Plan     `msgpack:"plan,omitempty"`     // from a plan task that succeeded
 	Digest   Digest    `msgpack:"digest,omitempty"`   // from a map that succeeded
-	Part     *Part     `msgpack:"part,omitempty"`     // from a reduce that succeeded
+	Parts    []Part    `msgpack:"parts,omitempty"`    // from a map or reduce that succeeded: its part, if it has one, and its extras
 	Counters []Counter `msgpack:"counters,omitempty"` // from a map or reduce that succeeded
 	Failure  *Failure  `msgpack:"failure,omitempty"`  // if Failed, Hopeless or Faulted; from a killed map, only where it was
 }
@@ -78,12 +78,26 @@ type Progress struct {
 	Done  int64 `msgpack:"done"`  // input bytes consumed
 	Total int64 `msgpack:"total"` // input bytes in all; 0 until known
 	Pulse int64 `msgpack:"pulse"` // changes whenever the attempt reads, writes, fetches or reports
+
+	Status string `msgpack:"status,omitempty"` // the task's own words
 }
+
+// MaxStatus bounds [Progress.Status].
+const MaxStatus = 200
 
 // Limits on the counters of one job.
 const (
 	MaxCounters    = 256
 	MaxCounterName = 128 // bytes, of a group and of a name
+)
+
+// Counters that the log itself reads or adds.
+const (
+	BuiltinCounters = "mrnode"          // the group
+	SkippedRecords  = "skipped-records" // by maps
+	SkippedGroups   = "skipped-groups"  // by reduces
+	FailedAttempts  = "failed-attempts"
+	KilledAttempts  = "killed-attempts"
 )
 
 // Counter is one named sum.

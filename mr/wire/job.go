@@ -22,7 +22,16 @@ const (
 // Location is an input or an output. A [Client] output with no path goes to standard output.
 type Location struct {
 	Scheme Scheme `msgpack:"scheme"`
-	Path   string `msgpack:"path"` // clean and absolute if Shared or Each
+	Path   string `msgpack:"path"`           // clean and absolute if Shared or Each
+	Name   string `msgpack:"name,omitempty"` // by which a program with several inputs asks for this one
+}
+
+// Spelling gives an input as it follows -i.
+func (l Location) Spelling() string {
+	if l.Name == "" {
+		return l.String()
+	}
+	return l.Name + "=" + l.String()
 }
 
 // String gives the location as a user writes it.
@@ -57,7 +66,11 @@ type JobSpec struct {
 	Name      string     `msgpack:"name"`
 	Key       string     `msgpack:"key"` // makes submitting safe to repeat; random unless the user gave one
 	Args      []string   `msgpack:"args"`
-	Platform  string     `msgpack:"platform"` // the program's, as "linux/amd64"
+	User      string     `msgpack:"user"`      // a label, which anyone with the token can choose
+	Platforms []string   `msgpack:"platforms"` // that the program is built for, as "linux/amd64"; none with a Script
+	Script    *Script    `msgpack:"script,omitempty"`
+	Params    []Param    `msgpack:"params,omitempty"`   // by name
+	MapOnly   bool       `msgpack:"map_only,omitempty"` // the last stage's maps write the output, even if it has a reducer
 	Inputs    []Location `msgpack:"inputs"`
 	Output    Location   `msgpack:"output"`
 	On        []Label    `msgpack:"on"`         // only nodes with all of these run the job
@@ -65,6 +78,17 @@ type JobSpec struct {
 	SplitSize int64      `msgpack:"split_size"` // 0 leaves it to the plan
 	Missing   Missing    `msgpack:"missing"`
 	Settings  Settings   `msgpack:"settings"`
+}
+
+// Script describes a job of commands. Its program is each node's own executable, which alone reads the body.
+type Script struct {
+	Kind string `msgpack:"kind"`
+	Body []byte `msgpack:"body"`
+}
+
+// RunsOn reports whether a node of that platform has a program for the job.
+func (s *JobSpec) RunsOn(platform string) bool {
+	return s.Script != nil || slices.Contains(s.Platforms, platform)
 }
 
 // Reads reports whether any input has that scheme.
@@ -82,9 +106,9 @@ const (
 	MaxSpecSize = 256 << 10
 )
 
-// Payload is what a client uploaded for a job. The blobs belong to [ForControl].
+// Payload is what a client uploaded for a job. The blobs belong to [Job.Root], [ForControl].
 type Payload struct {
-	Program   Blob       `msgpack:"program"`
+	Programs  []Blob     `msgpack:"programs"` // for each of [JobSpec.Platforms]
 	Resources []Resource `msgpack:"resources,omitempty"`
 	Upload    Blob       `msgpack:"upload"` // an encoded [Pack] whose data is [ForInput]; empty if no input is on the client
 }
@@ -93,6 +117,7 @@ type Payload struct {
 type Resource struct {
 	Name       string `msgpack:"name"`
 	Executable bool   `msgpack:"executable"`
+	Archive    bool   `msgpack:"archive,omitempty"` // it appears unpacked, as a directory; zip, tar or compressed tar, told by its content
 	Data       Blob   `msgpack:"data"`
 }
 
@@ -126,7 +151,7 @@ type PackedFile struct {
 // Plan fixes everything that decides a job's output bytes. It is made once.
 type Plan struct {
 	Maps       int   `msgpack:"maps"`
-	Reducers   int   `msgpack:"reducers"`
+	Reducers   int   `msgpack:"reducers"` // 0 if the maps write the parts
 	InputBytes int64 `msgpack:"input_bytes"`
 	TaskMemory int64 `msgpack:"task_memory"` // what a running map or reduce counts against its node's budget
 	Detail     Blob  `msgpack:"detail"`      // files, splits and range cuts, which only workers read; [ForControl]
@@ -134,13 +159,17 @@ type Plan struct {
 	Places []Place `msgpack:"places"` // rising; maps before the first may run anywhere
 }
 
-// Job is what a worker needs to know to run a job's tasks.
+// Job is what a worker needs to know to run one stage. Each stage of a pipeline is a job with an ID of its own.
+// They have the same spec and payload, except that the output of all but the last is a [StageOutput].
 type Job struct {
 	ID      JobID   `msgpack:"id"`
+	Root    JobID   `msgpack:"root"` // the ID that users know, which is that of the last stage
+	Stage   Stage   `msgpack:"stage"`
 	Spec    JobSpec `msgpack:"spec"`
 	Payload Payload `msgpack:"payload"`
 	Plan    *Plan   `msgpack:"plan"` // nil until the plan task is done
 
-	// Datasets are those that its inputs named when it was submitted. Their chunks stay for as long as it may run.
+	// Datasets are those that its inputs named when it was submitted, and the outputs of the stages that it reads.
+	// Their chunks stay for as long as it may run.
 	Datasets []Dataset `msgpack:"datasets"`
 }

@@ -1,68 +1,131 @@
 package wire
 
 import (
-	"errors"
-	"fmt"
-	"strconv"
+	"cmp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
+	"github.com/agnivade/levenshtein"
 )
 
 // Settings tune one job. Start from [DefaultSettings].
 type Settings struct {
-	SortBuffer      int64         `msgpack:"sort_buffer"` // 0 leaves it to the plan
-	MergeFactor     int           `msgpack:"merge_factor"`
+	SortBuffer     int64 `msgpack:"sort_buffer"`     // 0 leaves it to the plan
+	SpillThreshold int   `msgpack:"spill_threshold"` // percent
+	MergeFactor    int   `msgpack:"merge_factor"`
+	CombineSpills  int   `msgpack:"combine_spills"`
+	TaskMemory     int64 `msgpack:"task_memory"` // 0 leaves it to the plan
+
+	ParallelCopies  int  `msgpack:"parallel_copies"`
+	ShuffleMemory   int  `msgpack:"shuffle_memory"` // percent
+	ShuffleCompress bool `msgpack:"shuffle_compress"`
+
 	Attempts        int           `msgpack:"attempts"`
+	MapAttempts     int           `msgpack:"map_attempts"`    // 0 leaves it to Attempts
+	ReduceAttempts  int           `msgpack:"reduce_attempts"` // 0 leaves it to Attempts
 	Timeout         time.Duration `msgpack:"timeout"`
+	Reuse           bool          `msgpack:"reuse"`
 	Speculate       bool          `msgpack:"speculate"`
+	SkipRecords     int           `msgpack:"skip_records"`
 	TolerateMaps    int           `msgpack:"tolerate_maps"`    // percent
 	TolerateReduces int           `msgpack:"tolerate_reduces"` // percent
 	Keep            time.Duration `msgpack:"keep"`
 	Await           time.Duration `msgpack:"await"`
-	Format          Format        `msgpack:"format"`
+
+	Pool     string `msgpack:"pool"` // empty for that of [JobSpec.User]
+	Priority int    `msgpack:"priority"`
+	MaxSlots int    `msgpack:"max_slots"` // 0 for no limit
+	Paused   bool   `msgpack:"paused"`
+
+	Format Format `msgpack:"format"`
+}
+
+// AttemptsFor gives how many attempts at a task of that kind may fail.
+func (s *Settings) AttemptsFor(kind TaskKind) int {
+	switch kind {
+	case MapTask:
+		return cmp.Or(s.MapAttempts, s.Attempts)
+	case ReduceTask:
+		return cmp.Or(s.ReduceAttempts, s.Attempts)
+	}
+	return s.Attempts
 }
 
 // Setting is one thing that "--set NAME=VALUE" can change.
 type Setting struct {
-	Name, Default, Help string
-	parse               func(s *Settings, value string) error
+	Name, Default string
+	Live          bool // "mrnode set" may change it while the job runs, since it does not decide the output's bytes
+	Help          string
+	parse         func(s *Settings, value string) error
 }
+
+const (
+	fixed = false
+	live  = true
+)
 
 // AllSettings is the one table behind defaults, validation and help.
 var AllSettings = []Setting{
-	{"sort-buffer", "auto", "memory in which a map sorts its output before it spills to disk",
-		func(s *Settings, v string) error { return parseSortBuffer(&s.SortBuffer, v) }},
-	{"merge-factor", "128", "most sorted runs that are merged in one pass",
+	{"sort-buffer", "auto", fixed, "memory in which a map sorts its output before it spills to disk",
+		func(s *Settings, v string) error { return parseSize(&s.SortBuffer, v, 64<<10, 1<<30) }},
+	{"spill-threshold", "100%", fixed, "how full the sort buffer gets before it spills",
+		func(s *Settings, v string) error { return parsePercent(&s.SpillThreshold, v, 10) }},
+	{"merge-factor", "128", fixed, "most sorted runs that are merged in one pass",
 		func(s *Settings, v string) error { return parseInt(&s.MergeFactor, v, 2, 4096) }},
-	{"attempts", "4", "failed attempts after which a task is given up",
+	{"combine-spills", "2", fixed, "spills that a map must have for their merge to combine again",
+		func(s *Settings, v string) error { return parseInt(&s.CombineSpills, v, 2, 1_000_000) }},
+	{"task-memory", "auto", fixed, "memory that each map or reduce may take; auto is a slot's share",
+		func(s *Settings, v string) error { return parseSize(&s.TaskMemory, v, 32<<20, 1<<40) }},
+	{"parallel-copies", "8", fixed, "most nodes from which one node pulls the job's map output at once",
+		func(s *Settings, v string) error { return parseInt(&s.ParallelCopies, v, 1, 256) }},
+	{"shuffle-memory", "100%", fixed, "share of a node's memory for pulled map output that the job may fill",
+		func(s *Settings, v string) error { return parsePercent(&s.ShuffleMemory, v, 0) }},
+	{"shuffle-compress", "false", fixed, "whether map output is compressed between nodes, which pays on links below 1 Gbit/s",
+		func(s *Settings, v string) error { return parseBool(&s.ShuffleCompress, v) }},
+	{"attempts", "4", live, "failed attempts after which a task is given up",
 		func(s *Settings, v string) error { return parseInt(&s.Attempts, v, 1, 100) }},
-	{"timeout", "10m", "time without progress after which an attempt fails; 0 for never",
+	{"map-attempts", "auto", live, "the same for maps alone",
+		func(s *Settings, v string) error { return parseIntOr(&s.MapAttempts, v, "auto", 100) }},
+	{"reduce-attempts", "auto", live, "the same for reduces alone",
+		func(s *Settings, v string) error { return parseIntOr(&s.ReduceAttempts, v, "auto", 100) }},
+	{"timeout", "10m", live, "time without progress after which an attempt fails; 0 for never",
 		func(s *Settings, v string) error { return parseDuration(&s.Timeout, v) }},
-	{"speculate", "true", "whether slow attempts get a backup on another node",
+	{"reuse", "true", live, "whether a task process goes on to run more of the job's tasks",
+		func(s *Settings, v string) error { return parseBool(&s.Reuse, v) }},
+	{"speculate", "true", live, "whether slow attempts get a backup on another node",
 		func(s *Settings, v string) error { return parseBool(&s.Speculate, v) }},
-	{"tolerate-maps", "0%", "share of the maps that may be given up without failing the job",
-		func(s *Settings, v string) error { return parsePercent(&s.TolerateMaps, v) }},
-	{"tolerate-reduces", "0%", "share of the reduces that may be given up without failing the job",
-		func(s *Settings, v string) error { return parsePercent(&s.TolerateReduces, v) }},
-	{"keep", "1h", `how long a failed or killed job's finished work is kept for "mrnode retry"`,
+	{"skip-records", "0", fixed, "bad records and key groups that the job may leave out, and list under _logs/skip",
+		func(s *Settings, v string) error { return parseInt(&s.SkipRecords, v, 0, 1_000_000_000) }},
+	{"tolerate-maps", "0%", live, "share of the maps that may be given up without failing the job",
+		func(s *Settings, v string) error { return parsePercent(&s.TolerateMaps, v, 0) }},
+	{"tolerate-reduces", "0%", live, "share of the reduces that may be given up without failing the job",
+		func(s *Settings, v string) error { return parsePercent(&s.TolerateReduces, v, 0) }},
+	{"keep", "1h", live, `how long a failed or killed job's finished work is kept for "mrnode retry"`,
 		func(s *Settings, v string) error { return parseDuration(&s.Keep, v) }},
-	{"await", "10m", `how long "--missing wait" waits for a node whose own files are needed; 0 for ever`,
+	{"await", "10m", live, `how long "--missing wait" waits for a node whose own files are needed; 0 for ever`,
 		func(s *Settings, v string) error { return parseDuration(&s.Await, v) }},
-	{"max-record", "64MiB", "size of the longest line, row or whole file that is read as one record",
+	{"pool", "auto", live, "the pool whose share the job uses; auto is the one named after the user",
+		func(s *Settings, v string) error { return parsePool(&s.Pool, v) }},
+	{"priority", "normal", live, "the job's rank in its pool: very-low, low, normal, high or very-high",
+		func(s *Settings, v string) error { return parsePriority(&s.Priority, v) }},
+	{"max-slots", "all", live, "most tasks that the job runs at once",
+		func(s *Settings, v string) error { return parseIntOr(&s.MaxSlots, v, "all", 1_000_000) }},
+	{"paused", "false", live, "whether the job holds back the tasks that have not started",
+		func(s *Settings, v string) error { return parseBool(&s.Paused, v) }},
+	{"max-record", "64MiB", fixed, "size of the longest line, row or whole file that is read as one record",
 		func(s *Settings, v string) error { return s.Format.parseMaxRecord(v) }},
-	{"compress", "none", "how the parts of the output are compressed: none, gzip or zstd",
+	{"compress", "none", fixed, "how the parts of the output are compressed: none, gzip or zstd",
 		func(s *Settings, v string) error { return s.Format.parseCompress(v) }},
-	{"separator", "auto", "character between the fields of CSV, or tab; auto finds it in the header",
+	{"separator", "auto", fixed, "character between the fields of CSV, or tab; auto finds it in the header",
 		func(s *Settings, v string) error { return s.Format.parseSeparator(v) }},
-	{"skip-lines", "0", "lines above the header of each CSV file",
+	{"skip-lines", "0", fixed, "lines above the header of each CSV file",
 		func(s *Settings, v string) error { return parseInt(&s.Format.SkipLines, v, 0, 1_000_000) }},
-	{"decimal", "auto", "what numbers in CSV have before their fraction: point or comma; auto is point, but refuses 1.234 between semicolons",
+	{"decimal", "auto", fixed, "what numbers in CSV have before their fraction: point or comma; auto is point, but refuses 1.234 between semicolons",
 		func(s *Settings, v string) error { return s.Format.parseDecimal(v) }},
-	{"thousands", "none", "what numbers in CSV have between groups of digits: none, comma, point, space or apostrophe",
+	{"thousands", "none", fixed, "what numbers in CSV have between groups of digits: none, comma, point, space or apostrophe",
 		func(s *Settings, v string) error { return s.Format.parseThousands(v) }},
-	{"quotes", "true", "whether fields of CSV may be quoted; false reads quotes as plain text",
+	{"quotes", "true", fixed, "whether fields of CSV may be quoted; false reads quotes as plain text",
 		func(s *Settings, v string) error { return s.Format.parseQuotes(v) }},
 }
 
@@ -77,64 +140,62 @@ func DefaultSettings() Settings {
 	return s
 }
 
+// FindSetting gives the setting of that name.
+func FindSetting(name string) (Setting, bool) {
+	i := slices.IndexFunc(AllSettings, func(s Setting) bool { return s.Name == name })
+	if i < 0 {
+		return Setting{}, false
+	}
+	return AllSettings[i], true
+}
+
 // Set changes the setting of that name.
 func (s *Settings) Set(name, value string) error {
-	var names []string
+	setting, found := FindSetting(name)
+	if !found {
+		return unknownSetting(name, nil)
+	}
+	if err := setting.parse(s, value); err != nil {
+		return Errorf(Invalid, "%s cannot be %q", name, value).Fix("Give %v.", err)
+	}
+	return nil
+}
+
+// Change is [Settings.Set] for a job that has been submitted.
+func (s *Settings) Change(name, value string) error {
+	if setting, found := FindSetting(name); found && !setting.Live {
+		return Errorf(Invalid, "%s cannot change once a job is submitted", name).Fix("Submit the job again with --set %s=VALUE.", name)
+	}
+	return s.Set(name, value)
+}
+
+// Param is a value for the job's program, or a change to a setting, as the user wrote it.
+type Param struct {
+	Name  string `msgpack:"name"`
+	Value string `msgpack:"value"`
+}
+
+// Set changes a setting, or else a parameter of the program, whose name [Blueprint.Check] will judge.
+func (s *JobSpec) Set(name, value string) error {
+	if _, found := FindSetting(name); found {
+		return s.Settings.Set(name, value)
+	}
+	s.Params = append(slices.DeleteFunc(s.Params, func(p Param) bool { return p.Name == name }), Param{name, value})
+	slices.SortFunc(s.Params, func(a, b Param) int { return strings.Compare(a.Name, b.Name) })
+	return nil
+}
+
+func unknownSetting(name string, params []string) *Error {
+	names := slices.Clone(params)
 	for _, setting := range AllSettings {
 		names = append(names, setting.Name)
-		if setting.Name != name {
-			continue
-		}
-		if err := setting.parse(s, value); err != nil {
-			return Errorf(Invalid, "%s cannot be %q", name, value).Fix("Give %v.", err)
-		}
-		return nil
 	}
-	return Errorf(Invalid, "there is no setting %q", name).Fix("The settings are %s.", strings.Join(names, ", "))
+	return Errorf(Invalid, "there is no setting or parameter %.100q", name).Fix(`Did you mean %s? "mrnode run --help" lists the settings.`, Nearest(name, names))
 }
 
-// The errors of these parsers say what was wanted.
-
-func parseInt(dst *int, text string, least, most int) error {
-	n, err := strconv.Atoi(text)
-	if err != nil || n < least || n > most {
-		return fmt.Errorf("a whole number from %d to %d", least, most)
-	}
-	*dst = n
-	return nil
-}
-
-func parsePercent(dst *int, text string) error {
-	return parseInt(dst, strings.TrimSuffix(text, "%"), 0, 100)
-}
-
-func parseBool(dst *bool, text string) error {
-	b, err := strconv.ParseBool(text)
-	if err != nil {
-		return errors.New("true or false")
-	}
-	*dst = b
-	return nil
-}
-
-func parseDuration(dst *time.Duration, text string) error {
-	d, err := time.ParseDuration(text)
-	if err != nil || d < 0 {
-		return errors.New("a duration such as 90s or 2h")
-	}
-	*dst = d
-	return nil
-}
-
-func parseSortBuffer(dst *int64, text string) error {
-	if text == "auto" {
-		*dst = 0
-		return nil
-	}
-	n, err := humanize.ParseBytes(text)
-	if err != nil || n < 64<<10 || n > 1<<30 {
-		return errors.New("auto, or a size from 64KiB to 1GiB")
-	}
-	*dst = int64(n)
-	return nil
+// Nearest gives the name that a misspelt one is most like. There must be some.
+func Nearest(name string, names []string) string {
+	name = strings.ToLower(name[:min(len(name), 100)])
+	distance := func(other string) int { return levenshtein.ComputeDistance(name, strings.ToLower(other)) }
+	return slices.MinFunc(names, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
 }

@@ -23,11 +23,13 @@ type JobStatus struct {
 	ID        JobID         `msgpack:"id"`
 	Name      string        `msgpack:"name"`
 	State     JobState      `msgpack:"state"`
+	User      string        `msgpack:"user"`
+	Settings  Settings      `msgpack:"settings"`
 	Inputs    []Location    `msgpack:"inputs"`
 	Output    Location      `msgpack:"output"`
 	Submitted time.Time     `msgpack:"submitted"` // by the leader's clock: for show only
 	Elapsed   time.Duration `msgpack:"elapsed"`
-	Maps      PhaseStatus   `msgpack:"maps"`
+	Maps      PhaseStatus   `msgpack:"maps"` // these and the counters are sums over a pipeline's stages
 	Reduces   PhaseStatus   `msgpack:"reduces"`
 	Waiting   string        `msgpack:"waiting"` // why nothing of the job is running, if so
 	Awaited   []string      `msgpack:"awaited"` // the nodes that are away while their own files are still to be read
@@ -43,6 +45,17 @@ type JobStatus struct {
 	Failures []FailureStatus `msgpack:"failures"` // the latest few, oldest first
 	Omitted  []Omission      `msgpack:"omitted"`
 	Coverage []Coverage      `msgpack:"coverage"`
+	Stages   []StageStatus   `msgpack:"stages"` // in order; none unless it is a pipeline
+}
+
+// StageStatus is one stage of a pipeline.
+type StageStatus struct {
+	Job     JobID       `msgpack:"job"` // names the stage to commands about its tasks
+	Name    string      `msgpack:"name"`
+	After   []string    `msgpack:"after"` // the stages that it reads
+	State   JobState    `msgpack:"state"`
+	Maps    PhaseStatus `msgpack:"maps"`
+	Reduces PhaseStatus `msgpack:"reduces"`
 }
 
 // PhaseStatus counts a job's maps or its reduces.
@@ -55,15 +68,18 @@ type PhaseStatus struct {
 
 // AttemptStatus is a running attempt.
 type AttemptStatus struct {
+	Job      JobID         `msgpack:"job"` // of its stage
 	Task     TaskID        `msgpack:"task"`
 	Attempt  AttemptID     `msgpack:"attempt"`
 	Node     string        `msgpack:"node"` // its name
 	Elapsed  time.Duration `msgpack:"elapsed"`
 	Fraction float64       `msgpack:"fraction"`
+	Status   string        `msgpack:"status"` // the task's own words
 }
 
 // FailureStatus is a failed attempt.
 type FailureStatus struct {
+	Job     JobID     `msgpack:"job"` // of its stage
 	Task    TaskID    `msgpack:"task"`
 	Attempt AttemptID `msgpack:"attempt"`
 	Node    string    `msgpack:"node"` // its name

@@ -103,6 +103,6 @@ func abandon(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (rp
 }
 
 func submit(ctx context.Context, c *coordinator.Coordinator, s rpc.Submission) (rpc.None, error) {
-	_, err := c.Commit(ctx, raftfsm.Command{Submit: &raftfsm.Submit{Job: s.Job, Payload: s.Payload}})
+	_, err := c.Commit(ctx, raftfsm.Command{Submit: &raftfsm.Submit{Job: s.Job, Payload: s.Payload, Blueprint: s.Blueprint}})
 	return rpc.None{}, err
 }

@@ -152,7 +152,7 @@ func (t *attempt) reduce(ctx context.Context, output location.Output) (err error
 	if err := writer.Commit(ctx, &part); err != nil {
 		return ofLocation(err)
 	}
-	t.outcome.Part, t.outcome.Counters = &part, report.Result.Counters
+	t.outcome.Parts, t.outcome.Counters = []wire.Part{part}, report.Result.Counters
 	return nil
 }
 
@@ -169,7 +169,8 @@ func (t *attempt) task(plan wire.Plan, d *detail) taskwire.Task {
 	return taskwire.Task{
 		Attempt: t.Attempt, Node: t.runner.config.Name,
 		Reducers: plan.Reducers, Memory: plan.TaskMemory, SortBuffer: d.SortBuffer, MergeFactor: d.MergeFactor,
-		Format: t.job.Spec.Settings.Format,
+		Format: t.job.Spec.Settings.Format, SpillThreshold: t.job.Spec.Settings.SpillThreshold, CombineSpills: t.job.Spec.Settings.CombineSpills,
+		Root: t.job.Root, Stage: t.job.Stage.Index, Script: t.job.Spec.Script, Params: t.job.Spec.Params,
 	}
 }
 

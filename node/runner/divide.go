@@ -78,7 +78,7 @@ type programFormat struct{ attempt *attempt }
 
 func (p programFormat) Division(ctx context.Context) (taskwire.Division, error) {
 	result, err := p.ask(ctx)
-	return result.Division, err
+	return result.DivisionOf(0), err
 }
 
 func (p programFormat) FindEnd(ctx context.Context, f location.File) (int64, error) {

@@ -47,7 +47,7 @@ func (t *attempt) listOwn(ctx context.Context) error {
 		if report.Sample, program, err = t.sample(ctx, all, task); err != nil {
 			return err
 		}
-		if own, err = t.divide(ctx, listed, program.Division, task, config.Slots); err != nil {
+		if own, err = t.divide(ctx, listed, program.DivisionOf(0), task, config.Slots); err != nil {
 			return err
 		}
 		report.Stretches = own.stretches(spec, config.Name)

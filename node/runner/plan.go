@@ -55,7 +55,7 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 		return err
 	}
 	d.Cuts, d.Suffix = program.Cuts, program.Suffix
-	if d.Common, err = t.divide(ctx, listed, program.Division, task, t.Fleet.Slots); err != nil {
+	if d.Common, err = t.divide(ctx, listed, program.DivisionOf(0), task, t.Fleet.Slots); err != nil {
 		return err
 	}
 	stretches = append(stretches, d.Common.stretches(spec, "")...)

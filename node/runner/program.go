@@ -15,7 +15,7 @@ func (t *attempt) program(ctx context.Context) (taskproc.Program, error) {
 	defer t.keepAlive()()
 	return t.cache.program.get(ctx, func() (program taskproc.Program, err error) {
 		program.Name, program.Args = t.job.Spec.Name, t.job.Spec.Args
-		if program.Path, err = t.install(ctx, t.job.Payload.Program, true); err != nil {
+		if program.Path, err = t.install(ctx, t.job.Payload.Programs[0], true); err != nil {
 			return program, nodeFault("fetch the job's program", err)
 		}
 		for _, resource := range t.job.Payload.Resources {

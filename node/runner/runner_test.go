@@ -74,7 +74,7 @@ func setUp(t *testing.T, contents ...string) *fixture {
 	for i, content := range contents {
 		must(t, os.WriteFile(fmt.Sprintf("%s/in/%d", f.data, i), []byte(content), 0o666))
 	}
-	f.job = wire.Job{ID: 1, Spec: wire.JobSpec{
+	f.job = wire.Job{ID: 1, Root: 1, Stage: wire.SingleStage().Stages[0], Spec: wire.JobSpec{
 		Name: "copy", Settings: wire.DefaultSettings(),
 		Inputs: []wire.Location{{Scheme: wire.Shared, Path: f.data + "/in"}},
 		Output: wire.Location{Scheme: wire.Shared, Path: f.data + "/out"},
@@ -83,7 +83,7 @@ func setUp(t *testing.T, contents ...string) *fixture {
 	must(t, err)
 	program, err := os.ReadFile(path)
 	must(t, err)
-	f.job.Payload.Program = f.upload(wire.ForControl, program)
+	f.job.Payload.Programs = []wire.Blob{f.upload(wire.ForControl, program)}
 	return f
 }
 
@@ -145,7 +145,7 @@ func (f *fixture) seal() wire.Assignment {
 	f.mapAll()
 	m := &wire.Manifest{Version: wire.ManifestVersion, Cluster: "c", Job: 1}
 	for i := range f.job.Plan.Reducers {
-		m.Parts = append(m.Parts, *f.succeed(wire.ReduceTask, i).Part)
+		m.Parts = append(m.Parts, f.succeed(wire.ReduceTask, i).Parts...)
 	}
 	a := f.assign(wire.PublishTask, 0)
 	a.Manifest = m
@@ -222,10 +222,10 @@ func TestMissingChunksAreTheNodesFault(t *testing.T) {
 	absent := wire.Blob{Size: 2, Chunks: []wire.Hash{{1}}}
 	f.job.Spec.Inputs = make([]wire.Location, 1)
 	f.setUpload(wire.Pack{Data: absent, Files: []wire.PackedFile{{Name: "a", Size: 2}}})
-	program := f.job.Payload.Program
-	f.job.Payload.Program = absent
+	program := f.job.Payload.Programs[0]
+	f.job.Payload.Programs[0] = absent
 	f.run(f.assign(wire.PlanTask, 0), wire.Faulted, "cannot fetch the job's program")
-	f.job.Payload.Program = program
+	f.job.Payload.Programs[0] = program
 	f.plan()
 	f.run(f.assign(wire.MapTask, 0), wire.Faulted, "cannot fetch input")
 }

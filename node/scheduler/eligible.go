@@ -2,6 +2,7 @@ package scheduler
 
 import (
 	"slices"
+	"strings"
 
 	"mrnode/mr/wire"
 	"mrnode/raftfsm"
@@ -32,8 +33,8 @@ func OwnObstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
 }
 
 func cannotRead(node *raftfsm.Profile, spec *wire.JobSpec, scheme wire.Scheme) *wire.Error {
-	if spec.Platform != node.Platform {
-		return wire.Errorf(wire.Invalid, "is %s, and the program was built for %s", node.Platform, spec.Platform).
+	if !spec.RunsOn(node.Platform) {
+		return wire.Errorf(wire.Invalid, "is %s, and the program was built for %s", node.Platform, strings.Join(spec.Platforms, " and ")).
 			Fix("Build the program for %s, with GOOS and GOARCH.", node.Platform)
 	}
 	for _, input := range spec.Inputs {

@@ -107,11 +107,11 @@ func TestObstacles(t *testing.T) {
 	node := &raftfsm.Profile{Platform: "linux/arm64", Allow: []string{"/in"}, Labels: []wire.Label{{Key: "site", Value: "x"}}}
 	shared := func(path string) wire.Location { return wire.Location{Scheme: wire.Shared, Path: path} }
 	for remedy, spec := range map[string]wire.JobSpec{
-		"":              {Platform: "linux/arm64", Inputs: []wire.Location{shared("/in/a"), {Path: "/mine"}}, On: node.Labels},
-		"GOARCH":        {Platform: "linux/amd64"},
-		"--label":       {Platform: "linux/arm64", On: []wire.Label{{Key: "site", Value: "y"}}},
-		"--allow and":   {Platform: "linux/arm64", Inputs: []wire.Location{shared("/input")}},
-		"--allow-write": {Platform: "linux/arm64", Output: shared("/in/out")},
+		"":              {Platforms: []string{"linux/arm64"}, Inputs: []wire.Location{shared("/in/a"), {Path: "/mine"}}, On: node.Labels},
+		"GOARCH":        {Platforms: []string{"linux/amd64"}},
+		"--label":       {Platforms: []string{"linux/arm64"}, On: []wire.Label{{Key: "site", Value: "y"}}},
+		"--allow and":   {Platforms: []string{"linux/arm64"}, Inputs: []wire.Location{shared("/input")}},
+		"--allow-write": {Platforms: []string{"linux/arm64"}, Output: shared("/in/out")},
 	} {
 		got := Obstacle(node, &spec)
 		if (got == nil) != (remedy == "") || got != nil && !strings.Contains(got.Remedy, remedy) {

@@ -88,8 +88,10 @@ func (e *Engine) Run(task taskwire.Task, host taskwire.Host) taskwire.Result {
 	var err error
 	switch task.Attempt.Task.Kind {
 	case wire.ListTask, wire.PlanTask:
-		result.Division, result.Suffix = e.job.Division, e.job.suffix+task.Format.Compress.Suffix()
+		result.Divisions, result.Suffix = []taskwire.Division{e.job.Division}, e.job.suffix+task.Format.Compress.Suffix()
 		switch {
+		case task.Describe:
+			result.Blueprint = wire.SingleStage()
 		case task.FindStarts:
 			result.Starts, err = a.findStarts()
 		case task.FindEnd:

@@ -55,11 +55,11 @@ func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
 	pieces, texts := divide(files, taskwire.Division{}, plan.SplitSize, nil)
 	planned, ok := attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces}, &Host{Texts: texts})
 	var found taskwire.Result
-	if ok && planned.Division.Lines > 0 {
+	if ok && planned.DivisionOf(0).Lines > 0 {
 		pieces, texts = divide(files, taskwire.Division{WholeFiles: true}, 0, nil)
 		found, ok = attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces, FindStarts: true}, &Host{Texts: texts})
 	}
-	pieces, texts = divide(files, planned.Division, plan.SplitSize, found.Starts)
+	pieces, texts = divide(files, planned.DivisionOf(0), plan.SplitSize, found.Starts)
 	outcome.Suffix = planned.Suffix
 	for i := 0; ok && i < len(pieces); i++ {
 		host := &Host{Texts: texts[i:], Blocks: make([][][]byte, max(plan.Reducers, 1))}
@@ -111,6 +111,8 @@ type Host struct {
 	Texts   []string   // the file of each piece
 	Blocks  [][][]byte // by partition for a map, and by run for a reduce
 	Part    bytes.Buffer
+	Extras  map[string]*bytes.Buffer
+	Said    atomic.Pointer[string] // the last status
 	Cursor  taskwire.Cursor
 	Reports atomic.Int64 // calls of Progress
 
@@ -142,6 +144,18 @@ func (h *Host) NextBlock(run int) ([]byte, error) {
 
 // Output implements [taskwire.Host].
 func (h *Host) Output() io.Writer { return &h.Part }
+
+// Extra implements [taskwire.Host].
+func (h *Host) Extra(name string) (io.Writer, error) {
+	if h.Extras == nil {
+		h.Extras = map[string]*bytes.Buffer{}
+	}
+	h.Extras[name] = new(bytes.Buffer)
+	return h.Extras[name], nil
+}
+
+// Status implements [taskwire.Host].
+func (h *Host) Status(text string) { h.Said.Store(&text) }
 
 // Progress implements [taskwire.Host].
 func (h *Host) Progress(int64) { h.Reports.Add(1) }

@@ -21,6 +21,9 @@ const (
 	Renew Method[wire.JobID, None] = "/jobs/renew"
 	// Abandon drops a job that is still uploading.
 	Abandon Method[wire.JobID, None] = "/jobs/abandon"
+	// Describe has a node ask a reserved job's program for its blueprint, and checks the job against that.
+	// The payload needs only its programs and resources.
+	Describe Method[Submission, wire.Blueprint] = "/jobs/describe"
 	// Submit queues a reserved job. The reply is its acknowledgement.
 	Submit Method[Submission, None] = "/jobs/submit"
 	// Jobs lists the jobs, oldest first.
@@ -33,6 +36,8 @@ const (
 	Kill Method[KillRequest, wire.JobStatus] = "/jobs/kill"
 	// KillTask stops a task's running attempts, which does not count against it. The task runs again.
 	KillTask Method[KillTaskRequest, None] = "/jobs/kill-task"
+	// Set changes live settings of a job that has not succeeded, all or none, and describes it afterwards.
+	Set Method[SetRequest, wire.JobStatus] = "/jobs/set"
 	// Retry resumes a failed or killed job. On a job that is running it does nothing.
 	Retry Method[wire.JobID, wire.JobStatus] = "/jobs/retry"
 	// Result lists the parts of a job whose output waits for a client.
@@ -64,10 +69,17 @@ const (
 // Lease is how long a job may stay uploading without a call to [Renew].
 const Lease = time.Minute
 
-// Submission is the request of [Submit].
+// Submission is the request of [Describe] and, with the reply to that, of [Submit].
 type Submission struct {
+	Job       wire.JobID     `msgpack:"job"`
+	Payload   wire.Payload   `msgpack:"payload"`
+	Blueprint wire.Blueprint `msgpack:"blueprint"`
+}
+
+// SetRequest is the request of [Set].
+type SetRequest struct {
 	Job     wire.JobID   `msgpack:"job"`
-	Payload wire.Payload `msgpack:"payload"`
+	Changes []wire.Param `msgpack:"changes"`
 }
 
 // PutRequest is the request of [BeginPut].

@@ -47,6 +47,10 @@ func (h *host) Reading() *Cursor { return &h.status.Cursor }
 
 func (h *host) Output() io.Writer { return &h.output }
 
+func (h *host) Extra(string) (io.Writer, error) { return nil, errors.ErrUnsupported }
+
+func (h *host) Status(string) { h.status.Pulse.Add(1) }
+
 func (h *host) Input(piece int) (io.ReaderAt, error) {
 	if piece < 0 || piece >= len(h.task.Pieces) {
 		return nil, fmt.Errorf("the task has no piece %d", piece)

@@ -19,10 +19,25 @@ type Task struct {
 	Attempt wire.Attempt `msgpack:"attempt"` // of kind list, plan, map or reduce
 	Node    string       `msgpack:"node"`    // its name
 
-	Reducers    int   `msgpack:"reducers"`
-	SortBuffer  int64 `msgpack:"sort_buffer"`
-	MergeFactor int   `msgpack:"merge_factor"`
-	Memory      int64 `msgpack:"memory"` // for the whole process
+	Root   wire.JobID   `msgpack:"root"`   // the job's ID as users know it
+	Stage  int          `msgpack:"stage"`  // in the program's blueprint
+	Script *wire.Script `msgpack:"script"` // if the program is the node's own
+	Params []wire.Param `msgpack:"params"`
+
+	// Describe asks a plan task for [Result.Blueprint] and nothing else. It fails if the program refuses a parameter.
+	Describe bool `msgpack:"describe,omitempty"`
+
+	// MapOnly has a map write its pairs to [Host.Output], unsorted and uncombined. Reducers is then 0.
+	MapOnly bool `msgpack:"map_only,omitempty"`
+
+	Skipping Skipping `msgpack:"skipping"`
+
+	SpillThreshold int   `msgpack:"spill_threshold"` // percent
+	CombineSpills  int   `msgpack:"combine_spills"`
+	Reducers       int   `msgpack:"reducers"`
+	SortBuffer     int64 `msgpack:"sort_buffer"`
+	MergeFactor    int   `msgpack:"merge_factor"`
+	Memory         int64 `msgpack:"memory"` // for the whole process
 
 	Format wire.Format `msgpack:"format"`
 
@@ -48,8 +63,32 @@ type Task struct {
 	Runs []Run `msgpack:"runs"`
 }
 
+// Skipping says which bad records a map may leave out, or which key groups a reduce.
+// Both are numbered from 0, in the order in which the task takes them.
+//
+// The engine itself skips those at which a function returns an error or panics. For the others, the node
+// runs the task again on narrower and narrower ranges until one record is left, and then again without it.
+type Skipping struct {
+	Budget int       `msgpack:"budget"` // for the whole job, so also for this task; 0 turns skipping off
+	Known  []Culprit `msgpack:"known"`  // rising: left out and logged without being tried
+	Trial  *Range    `msgpack:"trial"`  // if set, only these are tried, and whatever the task writes is dropped
+}
+
+// Culprit is a record that ends its task.
+type Culprit struct {
+	Ordinal int64  `msgpack:"ordinal"`
+	Cause   string `msgpack:"cause"`
+}
+
+// Range is the records From up to but not including To.
+type Range struct {
+	From int64 `msgpack:"from"`
+	To   int64 `msgpack:"to"`
+}
+
 // Piece is a range of a file. It stands for the records that start within it.
 type Piece struct {
+	Source   int    `msgpack:"source,omitempty"` // which of the stage's sources reads it
 	Name     string `msgpack:"name"`
 	FileSize int64  `msgpack:"file_size"` // as fixed by the plan; whatever lies beyond is not read
 	Offset   int64  `msgpack:"offset"`
@@ -73,8 +112,13 @@ type Host interface {
 	// NextBlock gives the next block of a run, already checked, in fresh memory that the caller owns.
 	// It returns [io.EOF] after the last.
 	NextBlock(run int) ([]byte, error)
-	// Output is where a reduce writes its part. It is not buffered.
+	// Output is where a reduce, or a map with [Task.MapOnly], writes its part. It is not buffered.
 	Output() io.Writer
+	// Extra makes one more file of the job's output, such as "_errors/part-00003". Its name begins with an
+	// underscore, and no other task of the job, in any stage, uses it. It is not buffered, and is valid until the task ends.
+	Extra(name string) (io.Writer, error)
+	// Status tells users what the task is doing. It is cheap, and safe for concurrent use.
+	Status(text string)
 	// Progress says how many input bytes are consumed, and that the task is alive. It costs an atomic
 	// store or two, and is safe for concurrent use.
 	Progress(done int64)
@@ -87,6 +131,7 @@ type Host interface {
 type Cursor struct {
 	Piece  int64 // -1 while no record is being mapped
 	Offset int64 // in the piece's file
+	Taken  int64 // how many records or key groups the task has come to, with the present one; kept while skipping is on
 }
 
 // Result is the end of a task.
@@ -94,24 +139,42 @@ type Result struct {
 	Cuts     [][]byte       `msgpack:"cuts"` // from a plan task: Reducers-1 encoded keys, or none for hashing
 	Counters []wire.Counter `msgpack:"counters"`
 
+	Blueprint wire.Blueprint `msgpack:"blueprint"`
+
+	// NoPart drops the part of a task that wrote nothing to it.
+	NoPart bool `msgpack:"no_part,omitempty"`
+
+	// Bisect is set with Failed if some record before [Cursor.Taken] may be to blame, and the engine can't tell which.
+	Bisect bool `msgpack:"bisect,omitempty"`
+
 	// Weights has an entry for each range between Cuts: the bytes of output that a byte of input gives it.
 	Weights []float64 `msgpack:"weights,omitempty"`
 
 	// A list or plan task says what the planner must know of the job's formats.
-	Division Division `msgpack:"division"`
-	Suffix   string   `msgpack:"suffix,omitempty"` // of the names of the parts
-	Starts   []Cursor `msgpack:"starts,omitempty"` // where maps begin, besides at the start of each file
-	End      int64    `msgpack:"end,omitempty"`    // of the last whole record in a file that is still being written
+	Divisions []Division `msgpack:"divisions"`        // for each of the stage's sources
+	Suffix    string     `msgpack:"suffix,omitempty"` // of the names of the parts
+	Starts    []Cursor   `msgpack:"starts,omitempty"` // where maps begin, besides at the start of each file
+	End       int64      `msgpack:"end,omitempty"`    // of the last whole record in a file that is still being written
 
 	// Ending is Succeeded, Failed, Hopeless, or Faulted when a spill meets a full or failing disk.
 	Ending  wire.Ending   `msgpack:"ending"`
 	Failure *wire.Failure `msgpack:"failure"`
 }
 
+// DivisionOf gives the division of one of the stage's sources.
+func (r *Result) DivisionOf(source int) Division {
+	if source >= len(r.Divisions) {
+		return Division{}
+	}
+	return r.Divisions[source]
+}
+
 // Division is how a job's input is to be divided among maps. The zero value is at any byte.
 type Division struct {
 	WholeFiles bool    `msgpack:"whole_files,omitempty"` // between files only, and empty ones are read too
 	Lines      int     `msgpack:"lines,omitempty"`       // into so many lines each, at places that [Task.FindStarts] asks for
+	Own        bool    `msgpack:"own,omitempty"`         // only at places that [Task.FindStarts] asks for; a map may take several such ranges
+	OneFile    bool    `msgpack:"one_file,omitempty"`    // no map reads two files, and an empty file has a map too
 	Framing    Framing `msgpack:"framing,omitempty"`
 }
 
