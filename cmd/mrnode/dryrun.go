@@ -9,7 +9,9 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
 
+	"mrnode/cmd/mrnode/internal/scratch"
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 )
@@ -30,7 +32,26 @@ type findingView struct {
 }
 
 // dryRun prints what a job would read. It fails if the job would, as far as can be told without running it.
-func dryRun(ctx context.Context, c *client.Client, spec wire.JobSpec, asJSON bool) error {
+func (p *placeFlags) dryRun(cmd *cobra.Command, spec wire.JobSpec, asJSON bool) (err error) {
+	if !p.embedded() {
+		c, err := p.cluster.connect(cmd)
+		if err != nil {
+			return err
+		}
+		defer c.Close()
+		return showSurvey(cmd.Context(), c, spec, asJSON)
+	}
+	dir, err := scratch.New()
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, dir.Remove()) }()
+	return withEmbedded(cmd, p.embeddedConfig(spec, dir), func(_ context.Context, c *client.Client, _ *progress) error {
+		return showSurvey(cmd.Context(), c, inPlace(spec, dir), asJSON)
+	})
+}
+
+func showSurvey(ctx context.Context, c *client.Client, spec wire.JobSpec, asJSON bool) error {
 	survey, err := c.Survey(ctx, spec)
 	if err == nil {
 		err = printSurvey(spec, survey, asJSON)

@@ -19,14 +19,14 @@ import (
 )
 
 // runEmbedded runs a job on a node in this process. However it ends, only a whole output is left.
-func (f *runFlags) runEmbedded(cmd *cobra.Command, job client.Job) (err error) {
+func (p *placeFlags) runEmbedded(cmd *cobra.Command, job client.Job) (status wire.JobStatus, err error) {
 	if !job.Spec.RunsOn(thisPlatform) {
-		return wire.Errorf(wire.Invalid, "%s is built for %s, and this machine is %s", job.Spec.Name, job.Spec.Platforms[0], thisPlatform).
+		return status, wire.Errorf(wire.Invalid, "%s is built for %s, and this machine is %s", job.Spec.Name, job.Spec.Platforms[0], thisPlatform).
 			Fix("Build it for this machine, or name its Go package instead.")
 	}
 	dir, err := scratch.New()
 	if err != nil {
-		return err
+		return status, err
 	}
 	defer func() { err = cmp.Or(err, dir.Remove()) }()
 
@@ -34,42 +34,42 @@ func (f *runFlags) runEmbedded(cmd *cobra.Command, job client.Job) (err error) {
 	if job.Spec.Output.Scheme == wire.S3 {
 		destination = job.Spec.Output.String()
 	}
-	job.Spec = inPlace(job.Spec, filepath.Join(dir.Path, "output"))
-	config := node.Config{Dir: filepath.Join(dir.Path, "node"), Slots: f.capacity.slots, Memory: int64(f.capacity.memory), Allow: []string{"/"}}
-	if job.Spec.Uses(wire.S3) {
-		config.S3 = s3store.FromEnvironment(os.Getenv)
-	}
-	var status wire.JobStatus
-	err = withEmbedded(cmd, config, func(alive context.Context, c *client.Client, display *progress) (err error) {
-		if f.dryRun {
-			return dryRun(cmd.Context(), c, job.Spec, f.asJSON)
-		}
+	job.Spec = inPlace(job.Spec, dir)
+	err = withEmbedded(cmd, p.embeddedConfig(job.Spec, dir), func(alive context.Context, c *client.Client, display *progress) (err error) {
 		status, err = seeThrough(alive, cmd, c, job, display)
 		return err
 	})
-	if err != nil || f.dryRun {
-		return err
+	if err != nil {
+		return status, err
 	}
 	if status.State != wire.JobSucceeded {
-		return quotingError{jobError(status, job.Spec.Name, ""), lastDetail(status)} // there will be no node to ask later
+		return status, quotingError{jobError(status, job.Spec.Name, ""), lastDetail(status)} // there will be no node to ask later
 	}
 	defer announce(status, job.Spec.Name, destination)
 	if destination != "" {
-		return nil
+		return status, nil
 	}
-	return toStdout(cmd.Context(), func(w io.Writer) error { return client.Cat(job.Spec.Output.Path, w) })
+	return status, toStdout(cmd.Context(), func(w io.Writer) error { return client.Cat(job.Spec.Output.Path, w) })
+}
+
+func (p *placeFlags) embeddedConfig(spec wire.JobSpec, dir *scratch.Dir) node.Config {
+	config := node.Config{Dir: filepath.Join(dir.Path, "node"), Slots: p.capacity.slots, Memory: int64(p.capacity.memory), Allow: []string{"/"}}
+	if spec.Uses(wire.S3) {
+		config.S3 = s3store.FromEnvironment(os.Getenv)
+	}
+	return config
 }
 
 // inPlace adapts a job to the embedded node, which sees the user's own files and does not outlive the job.
-func inPlace(spec wire.JobSpec, defaultOutput string) wire.JobSpec {
+func inPlace(spec wire.JobSpec, dir *scratch.Dir) wire.JobSpec {
 	spec.Inputs = each(spec.Inputs, func(input wire.Location) wire.Location {
 		if input.Scheme == wire.Each || input.Scheme == wire.S3 {
 			return input
 		}
-		return wire.Location{Scheme: wire.InPlace, Path: input.Path}
+		return wire.Location{Scheme: wire.InPlace, Path: input.Path, Name: input.Name}
 	})
 	if spec.Output.Scheme != wire.S3 {
-		spec.Output = wire.Location{Scheme: wire.InPlace, Path: cmp.Or(spec.Output.Path, defaultOutput)}
+		spec.Output = wire.Location{Scheme: wire.InPlace, Path: cmp.Or(spec.Output.Path, filepath.Join(dir.Path, "output"))}
 	}
 	spec.On, spec.Settings.Keep = nil, 0
 	return spec
@@ -108,7 +108,7 @@ func seeThrough(alive context.Context, cmd *cobra.Command, c *client.Client, job
 	// An interrupt waits for the submission, which is quick, so that there is never a job whose ID is not known.
 	id, err := c.Submit(alive, job)
 	if err != nil {
-		return status, submitError(job.Spec, err)
+		return status, refusal{job.Spec.Name, err}
 	}
 	ctx, interrupt := context.WithCancel(alive)
 	defer interrupt()

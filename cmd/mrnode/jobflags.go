@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrnode/mr/client"
 	"mrnode/mr/wire"
 )
 
@@ -20,6 +21,7 @@ type jobFlags struct {
 	on        labelsFlag
 	missing   missingFlag
 	files     []string
+	archives  []string
 	settings  []string
 	key       string
 }
@@ -28,27 +30,39 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.inputs, "input", "i", nil, "a file, directory or quoted glob, as `PATH`, each:PATH, shared:PATH, mr:NAME or s3://BUCKET/KEY (repeatable)")
 	flags.StringVarP(&f.output, "output", "o", "", "a new directory, as `PATH`, shared:PATH, mr:NAME or s3://BUCKET/PREFIX (default: standard output)")
-	flags.IntVar(&f.reducers, "reducers", 0, "run `N` reducers, each of which writes one part (default: to suit the input and the nodes)")
+	flags.IntVar(&f.reducers, "reducers", 0, "run `N` reducers, each of which writes one part; with 0 the maps write the output (default: to suit the input and the nodes)")
 	flags.Var(&f.splitSize, "split-size", "how much input one map reads (default: to suit the input and the nodes)")
 	flags.Var(&f.on, "on", "run only on nodes with this label (repeatable)")
 	flags.Var(&f.missing, "missing", "what to do about a node that is away while its each: files are still to be read")
-	flags.StringArrayVar(&f.files, "file", nil, "put the file `PATH` in every task's directory, under its base name (repeatable)")
+	flags.StringArrayVar(&f.files, "file", nil, "put the file or directory `PATH[#NAME]` in every task's directory (repeatable)")
+	flags.StringArrayVar(&f.archives, "archive", nil, "unpack the zip or tar file `PATH[#NAME]` into a directory of that name beside every task (repeatable)")
 	flags.StringArrayVar(&f.settings, "set", nil, "change a setting, as `NAME=VALUE` (repeatable)")
 	flags.StringVar(&f.key, "key", "", "make the submission safe to repeat: a job that has this `KEY` is followed, not run again")
 }
 
-// spec gives the job that the flags describe, without its program. Any error is one of usage.
+// job gives the job that the flags describe, without its program. Any error is one of usage.
+func (f *jobFlags) job(cmd *cobra.Command) (client.Job, error) {
+	spec, err := f.spec(cmd)
+	job := client.Job{Spec: spec, Files: each(f.files, client.ParseFile)}
+	for _, text := range f.archives {
+		archive := client.ParseFile(text)
+		archive.Archive = true
+		job.Files = append(job.Files, archive)
+	}
+	return job, err
+}
+
 func (f *jobFlags) spec(cmd *cobra.Command) (spec wire.JobSpec, err error) {
 	spec = wire.JobSpec{Key: f.key, On: f.on, Missing: wire.Missing(f.missing), Reducers: f.reducers, SplitSize: int64(f.splitSize), Settings: wire.DefaultSettings()}
-	switch given := cmd.Flags().Changed; {
+	given := cmd.Flags().Changed
+	spec.MapOnly = given("reducers") && f.reducers == 0
+	switch {
 	case len(f.inputs) == 0:
 		return spec, misuse("Name a file, directory or glob with -i.", "the job has no input")
 	case given("key") && f.key == "":
 		return spec, misuse("Give any text that names this submission.", "--key is empty")
-	case given("reducers") && f.reducers == 0:
-		return spec, misuse("Give 1 or more.", "--reducers 0, a job with no reduce step, is not supported")
 	case f.reducers < 0 || f.reducers > wire.MaxReducers:
-		return spec, misuse(fmt.Sprintf("Give 1 to %d.", wire.MaxReducers), "--reducers cannot be %d", f.reducers)
+		return spec, misuse(fmt.Sprintf("Give 0 to %d.", wire.MaxReducers), "--reducers cannot be %d", f.reducers)
 	case given("output"):
 		if spec.Output, err = parseLocation(f.output); err != nil {
 			return spec, err

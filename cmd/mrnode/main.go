@@ -90,6 +90,14 @@ func misuse(remedy, format string, args ...any) error {
 	return usageError{wire.Errorf(wire.Invalid, format, args...).Fix("%s", remedy)}
 }
 
+// exitError chooses the exit status of an error, even of one that is of usage.
+type exitError struct {
+	error
+	status int
+}
+
+func (e exitError) Unwrap() error { return e.error }
+
 // quotingError carries another program's output, to be shown between the message and the remedy.
 type quotingError struct {
 	error
@@ -111,6 +119,9 @@ func report(cmd *cobra.Command, err error) int {
 		if worded.Remedy == "" {
 			worded.Remedy = fmt.Sprintf(`"%s --help" shows how to use it.`, cmd.CommandPath())
 		}
+	}
+	if chosen, ok := errors.AsType[exitError](err); ok {
+		status = chosen.status
 	}
 	say("%s", worded.Message)
 	if quoting, ok := errors.AsType[quotingError](err); ok {

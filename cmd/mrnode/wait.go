@@ -37,7 +37,8 @@ was told to put it, after which the cluster deletes its copy.`,
 				return err
 			}
 		}
-		return follow(cmd.Context(), c, showProgress(cmd), id, delivery{dir: output, required: output != ""})
+		_, err := follow(cmd.Context(), c, showProgress(cmd), id, delivery{dir: output, required: output != ""})
+		return err
 	})
 }
 
@@ -66,17 +67,22 @@ type delivery struct {
 }
 
 // follow waits for a cluster's job and delivers its output. An interrupt leaves the job running.
-func follow(ctx context.Context, c *client.Client, display *progress, id wire.JobID, want delivery) error {
+func follow(ctx context.Context, c *client.Client, display *progress, id wire.JobID, want delivery) (wire.JobStatus, error) {
 	job, err := c.Wait(ctx, id, display.job)
 	display.clear()
 	if err != nil && ctx.Err() != nil {
-		return wire.Errorf(wire.Unavailable, "detached from job %v, which goes on", id).
+		return job, wire.Errorf(wire.Unavailable, "detached from job %v, which goes on", id).
 			Fix(`"mrnode wait %v" follows it again, and "mrnode kill %v" stops it.`, id, id)
 	}
 	if err != nil {
-		return err
+		return job, err
 	}
-	subject := "job " + id.String()
+	return job, conclude(ctx, c, display, job, want)
+}
+
+// conclude delivers the output of a cluster's job that has ended, or says why there is none.
+func conclude(ctx context.Context, c *client.Client, display *progress, job wire.JobStatus, want delivery) error {
+	id, subject := job.ID, "job "+job.ID.String()
 	if job.State != wire.JobSucceeded {
 		return jobError(job, subject, clusterAdvice(job))
 	}

@@ -90,6 +90,7 @@ func (f *fakeCluster) handler(n *fakeNode) http.HandlerFunc {
 		f.spec = spec
 		return status()
 	})
+	answer(f, mux, rpc.Describe, func(rpc.Submission) wire.Blueprint { return wire.SingleStage() })
 	answer(f, mux, rpc.Submit, func(s rpc.Submission) rpc.None {
 		f.payload, f.state = s.Payload, wire.JobQueued
 		return rpc.None{}

@@ -90,16 +90,7 @@ func asText(w io.Writer, part wire.Part, write func(io.Writer) error) error {
 	if filepath.Ext(part.Name) == "" {
 		return write(w)
 	}
-	content, stored := io.Pipe()
-	written := make(chan struct{})
-	go func() {
-		defer close(written)
-		stored.CloseWithError(write(stored))
-	}()
-	err := format.CopyAsText(w, part.Name, content)
-	content.Close()
-	<-written
-	return err
+	return pipe(write, func(content io.Reader) error { return format.CopyAsText(w, part.Name, content) })
 }
 
 func concatenate(w io.Writer, manifest wire.Manifest, write partWriter) error {

@@ -18,7 +18,7 @@ import (
 type Job struct {
 	Spec     wire.JobSpec
 	Programs [][]byte // an executable for each of Spec.Platforms
-	Files    []string // on this machine; each appears under its base name in every attempt's directory
+	Files    []File
 	Progress Progress // of the upload of the input on this machine
 }
 
@@ -123,34 +123,49 @@ func (c *Client) whileLeased(ctx context.Context, job wire.JobID, work func(cont
 }
 
 // deliver uploads a reserved job's program, resources and inputs, and queues it.
+// The program is asked for its blueprint while the input is on its way, so a refusal does not wait for that.
 func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources []resource, inputs []wire.PackedFile) error {
-	control := wire.Owner{Job: id, Purpose: wire.ForControl}
-	var payload wire.Payload
+	var described rpc.Submission
+	var input wire.Blob
 	uploads, uploading := errgroup.WithContext(ctx)
-	payload.Programs = make([]wire.Blob, len(job.Programs))
-	for i, program := range job.Programs {
-		uploads.Go(func() (err error) {
-			payload.Programs[i], err = blob.Write(uploading, reusing{chunks{c}}, control, bytes.NewReader(program))
-			return err
-		})
-	}
 	uploads.Go(func() (err error) {
-		payload.Resources, err = c.sendResources(uploading, control, resources)
+		described, err = c.describe(uploading, id, job.Programs, resources)
 		return err
 	})
 	if len(inputs) > 0 {
 		uploads.Go(func() error {
-			upload, err := c.pack(uploading, wire.Owner{Job: id, Purpose: wire.ForInput}, inputs, job.Progress)
+			pack, err := c.pack(uploading, wire.Owner{Job: id, Purpose: wire.ForInput}, inputs, job.Progress)
 			if err != nil {
 				return err
 			}
-			payload.Upload, err = blob.Save(uploading, chunks{c}, control, upload)
+			input, err = blob.Save(uploading, chunks{c}, wire.Owner{Job: id, Purpose: wire.ForControl}, pack)
 			return err
 		})
 	}
 	if err := uploads.Wait(); err != nil {
 		return err
 	}
-	_, err := call(ctx, c, rpc.Submit, rpc.Submission{Job: id, Payload: payload, Blueprint: wire.SingleStage()})
+	described.Payload.Upload = input
+	_, err := call(ctx, c, rpc.Submit, described)
 	return err
+}
+
+// describe uploads a reserved job's programs and resources, and has a node ask the program for its blueprint.
+func (c *Client) describe(ctx context.Context, id wire.JobID, programs [][]byte, resources []resource) (rpc.Submission, error) {
+	control := wire.Owner{Job: id, Purpose: wire.ForControl}
+	s := rpc.Submission{Job: id, Payload: wire.Payload{Programs: make([]wire.Blob, len(programs))}}
+	uploads, uploading := errgroup.WithContext(ctx)
+	for i, program := range programs {
+		uploads.Go(func() (err error) {
+			s.Payload.Programs[i], err = blob.Write(uploading, reusing{chunks{c}}, control, bytes.NewReader(program))
+			return err
+		})
+	}
+	uploads.Go(func() (err error) {
+		s.Payload.Resources, err = c.sendResources(uploading, control, resources)
+		return err
+	})
+	s.Blueprint = wire.SingleStage()
+	err := uploads.Wait()
+	return s, err
 }
