@@ -8,6 +8,9 @@ import (
 // parked is the prefix of a run that has nothing more in the current partition. No key has it.
 const parked Prefix = math.MaxUint64
 
+// undecided is the prefix of every key under an [Order], so that each match is a tie.
+const undecided Prefix = PrefixSize + 1
+
 // Merger reads runs as one, key by key. A key's values come in the order of the runs.
 // What it returns stays valid, since it points into blocks that never change.
 type Merger struct {
@@ -18,6 +21,7 @@ type Merger struct {
 	width   Width
 	cursors []cursor
 	tree    []contender // a loser tree: the winner at 0, and the leaf of run i at len(tree)+i
+	heads   Table       // each run's key, or nil if bytes order them
 	more    bool        // the winner has the current key
 	err     error
 }
@@ -27,7 +31,7 @@ type contender struct {
 	run    int
 }
 
-// NewMerger starts to read runs. The caller closes them.
+// NewMerger starts to read runs whose keys are in the order of their bytes. The caller closes them.
 func NewMerger(width Width, runs []Run) *Merger {
 	m := &Merger{width: width, cursors: make([]cursor, len(runs)), tree: make([]contender, max(len(runs), 1))}
 	m.tree[0].prefix = parked
@@ -91,6 +95,9 @@ func (m *Merger) advance(run int) contender {
 	prefix, ok := c.parse(m.width)
 	if !ok {
 		m.err, prefix = errMalformed, parked
+	} else if m.heads != nil {
+		m.heads.Set(run, c.key)
+		prefix = undecided
 	}
 	return contender{prefix, run}
 }
@@ -98,6 +105,11 @@ func (m *Merger) advance(run int) contender {
 // winsTie reports whether a comes before b, which has the same prefix.
 func (m *Merger) winsTie(a, b contender) bool {
 	if !a.prefix.Whole() && a.prefix != parked {
+		if m.heads != nil {
+			if order := m.heads.Compare(a.run, b.run); order != 0 {
+				return order < 0
+			}
+		}
 		if order := strings.Compare(m.cursors[a.run].key, m.cursors[b.run].key); order != 0 {
 			return order < 0
 		}

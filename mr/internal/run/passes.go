@@ -10,12 +10,36 @@ type Merging struct {
 	Memory  int64    // for the blocks of one merge, though two runs are merged whatever they take
 	Combine Combiner // may be nil
 	Disk    *Disk
+	Order   Order // nil for that of the keys' bytes
+	// Blame, if not nil, turns what the order or a partitioner panicked with into an error, before the stack unwinds.
+	// It does not cover a merger that the caller reads itself.
+	Blame func(cause any) error
+}
+
+// Recover, when deferred, sets err to what [Merging.Blame] makes of a panic.
+func (g Merging) Recover(err *error) {
+	if g.Blame == nil {
+		return
+	}
+	if cause := recover(); cause != nil {
+		*err = g.Blame(cause)
+	}
+}
+
+// Open starts to read runs as one. The caller closes them.
+func (g Merging) Open(runs []Run) *Merger {
+	m := NewMerger(g.Width, runs)
+	if g.Order != nil && len(runs) > 1 {
+		m.heads = g.Order.NewTable(len(runs))
+	}
+	return m
 }
 
 // Merge writes runs to sink as one, in a single pass, and closes them.
-func (g Merging) Merge(runs []Run, sink Sink) error {
+func (g Merging) Merge(runs []Run, sink Sink) (err error) {
 	defer Close(runs)
-	m, w := NewMerger(g.Width, runs), NewWriter(g.Width, sink)
+	defer g.Recover(&err)
+	m, w := g.Open(runs), NewWriter(g.Width, sink)
 	for w.Err() == nil && m.NextKey() {
 		w.SetPartition(m.Partition)
 		if g.Combine == nil {

@@ -9,12 +9,15 @@ import (
 )
 
 // drain writes the buffer's records as a run. The buffer must be reset before it takes more.
-func (b *buffer) drain(p Partitioner, pulse func(), sink run.Sink) error {
+func (b *buffer) drain(p *Partitioner, pulse func(), sink run.Sink) error {
 	n := len(b.entries) - 1
 	space := b.region[len(b.entries)*entrySize : b.arena]
 	items := carve[item](space[:2*n*itemSize])
 	sorter := radixSort{buffer: b, items: items[:n], scratch: items[n:], pulse: pulse}
-	ends := sorter.sortInto(p)
+	ends, err := sorter.sortInto(p)
+	if err != nil {
+		return err
+	}
 	values := space[2*n*itemSize:]
 	if b.fold == nil && b.stride > 0 {
 		b.layOut(values, pulse)
@@ -36,26 +39,41 @@ func (b *buffer) drain(p Partitioner, pulse func(), sink run.Sink) error {
 }
 
 // sortInto orders all entries by partition and key, and returns where each partition ends.
-func (r *radixSort) sortInto(p Partitioner) []uint32 {
-	b, ends := r.buffer, make([]uint32, p.Count)
-	if !p.hashes() {
+func (r *radixSort) sortInto(p *Partitioner) ([]uint32, error) {
+	b, ends, sortRange := r.buffer, make([]uint32, p.Count), r.sort
+	if p.order != nil {
+		byOrder := newCompareSort(b, p.order, r.pulse)
+		sortRange = func(start, end int) {
+			r.sort(start, end)
+			byOrder.sort(r.items[start:end], r.scratch[start:end])
+		}
+	}
+	var l lender
+	if p.ranges() {
 		for i := range r.items {
 			r.items[i] = item{prefix: b.prefix(&b.entries[i+1], 0), id: uint32(i + 1)}
 		}
-		r.sort(0, len(r.items))
+		sortRange(0, len(r.items))
+		start := 0
 		for partition := range ends {
-			ends[partition] = uint32(sort.Search(len(r.items), func(i int) bool {
-				return p.Of(b.key(&b.entries[r.items[i].id])) > partition
-			}))
+			start += sort.Search(len(r.items)-start, func(i int) bool {
+				return partition < min(len(p.Cuts), p.Count-1) && !p.below(b.key(&b.entries[r.items[start+i].id]), partition, &l)
+			})
+			ends[partition] = uint32(start)
 		}
-		return ends
+		return ends, nil
 	}
 
 	for i := range r.scratch {
 		e := &b.entries[i+1]
-		partition := p.Of(b.key(e))
+		partition, err := p.of(b.key(e), &l)
+		if err != nil {
+			return nil, err
+		}
 		r.scratch[i] = item{b.prefix(e, 0), uint32(i + 1), uint32(partition)}
-		ends[partition]++
+		if ends[partition]++; i%batchSize == 0 {
+			r.pulse()
+		}
 	}
 	startsFromCounts(ends)
 	for _, it := range r.scratch {
@@ -64,10 +82,10 @@ func (r *radixSort) sortInto(p Partitioner) []uint32 {
 	}
 	start := 0
 	for _, end := range ends {
-		r.sort(start, int(end))
+		sortRange(start, int(end))
 		start = int(end)
 	}
-	return ends
+	return ends, nil
 }
 
 // layOut copies the log to values so that each entry's lie together, in the order of their arrival.

@@ -7,22 +7,43 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/internal/run"
+	"mrnode/mr/wire"
 )
 
-// Partitioner gives each key to one of Count partitions.
+// Partitioner gives each key to one of Count partitions: by Func or by Cuts if it has them, and otherwise by hash.
 type Partitioner struct {
 	Count int
-	// Cuts, if there are any, are the least key of each partition but the first. Otherwise keys are hashed.
+	// Func may keep the key. A result out of range is an error.
+	Func func(key string) int
+	// Cuts are the least key of each partition but the first, by the order of the sort.
 	Cuts [][]byte
+
+	order run.Order
 }
 
-func (p Partitioner) hashes() bool { return p.Count > 1 && len(p.Cuts) == 0 }
+// ranges reports whether partitions follow each other in the order of their keys.
+func (p *Partitioner) ranges() bool { return p.Func == nil && (p.Count <= 1 || len(p.Cuts) > 0) }
 
-// Of gives a key's partition. It is the same on every machine.
-func (p Partitioner) Of(key string) int {
-	if p.hashes() {
-		partition, _ := bits.Mul64(xxh3.HashString(key), uint64(p.Count))
-		return int(partition)
+// of gives a key's partition. It is the same on every machine.
+func (p *Partitioner) of(key string, l *lender) (int, error) {
+	switch {
+	case p.Func != nil:
+		partition := p.Func(l.lend(key))
+		if partition < 0 || partition >= p.Count {
+			return 0, wire.Errorf(wire.Invalid, "the partitioner chose partition %d of %d", partition, p.Count).
+				Fix("Make it return a number from 0 to %d.", p.Count-1)
+		}
+		return partition, nil
+	case p.ranges():
+		return sort.Search(len(p.Cuts), func(cut int) bool { return p.below(key, cut, l) }), nil
 	}
-	return sort.Search(len(p.Cuts), func(i int) bool { return key < run.View(p.Cuts[i]) })
+	partition, _ := bits.Mul64(xxh3.HashString(key), uint64(p.Count))
+	return int(partition), nil
+}
+
+func (p *Partitioner) below(key string, cut int, l *lender) bool {
+	if p.order != nil {
+		return p.order.Compare(l.lend(key), run.View(p.Cuts[cut])) < 0
+	}
+	return key < run.View(p.Cuts[cut])
 }

@@ -21,6 +21,10 @@ type Config struct {
 	Size        int64 // of the buffer
 	Partitioner Partitioner
 	Merging     run.Merging
+	// SpillThreshold is the percentage of the buffer that is filled before it spills. Zero means all.
+	SpillThreshold int
+	// CombineSpills is how many spills, the last buffer among them, it takes for their merge to combine again.
+	CombineSpills int
 	// Pulse is called often during any long work.
 	Pulse func()
 	// Fold, if not nil, joins the values of a key as they arrive. Their width must be fixed.
@@ -48,6 +52,10 @@ func New(c Config) (*Sorter, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.SpillThreshold > 0 && c.SpillThreshold < 100 {
+		region = region[:max(len(region)/100*c.SpillThreshold, minRegion)]
+	}
+	c.Partitioner.order = c.Merging.Order
 	return &Sorter{config: c, buffer: newBuffer(region, c.Merging.Width, c.Fold), staging: make([]byte, 0, stagingSize)}, nil
 }
 
@@ -164,13 +172,18 @@ func (s *Sorter) spill(write func(run.Sink) error) {
 }
 
 // writeAlone makes a run of a record that is too large for the buffer.
-func (s *Sorter) writeAlone(r *record, sink run.Sink) error {
+func (s *Sorter) writeAlone(r *record, sink run.Sink) (err error) {
+	defer s.config.Merging.Recover(&err)
 	key := r.key
 	if r.size <= headSize {
 		key = run.View(headBytes(r.lo, r.hi)[:r.size])
 	}
+	partition, err := s.config.Partitioner.of(key, &lender{})
+	if err != nil {
+		return err
+	}
 	w := run.NewWriter(s.buffer.width, sink)
-	w.SetPartition(s.config.Partitioner.Of(key))
+	w.SetPartition(partition)
 	w.Begin(key)
 	w.Add(r.word, r.text)
 	w.End()
@@ -182,14 +195,13 @@ func (s *Sorter) writeBuffer(sink run.Sink) error {
 	if s.config.Merging.Combine == nil || s.config.Fold != nil {
 		return s.drain(sink)
 	}
-	return s.config.Merging.Merge([]run.Run{s.bufferRun()}, sink)
+	return s.config.Merging.Merge([]run.Run{run.Pull(taskwire.BlockSize, s.drain)}, sink)
 }
 
-func (s *Sorter) drain(sink run.Sink) error {
-	return s.buffer.drain(s.config.Partitioner, s.config.Pulse, sink)
+func (s *Sorter) drain(sink run.Sink) (err error) {
+	defer s.config.Merging.Recover(&err)
+	return s.buffer.drain(&s.config.Partitioner, s.config.Pulse, sink)
 }
-
-func (s *Sorter) bufferRun() run.Run { return run.Pull(taskwire.BlockSize, s.drain) }
 
 func (s *Sorter) fail(err error) {
 	if s.err == nil {
@@ -211,11 +223,15 @@ func (s *Sorter) Finish(sink run.Sink) error {
 	if len(s.spills) == 0 {
 		return s.writeBuffer(sink)
 	}
-	runs, err := s.config.Merging.Narrow(append(s.spills, s.bufferRun()))
+	merging, last := s.config.Merging, s.drain
+	if len(s.spills)+1 < s.config.CombineSpills {
+		merging.Combine, last = nil, s.writeBuffer
+	}
+	runs, err := merging.Narrow(append(s.spills, run.Pull(taskwire.BlockSize, last)))
 	if s.spills = nil; err != nil {
 		return err
 	}
-	return s.config.Merging.Merge(runs, sink)
+	return merging.Merge(runs, sink)
 }
 
 // Close deletes any spills.
