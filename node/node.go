@@ -153,7 +153,7 @@ func (n *Node) assemble(embedded bool) error {
 	viewer.Server{Self: self, Peers: peers, Read: tasks.Read}.Register(mux)
 	(&api.Server{
 		Self: self, Cluster: n.identity.Cluster, Timing: n.timing, Peers: peers, Worker: n.worker,
-		Leading: n.leading.Load, Gossip: n.peers, Seats: n.log.Seats, Inspect: tasks.Check, Survey: tasks.Survey,
+		Leading: n.leading.Load, Gossip: n.peers, Seats: n.log.Seats, Inspect: tasks.Check, Survey: tasks.Survey, Describe: tasks.Describe,
 	}).Register(mux)
 	server := &http.Server{Handler: mux, ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelError)}
 	go server.Serve(n.cluster.Listener(trust.API)) //nolint:errcheck // it ends only when closed

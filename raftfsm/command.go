@@ -20,6 +20,7 @@ type Command struct {
 	Submit  *Submit       `msgpack:"submit,omitempty"`
 	Stop    *Stop         `msgpack:"stop,omitempty"`
 	Retry   *Run          `msgpack:"retry,omitempty"`
+	Set     *Set          `msgpack:"set,omitempty"`
 	Release *Run          `msgpack:"release,omitempty"`
 	Skip    *Skip         `msgpack:"skip,omitempty"`
 
@@ -59,6 +60,12 @@ type Run struct {
 type Stop struct {
 	Run   Run         `msgpack:"run"`
 	Error *wire.Error `msgpack:"error,omitempty"`
+}
+
+// Set changes a job's live settings.
+type Set struct {
+	Job     wire.JobID   `msgpack:"job"`
+	Changes []wire.Param `msgpack:"changes"`
 }
 
 // Lose strikes a holder off a map's output. With no holder left, the map runs again.
@@ -114,6 +121,8 @@ func (s *State) apply(c Command, now int64) Result {
 		s.stop(*c.Stop, now)
 	case c.Retry != nil:
 		result.Refusal = s.retry(*c.Retry)
+	case c.Set != nil:
+		result.Refusal = s.set(*c.Set)
 	case c.Release != nil:
 		s.release(*c.Release)
 	case c.Skip != nil:

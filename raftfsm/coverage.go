@@ -88,7 +88,7 @@ func (s *State) skip(c Skip, now int64) {
 	}
 	if !slices.ContainsFunc(job.Coverage, func(other wire.Coverage) bool { return other.Node != c.Node && !other.Skipped }) {
 		s.fail(job, wire.Errorf(wire.Unavailable, "%s is away, and no other node's files are left to read", c.Node).
-			Fix(`Bring it back, then run "mrnode retry %s".`, job.ID), now)
+			Fix(`Bring it back, then run "mrnode retry %s".`, job.Root), now)
 		return
 	}
 	job.Coverage[job.covered(c.Node)] = wire.Coverage{Node: c.Node, Skipped: true}
@@ -96,6 +96,7 @@ func (s *State) skip(c Skip, now int64) {
 		s.leaveOut(job, id)
 	}
 	s.jobChanged(job)
+	s.sealIfComplete(job, now)
 }
 
 // forgetListings keeps only the sums of what the list tasks found.

@@ -64,9 +64,13 @@ func (s *State) checkDatasetFree(name string) *wire.Error {
 
 // addDataset makes a job's output a dataset. The job has had the name reserved.
 func (s *State) addDataset(job *Job, contents wire.Contents, now int64) {
-	name := job.Spec.Output.Path
-	i, _ := s.findDataset(name)
-	s.Datasets = slices.Insert(s.Datasets, i, wire.Dataset{Name: name, ID: job.ID, Created: now, Contents: contents})
+	dataset := wire.Dataset{Name: job.Spec.Output.Path, ID: job.ID, Created: now, Contents: contents}
+	if !job.Last() {
+		s.passOn(job, dataset)
+		return
+	}
+	i, _ := s.findDataset(dataset.Name)
+	s.Datasets = slices.Insert(s.Datasets, i, dataset)
 }
 
 func (s *State) finishPut(c FinishPut, now int64) *wire.Error {

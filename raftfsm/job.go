@@ -11,6 +11,11 @@ import (
 type Job struct {
 	wire.Job `msgpack:",inline"`
 
+	Asked    uint64       `msgpack:"asked"`    // a hash of the spec as it was reserved, by which a repeat is known
+	Revision int          `msgpack:"revision"` // rises when its settings change
+	Earlier  []wire.JobID `msgpack:"earlier"`  // of a root: its other stages, in order
+	Extras   []wire.Part  `msgpack:"extras"`   // of a root, until it is sealed: those of its other stages
+
 	State   wire.JobState `msgpack:"state"`
 	Error   *wire.Error   `msgpack:"error"`   // why it failed
 	Retries int           `msgpack:"retries"` // how often the user has resumed it
@@ -31,10 +36,12 @@ type Job struct {
 	// Shelved is its place in the order in which jobs came to have no data on the nodes, or zero while it has some.
 	Shelved uint64 `msgpack:"shelved"`
 
-	Counters []wire.Counter       `msgpack:"counters"` // sums over the winners, in order of first use
-	Omitted  []wire.Omission      `msgpack:"omitted"`
-	Failures []wire.FailureStatus `msgpack:"failures"` // the latest few
-	Coverage []wire.Coverage      `msgpack:"coverage"` // by node name, and so by list task
+	Counters       []wire.Counter       `msgpack:"counters"` // sums over the winners, in order of first use
+	FailedAttempts int64                `msgpack:"failed_attempts"`
+	KilledAttempts int64                `msgpack:"killed_attempts"` // with those whose node died
+	Omitted        []wire.Omission      `msgpack:"omitted"`
+	Failures       []wire.FailureStatus `msgpack:"failures"` // the latest few
+	Coverage       []wire.Coverage      `msgpack:"coverage"` // by node name, and so by list task
 }
 
 // Step is a job's tasks of one kind.
@@ -127,7 +134,7 @@ func (j *Job) Step() (wire.TaskKind, bool) {
 	switch maps := &j.Steps[wire.MapTask]; {
 	case j.Released:
 		return wire.CleanupTask, j.Staged
-	case !j.Active():
+	case !j.Active() || j.Blocked():
 		return 0, false
 	case j.Sealed:
 		return wire.PublishTask, true
@@ -158,12 +165,4 @@ func (j *Job) Needs(id wire.TaskID) bool {
 // Accepts reports whether the attempt's outcome would count if it came now.
 func (j *Job) Accepts(a wire.Attempt) bool {
 	return j.Needs(a.Task) && a.Retry == j.Retries && (a.Task.Kind != wire.ReduceTask || a.Epoch == j.Epoch)
-}
-
-// Manifest lists a sealed job's output.
-func (j *Job) Manifest(cluster string) wire.Manifest {
-	return wire.Manifest{
-		Version: wire.ManifestVersion, Cluster: cluster, Job: j.ID, Name: j.Spec.Name,
-		Parts: append([]wire.Part{}, j.Parts...), Omitted: j.Omitted, Nodes: slices.Clone(j.Coverage),
-	}
 }

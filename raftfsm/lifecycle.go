@@ -1,8 +1,9 @@
 package raftfsm
 
 import (
-	"bytes"
 	"slices"
+
+	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/wire"
 )
@@ -10,7 +11,7 @@ import (
 // reserve gives a job its ID and its output, or finds the job that already has its key.
 func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) {
 	if job := s.JobByKey(spec.Key); job != nil {
-		if !bytes.Equal(wire.Marshal(job.Spec), wire.Marshal(spec)) {
+		if job.Asked != fingerprint(spec) {
 			return 0, wire.Errorf(wire.Conflict, "job %s has the key %q, but another program name, input, output or setting", job.ID, spec.Key).
 				Fix("Give a different job a different --key.")
 		}
@@ -24,10 +25,16 @@ func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) 
 		return 0, refusal
 	}
 	s.LastJob++
-	job := &Job{Job: wire.Job{ID: s.LastJob, Root: s.LastJob, Spec: spec, Datasets: datasets}, State: wire.JobUploading, Began: now, Coverage: s.cover(spec)}
+	job := &Job{Job: wire.Job{ID: s.LastJob, Root: s.LastJob, Spec: spec, Datasets: datasets}, Asked: fingerprint(spec), State: wire.JobUploading, Began: now, Coverage: s.cover(spec)}
 	s.Jobs = append(s.Jobs, job)
 	s.jobChanged(job)
 	return job.ID, nil
+}
+
+// fingerprint leaves out what may differ when the same job is submitted again by a colleague, or to a changed fleet.
+func fingerprint(spec wire.JobSpec) uint64 {
+	spec.User, spec.Platforms = "", nil
+	return xxh3.Hash(wire.Marshal(spec))
 }
 
 // checkOutputFree refuses an output that is, holds or lies in that of a job that has not ended.
@@ -72,11 +79,11 @@ func (s *State) submit(c Submit, now int64) *wire.Error {
 	if job.State != wire.JobUploading || job.isPut() {
 		return nil
 	}
+	if refusal := c.Blueprint.Check(&job.Spec); refusal != nil {
+		return refusal
+	}
 	job.Payload, job.State, job.Began = c.Payload, wire.JobQueued, now
-	job.Stage = c.Blueprint.Stages[0]
-	job.Staged = !job.Spec.Output.Scheme.InChunks()
-	job.Steps[wire.ListTask], job.Steps[wire.PlanTask] = newStep(len(job.Coverage)), newStep(1)
-	s.jobChanged(job)
+	s.addStages(job, c.Blueprint.Stages)
 	return nil
 }
 
@@ -100,13 +107,32 @@ func (s *State) stop(c Stop, now int64) {
 	case c.Error != nil:
 		s.fail(job, c.Error, now)
 	default:
-		s.end(job, wire.JobKilled, now)
+		s.killRest(job, now)
 	}
 }
 
+// fail ends a job, and with it the whole of its pipeline.
 func (s *State) fail(job *Job, cause *wire.Error, now int64) {
+	root := s.Job(job.Root)
 	job.Error = cause
-	s.end(job, wire.JobFailed, now)
+	if len(root.Earlier) > 0 {
+		root.Error = wire.Errorf(cause.Code, "in %s: %s", job.Stage.Title(), cause.Message).Fix("%s", cause.Remedy)
+	}
+	for _, stage := range s.Pipeline(job) {
+		if stage == job || stage == root {
+			s.end(stage, wire.JobFailed, now)
+		} else if stage.Active() {
+			s.end(stage, wire.JobKilled, now)
+		}
+	}
+}
+
+func (s *State) killRest(job *Job, now int64) {
+	for _, stage := range s.Pipeline(job) {
+		if stage.Active() {
+			s.end(stage, wire.JobKilled, now)
+		}
+	}
 }
 
 func (s *State) end(job *Job, state wire.JobState, now int64) {
@@ -120,11 +146,11 @@ func (s *State) end(job *Job, state wire.JobState, now int64) {
 	s.jobChanged(job)
 }
 
-// retry resumes a job with its finished tasks, and a clean slate for the others.
+// retry resumes a root's pipeline with its finished tasks, and a clean slate for the others.
 func (s *State) retry(run Run) *wire.Error {
 	job := s.current(run)
 	switch {
-	case job == nil || !job.State.Ended():
+	case job == nil || !job.Last() || !job.State.Ended():
 		return nil
 	case job.State == wire.JobSucceeded:
 		return wire.Errorf(wire.Conflict, "job %s has succeeded", job.ID).Fix("To run it again, submit it with another --output.")
@@ -135,6 +161,15 @@ func (s *State) retry(run Run) *wire.Error {
 	if refusal := s.checkOutputFree(job.Spec.Output); refusal != nil {
 		return refusal
 	}
+	for _, stage := range s.Pipeline(job) {
+		if stage.State != wire.JobSucceeded {
+			s.resume(stage)
+		}
+	}
+	return nil
+}
+
+func (s *State) resume(job *Job) {
 	job.Retries++
 	job.State, job.Error, job.Ended = wire.JobQueued, nil, 0
 	for kind := range job.Steps {
@@ -143,22 +178,52 @@ func (s *State) retry(run Run) *wire.Error {
 		}
 	}
 	s.jobChanged(job)
+}
+
+// set changes live settings in every stage of a pipeline that may yet run.
+func (s *State) set(c Set) *wire.Error {
+	job := s.Job(c.Job)
+	if job == nil || job.State == wire.JobUploading {
+		return UnknownJob(c.Job)
+	}
+	root := s.Job(job.Root)
+	if root.Released {
+		return wire.Errorf(wire.Conflict, "job %s has ended for good, so its settings no longer matter", root.ID)
+	}
+	settings := root.Spec.Settings
+	for _, change := range c.Changes {
+		if err := settings.Change(change.Name, change.Value); err != nil {
+			return wire.AsError(err)
+		}
+	}
+	for _, stage := range s.Pipeline(root) {
+		if !stage.Released && stage.Spec.Settings != settings {
+			stage.Spec.Settings = settings
+			stage.Revision++
+			s.jobChanged(stage)
+		}
+	}
 	return nil
 }
 
-// release gives up whatever is kept of an ended job: its work, or its uncollected output.
+// release gives up whatever is kept of an ended pipeline: its work, or its uncollected output.
 func (s *State) release(run Run) {
-	if job := s.current(run); job != nil && job.State.Ended() {
-		job.Uncollected = false
-		s.forgetWork(job)
-		s.jobChanged(job)
+	job := s.current(run)
+	if job == nil || !s.Job(job.Root).State.Ended() {
+		return
+	}
+	for _, stage := range s.Pipeline(job) {
+		stage.Uncollected = false
+		s.forgetWork(stage)
+		s.jobChanged(stage)
 	}
 }
 
 // forgetWork shrinks an ended job to what its status shows.
 func (s *State) forgetWork(job *Job) {
 	if !job.Released {
-		job.Released, job.Payload, job.Plan, job.Datasets = true, wire.Payload{}, nil, nil
+		job.Released, job.Payload, job.Plan, job.Datasets, job.Extras = true, wire.Payload{}, nil, nil, nil
+		job.Spec.Script = nil
 		job.forgetListings()
 		for kind := range job.Steps {
 			job.Steps[kind].Tasks = nil

@@ -6,6 +6,19 @@ import (
 	"mrnode/mr/wire"
 )
 
+// keepMapOutput takes the success of a map whose output reduces will fetch. A rerun that made the same adds only holders.
+func (s *State) keepMapOutput(job *Job, task *Task, o wire.Outcome) {
+	task.Holders = []wire.NodeID{o.Node}
+	if o.Mirror != "" {
+		task.Holders = append(task.Holders, o.Mirror)
+	}
+	if task.Digest != o.Digest {
+		s.changeVersion(job, task, o.Digest)
+		task.Parts = o.Parts
+		job.count(task, o.Counters)
+	}
+}
+
 // changeVersion gives a map another digest. If it had one, reduces may have read that, so all of them are void.
 func (s *State) changeVersion(job *Job, task *Task, digest wire.Digest) {
 	had := task.Digest
@@ -56,7 +69,7 @@ func (s *State) lose(c Lose, now int64) {
 		reporter, holder := s.NameOf(c.Reporter), s.NameOf(holder)
 		s.fail(job, wire.Errorf(wire.Unavailable, "the output of task %s was lost %d times; last, %s could not get it from %s: %s",
 			id, losses, reporter, holder, c.Failure.Cause).
-			Fix(`Check %s's disk and the network from %s to it, then run "mrnode retry %s".`, holder, reporter, job.ID), now)
+			Fix(`Check %s's disk and the network from %s to it, then run "mrnode retry %s".`, holder, reporter, job.Root), now)
 	}
 }
 

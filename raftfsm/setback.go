@@ -30,9 +30,12 @@ func (s *State) setBack(job *Job, task *Task, o wire.Outcome, now int64) {
 	if o.Failure != nil {
 		failure = *o.Failure
 	}
-	if o.Ending != wire.Interrupted {
+	if o.Ending == wire.Interrupted || o.Ending == wire.Killed {
+		job.KilledAttempts++
+	} else {
+		job.FailedAttempts++
 		job.Failures = with(job.Failures[max(0, len(job.Failures)+1-recentFailures):],
-			wire.FailureStatus{Task: id, Attempt: o.Attempt.ID, Node: s.NameOf(o.Node), Failure: failure})
+			wire.FailureStatus{Job: job.ID, Task: id, Attempt: o.Attempt.ID, Node: s.NameOf(o.Node), Failure: failure})
 	}
 
 	cause := s.verdict(job, task, o, failure)
@@ -88,7 +91,7 @@ func (s *State) KillsNodes(job *Job, id wire.TaskID) *wire.Error {
 	}
 	return wire.Errorf(wire.Invalid, "task %s may be killing its nodes: %d died while running it (%s)",
 		id, len(names), strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")).
-		Fix(`Check whether it exhausts their memory. If the deaths had another cause, run "mrnode retry %s".`, job.ID)
+		Fix(`Check whether it exhausts their memory. If the deaths had another cause, run "mrnode retry %s".`, job.Root)
 }
 
 // tolerates reports whether the user has consented to giving up one more task of that kind.
@@ -108,16 +111,14 @@ func (s *State) giveUp(job *Job, id wire.TaskID, failure wire.Failure, now int64
 	job.Steps[id.Kind].GivenUp++
 	job.Omitted = with(job.Omitted, wire.Omission{Task: id.String(), Input: failure.Input, Cause: failure.Message})
 	s.leaveOut(job, id)
-	if id.Kind == wire.ReduceTask {
-		s.sealIfComplete(job, now)
-	}
+	s.sealIfComplete(job, now)
 }
 
 // leaveOut makes a task done, with no output and no counters.
 func (s *State) leaveOut(job *Job, id wire.TaskID) {
 	task := job.Task(id)
 	job.Steps[id.Kind].setDone(task, true)
-	task.GivenUp, task.Holders = true, nil
+	task.GivenUp, task.Holders, task.Parts = true, nil, nil
 	job.uncount(task)
 	s.changeVersion(job, task, 0)
 	s.taskChanged(job, id)

@@ -103,11 +103,13 @@ func (s *State) Clone() *State {
 // shelve makes a job history once it has no data on the nodes, and forgets the one that has been so for longest.
 // Going by ID would forget a long job the moment that it ended, before its client had heard how.
 func (s *State) shelve(job *Job) {
-	if job.HoldsWork() || job.Uncollected || job.Shelved > 0 {
+	if !job.Last() || job.HoldsWork() || job.Uncollected || job.Shelved > 0 {
 		return
 	}
 	s.Shelved++
-	job.Shelved = s.Shelved
+	for _, stage := range s.Pipeline(job) {
+		stage.Shelved = s.Shelved
+	}
 	s.Jobs = slices.DeleteFunc(s.Jobs, func(old *Job) bool { return old.Shelved > 0 && old.Shelved+wire.History <= s.Shelved })
 }
 

@@ -14,7 +14,7 @@ func finishJob(id wire.JobID) []Command {
 		attempt := wire.Attempt{ID: wire.AttemptID{Seq: 1}, Job: id, Task: wire.TaskID{Kind: kind}}
 		return Command{Outcome: &wire.Outcome{Attempt: attempt, Plan: &wire.Plan{Reducers: 1}, Parts: []wire.Part{{}}}}
 	}
-	return []Command{{Reserve: &wire.JobSpec{Key: strconv.Itoa(int(id))}}, {Submit: &Submit{Job: id, Blueprint: wire.SingleStage()}}, done(wire.PlanTask), done(wire.ReduceTask)}
+	return []Command{{Reserve: &wire.JobSpec{Key: strconv.Itoa(int(id)), Inputs: []wire.Location{{}}}}, {Submit: &Submit{Job: id, Blueprint: wire.SingleStage()}}, done(wire.PlanTask), done(wire.ReduceTask)}
 }
 
 func TestHistoryIsBoundedButKeepsUncollectedOutput(t *testing.T) {

@@ -2,6 +2,7 @@ package raftfsm
 
 import (
 	"bytes"
+	"cmp"
 	"flag"
 	"fmt"
 	"os"
@@ -72,7 +73,11 @@ func tell(t *testing.T, story string) string {
 			fmt.Fprintf(&told, "  refused: %s\n", refusal.Message)
 		} else {
 			job := state.Job(max(results[0].Job, wire.JobID(max(1, options(words).number("job")))))
-			fmt.Fprintf(&told, "  %s%s\n", show(job), showDatasets(state))
+			shown := show(job)
+			if job != nil && len(state.Pipeline(job)) > 1 {
+				shown = showPipeline(state, job)
+			}
+			fmt.Fprintf(&told, "  %s%s\n", shown, showDatasets(state))
 		}
 	}
 	return told.String()
@@ -116,6 +121,9 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 		if scheme, path, found := strings.Cut(o.text("input"), ":"); found {
 			spec.Inputs = []wire.Location{{Scheme: map[string]wire.Scheme{"each": wire.Each, "mr": wire.Stored}[scheme], Path: path}}
 		}
+		if spec.Inputs == nil && o.text("dataset") == "" {
+			spec.Inputs = []wire.Location{{Path: "in"}}
+		}
 		if name, value, found := strings.Cut(o.text("set"), ":"); found {
 			if err := spec.Settings.Set(name, value); err != nil {
 				t.Fatal(err)
@@ -131,7 +139,10 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 	case "rm":
 		return Command{RemoveDataset: &run.Job}
 	case "submit":
-		return Command{Submit: &Submit{Job: run.Job, Blueprint: wire.SingleStage()}}
+		return Command{Submit: &Submit{Job: run.Job, Blueprint: blueprint(o.text("stages"))}}
+	case "set":
+		name, value, _ := strings.Cut(o.text("to"), ":")
+		return Command{Set: &Set{Job: run.Job, Changes: []wire.Param{{Name: name, Value: value}}}}
 	case "abandon":
 		return Command{Abandon: &run.Job}
 	case "kill":
@@ -164,7 +175,29 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 	if n := o.number("count"); n != 0 {
 		outcome.Counters = []wire.Counter{{Name: "n", Value: int64(n)}}
 	}
+	if n := o.number("skipped"); n != 0 {
+		outcome.Counters = []wire.Counter{{Group: wire.BuiltinCounters, Name: wire.SkippedRecords, Value: int64(n)}}
+	}
+	for name := range strings.FieldsFuncSeq(o.text("extras"), func(r rune) bool { return r == ',' }) {
+		outcome.Parts = append(outcome.Parts, wire.Part{Name: name})
+	}
+	if task.Kind == wire.MapTask && output.Digest != 0 {
+		outcome.Parts = outcome.Parts[1:]
+	}
+	outcome.Rivals = o.number("rivals")
 	return Command{Outcome: &outcome}
+}
+
+// blueprint reads stages between commas, each with a letter for each source: i for the input, or an earlier stage's digit.
+func blueprint(text string) (b wire.Blueprint) {
+	for i, sources := range strings.Split(cmp.Or(text, "i"), ",") {
+		stage := wire.Stage{Index: i}
+		for _, source := range sources {
+			stage.Sources = append(stage.Sources, wire.Source{Earlier: source != 'i', Stage: max(0, strings.IndexRune("0123456789", source))})
+		}
+		b.Stages = append(b.Stages, stage)
+	}
+	return b
 }
 
 func show(job *Job) string {
@@ -196,10 +229,23 @@ func show(job *Job) string {
 		add(covered.Skipped, "without %s", covered.Node)
 		add(job.NeedsNode(covered.Node), "needs %s", covered.Node)
 	}
+	for _, part := range job.Parts {
+		add(part.IsExtra(), "with %s", part.Name)
+	}
+	add(job.Revision > 0, "revision %d", job.Revision)
+	add(job.KilledAttempts > 0, "%d killed", job.KilledAttempts)
 	add(job.Uncollected, "uncollected")
 	add(!job.HoldsWork(), "holds no work")
 	add(job.Error != nil, "%v", job.Error)
 	return strings.Join(words, "; ")
+}
+
+func showPipeline(state *State, job *Job) string {
+	var stages []string
+	for _, stage := range state.Pipeline(job) {
+		stages = append(stages, show(stage))
+	}
+	return strings.Join(stages, " | ")
 }
 
 func showDatasets(state *State) string {

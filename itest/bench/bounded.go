@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"time"
 
@@ -18,14 +17,13 @@ const (
 	memoryPoll    = 20 * time.Millisecond
 )
 
+func init() { suites["bounded"] = (*bench).measureBounded }
+
 // measureBounded prints how a sort's time and memory grow with its input, on the embedded node with little memory.
 func (b *bench) measureBounded(ctx context.Context) error {
-	if b.bounded == 0 {
-		return nil
-	}
 	rows := [][]string{{"input", "time", "peak memory"}}
 	var base float64
-	for _, megabytes := range slices.Compact([]int{b.megabytes, b.bounded}) {
+	for _, megabytes := range []int{b.megabytes, 10 * b.megabytes} {
 		input, err := b.peers(ctx, "input", "sort", strconv.Itoa(megabytes))
 		if err != nil {
 			return err

@@ -12,10 +12,12 @@ import (
 	"time"
 )
 
+func init() { suites["datasets"] = (*bench).measureDatasets }
+
 // measureDatasets prints what it costs to put a text in the cluster, and to count its words there.
 func (b *bench) measureDatasets(ctx context.Context) error {
-	if !b.datasets {
-		return nil
+	if err := b.needCluster(ctx); err != nil {
+		return err
 	}
 	text, err := b.peers(ctx, "input", "wordcount", strconv.Itoa(b.megabytes))
 	if err != nil {

@@ -13,22 +13,22 @@ import (
 
 const smallFileSize = 2000
 
+func init() { suites["files"] = (*bench).measureManyFiles }
+
 // measureManyFiles prints what it costs a word count that its input is in many small files and not in one.
 func (b *bench) measureManyFiles(ctx context.Context) error {
-	if b.files == 0 {
-		return nil
-	}
-	text, err := b.peers(ctx, "input", "wordcount", strconv.Itoa(b.files*smallFileSize/1e6+1))
+	count := 100 * b.megabytes
+	text, err := b.peers(ctx, "input", "wordcount", strconv.Itoa(count*smallFileSize/1e6+1))
 	if err != nil {
 		return err
 	}
 	dir := filepath.Join(b.data, "files")
 	defer os.RemoveAll(dir)
 	inputs, output := []string{filepath.Join(dir, "one.txt"), filepath.Join(dir, "many")}, filepath.Join(dir, "out")
-	if err := scatter(text, inputs[0], inputs[1], b.files); err != nil {
+	if err := scatter(text, inputs[0], inputs[1], count); err != nil {
 		return err
 	}
-	rows := [][]string{{"system", "one file", fmt.Sprintf("%d files", b.files)}}
+	rows := [][]string{{"system", "one file", fmt.Sprintf("%d files", count)}}
 	var want digest
 	for _, system := range slices.DeleteFunc(slices.Clone(b.systems), isPeer) {
 		var times [2][]float64

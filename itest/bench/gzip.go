@@ -15,11 +15,10 @@ import (
 
 const gzipFilesPerCore = 8
 
+func init() { suites["gzip"] = (*bench).measureGzip }
+
 // measureGzip prints what a word count of gzip files takes, against zcat of them and a count of the plain text.
 func (b *bench) measureGzip(ctx context.Context) error {
-	if !b.gzip {
-		return nil
-	}
 	text, err := b.peers(ctx, "input", "wordcount", strconv.Itoa(b.megabytes))
 	if err != nil {
 		return err

@@ -10,6 +10,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"maps"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -23,14 +24,14 @@ import (
 
 const clusterSize = 3
 
+// suites are the measurements that -suites adds, by name. Each file enters its own, and sizes its input by -mb.
+var suites = map[string]func(*bench, context.Context) error{}
+
 type options struct {
 	megabytes, runs int
-	files           int
 	jobs, systems   []string
 	small           bool
-	datasets        bool
-	gzip            bool
-	bounded         int
+	suites          []string
 	script          string
 	runFlags        []string
 	nodeFlags       []string
@@ -44,15 +45,12 @@ func main() {
 	listFlag(&o.jobs, "jobs", append(slices.Clone(o.jobs), "csvsum", "jsonsum"))
 	listFlag(&o.systems, "systems", append(slices.Clone(o.systems), "spark", "coreutils"))
 	flag.BoolVar(&o.small, "small", true, "also measure a 1 KB job and an idle node")
-	flag.IntVar(&o.files, "files", 0, "also count the words of this many files of 2 KB, such as 100000, against those of one")
-	flag.BoolVar(&o.datasets, "datasets", false, "also measure put, and a word count from mr: against shared:, on the cluster")
-	flag.BoolVar(&o.gzip, "gzip", false, "also count the words of gzip files, against zcat of them plus the plain job")
-	flag.IntVar(&o.bounded, "bounded", 0, "also sort this many `MB`, such as 10000, and -mb, with --memory 256MiB")
+	listFlag(&o.suites, "suites", slices.Sorted(maps.Keys(suites)))
 	flag.StringVar(&o.script, "script", "itest/bench/peers", "the script that installs and runs the peers")
 	runFlags := flag.String("run-flags", "", `more flags for "mrnode run" on the large jobs`)
 	nodeFlags := flag.String("node-flags", "", "more flags for the cluster's nodes")
 	flag.Parse()
-	if flag.NArg() > 0 || o.megabytes < 1 || o.runs < 1 || o.files < 0 || len(o.systems) == 0 {
+	if flag.NArg() > 0 || o.megabytes < 1 || o.runs < 1 || len(o.systems) == 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -83,9 +81,10 @@ func listFlag(list *[]string, name string, choices []string) {
 // bench is what the measurements share.
 type bench struct {
 	options
-	binaries fleet.Binaries
-	data     string // outputs and the small input; open to the cluster
-	fleet    *fleet.Fleet
+	binaries  fleet.Binaries
+	data      string // outputs and the small input; open to the cluster
+	fleet     *fleet.Fleet
+	clustered bool
 }
 
 func run(ctx context.Context, o options) error {
@@ -112,8 +111,8 @@ func run(ctx context.Context, o options) error {
 	}
 	b.fleet = fleet.New(b.binaries, dir, flags...)
 	defer b.fleet.Close()
-	if slices.Contains(o.systems, cluster) || o.datasets {
-		if err := b.fleet.Grow(ctx, clusterSize); err != nil {
+	if slices.Contains(o.systems, cluster) {
+		if err := b.needCluster(ctx); err != nil {
 			return err
 		}
 	}
@@ -124,19 +123,21 @@ func run(ctx context.Context, o options) error {
 			return err
 		}
 	}
-	if err := b.measureManyFiles(ctx); err != nil {
-		return err
-	}
-	if err := b.measureGzip(ctx); err != nil {
-		return err
-	}
-	if err := b.measureDatasets(ctx); err != nil {
-		return err
-	}
-	if err := b.measureBounded(ctx); err != nil {
-		return err
+	for _, name := range o.suites {
+		if err := suites[name](&b, ctx); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
 	}
 	return b.measureLarge(ctx, inputs)
+}
+
+// needCluster starts the nodes, unless they are running.
+func (b *bench) needCluster(ctx context.Context) error {
+	if b.clustered {
+		return nil
+	}
+	b.clustered = true
+	return b.fleet.Grow(ctx, clusterSize)
 }
 
 // printTable prints Markdown, with every column but the first aligned right.

@@ -14,7 +14,7 @@ func (w *world) checkSuccess(job *raftfsm.Job) {
 	}
 	if job.Spec.Output.Scheme == wire.Client {
 		w.require(job.Uncollected, Durable, "job %s has succeeded, but its output is not kept", job.ID)
-		w.checkOutput(job, job.Manifest(cluster))
+		w.checkOutput(job, w.raft.state.Manifest(job, cluster))
 		return
 	}
 	there := w.ledger.published[job.Spec.Output.Path]

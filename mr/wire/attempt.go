@@ -51,6 +51,9 @@ type Outcome struct {
 	Elapsed    time.Duration `msgpack:"elapsed,omitempty"`
 	InputBytes int64         `msgpack:"input_bytes,omitempty"`
 
+	// Rivals is how many other attempts at the task a success puts an end to. The leader sets it.
+	Rivals int `msgpack:"rivals,omitempty"`
+
 	Listing  *Listing  `msgpack:"listing,omitempty"`  // from a list task that succeeded
 	Mirror   NodeID    `msgpack:"mirror,omitempty"`   // from a map that succeeded: which of [Assignment.Mirrors] has its output
 	Contents *Contents `msgpack:"contents,omitempty"` // from a publish task that made a dataset

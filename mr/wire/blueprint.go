@@ -8,8 +8,9 @@ import (
 
 // Blueprint is what a job's program says of itself before the job starts.
 type Blueprint struct {
-	Stages []Stage  `msgpack:"stages"` // each after those that it reads; the last writes the job's output
-	Params []string `msgpack:"params"` // the names that it takes from "--set"
+	Stages []Stage  `msgpack:"stages"`           // each after those that it reads; the last writes the job's output
+	Params []string `msgpack:"params"`           // the names that it takes from "--set"
+	Misuse *Error   `msgpack:"misuse,omitempty"` // why it refuses the value of one, or lacks it
 }
 
 // Stage is one map and reduce step.
@@ -49,7 +50,7 @@ func (s Stage) Title() string {
 
 // StageOutput is where a stage that is not the last leaves its pairs. No user's dataset can have such a name.
 func StageOutput(index int) Location {
-	return Location{Scheme: Stored, Path: fmt.Sprintf("#%d", index)}
+	return Location{Scheme: Stored, Path: fmt.Sprintf("/stage-%d", index)}
 }
 
 // Check reports why a program of this shape cannot run a job.
@@ -60,9 +61,12 @@ func (b Blueprint) Check(spec *JobSpec) *Error {
 	if err := b.checkParams(spec.Params); err != nil {
 		return err
 	}
+	if b.Misuse != nil {
+		return Errorf(Misused, "%s", b.Misuse.Message).Fix("%s", b.Misuse.Remedy)
+	}
 	for _, stage := range b.Stages {
 		if len(stage.Sides) > 0 && spec.Output == (Location{}) {
-			return Errorf(Invalid, "the program has the side output %q, which cannot go to standard output", stage.Sides[0]).Fix("Name a directory with -o.")
+			return Errorf(Misused, "the program has the side output %q, which cannot go to standard output", stage.Sides[0]).Fix("Name a directory with -o.")
 		}
 	}
 	return b.checkInputs(spec.Inputs)
@@ -114,12 +118,12 @@ func (b Blueprint) checkInputs(inputs []Location) *Error {
 	remedy := "It takes " + strings.Join(usage, " ") + "."
 	for _, input := range inputs {
 		if !slices.Contains(wanted, input.Name) {
-			return Errorf(Invalid, "the program does not read -i %s", input.Spelling()).Fix("%s", remedy)
+			return Errorf(Misused, "the program does not read -i %s", input.Spelling()).Fix("%s", remedy)
 		}
 	}
 	for i, name := range wanted {
 		if !slices.ContainsFunc(inputs, func(l Location) bool { return l.Name == name }) {
-			return Errorf(Invalid, "the program needs %s", usage[i]).Fix("%s", remedy)
+			return Errorf(Misused, "the program needs %s", usage[i]).Fix("%s", remedy)
 		}
 	}
 	return nil

@@ -17,6 +17,7 @@ const (
 	Denied                  // the token or an --allow list forbids it
 	Unavailable             // may work later or on another node: no leader, no majority, a peer that is away
 	DiskFault               // this node's disk is full or failing, which is no fault of the job
+	Misused                 // what the user typed is wrong: a name, a value or a flag
 )
 
 // Error is a failure worded for the user: what went wrong, and what to do about it.

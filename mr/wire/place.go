@@ -30,6 +30,13 @@ type Coverage struct {
 	Skipped bool `msgpack:"skipped" json:"skipped,omitempty"`
 }
 
+// Plus adds what another stage has read on the same node.
+func (c Coverage) Plus(other Coverage) Coverage {
+	c.Files, c.Bytes, c.Unfinished = c.Files+other.Files, c.Bytes+other.Bytes, c.Unfinished+other.Unfinished
+	c.Listed, c.Skipped = c.Listed || other.Listed, c.Skipped || other.Skipped
+	return c
+}
+
 // Place says where the input of a range of maps lies. The range ends where the next place begins.
 // With neither a node nor an owner, they may run anywhere.
 type Place struct {

@@ -156,7 +156,7 @@ func (s *Settings) Set(name, value string) error {
 		return unknownSetting(name, nil)
 	}
 	if err := setting.parse(s, value); err != nil {
-		return Errorf(Invalid, "%s cannot be %q", name, value).Fix("Give %v.", err)
+		return Errorf(Misused, "%s cannot be %q", name, value).Fix("Give %v.", err)
 	}
 	return nil
 }
@@ -164,7 +164,7 @@ func (s *Settings) Set(name, value string) error {
 // Change is [Settings.Set] for a job that has been submitted.
 func (s *Settings) Change(name, value string) error {
 	if setting, found := FindSetting(name); found && !setting.Live {
-		return Errorf(Invalid, "%s cannot change once a job is submitted", name).Fix("Submit the job again with --set %s=VALUE.", name)
+		return Errorf(Misused, "%s cannot change once a job is submitted", name).Fix("Submit the job again with --set %s=VALUE.", name)
 	}
 	return s.Set(name, value)
 }
@@ -190,7 +190,7 @@ func unknownSetting(name string, params []string) *Error {
 	for _, setting := range AllSettings {
 		names = append(names, setting.Name)
 	}
-	return Errorf(Invalid, "there is no setting or parameter %.100q", name).Fix(`Did you mean %s? "mrnode run --help" lists the settings.`, Nearest(name, names))
+	return Errorf(Misused, "there is no setting or parameter %.100q", name).Fix(`Did you mean %s? "mrnode run --help" lists the settings.`, Nearest(name, names))
 }
 
 // Nearest gives the name that a misspelt one is most like. There must be some.

@@ -110,17 +110,18 @@ const (
 
 // NodeStatus is a node as users see it.
 type NodeStatus struct {
-	ID      NodeID    `msgpack:"id"`
-	Name    string    `msgpack:"name"`
-	Addr    string    `msgpack:"addr"`
-	State   NodeState `msgpack:"state"`
-	Role    Role      `msgpack:"role"`
-	Labels  []Label   `msgpack:"labels"`
-	Slots   int       `msgpack:"slots"`
-	Running int       `msgpack:"running"`
-	Memory  int64     `msgpack:"memory"`
-	Drained bool      `msgpack:"drained"` // it holds nothing that the cluster needs, and can be stopped
-	Notes   []string  `msgpack:"notes"`   // why it takes no work, a wrong clock, and the like
+	ID       NodeID    `msgpack:"id"`
+	Name     string    `msgpack:"name"`
+	Addr     string    `msgpack:"addr"`
+	State    NodeState `msgpack:"state"`
+	Role     Role      `msgpack:"role"`
+	Platform string    `msgpack:"platform"`
+	Labels   []Label   `msgpack:"labels"`
+	Slots    int       `msgpack:"slots"`
+	Running  int       `msgpack:"running"`
+	Memory   int64     `msgpack:"memory"`
+	Drained  bool      `msgpack:"drained"` // it holds nothing that the cluster needs, and can be stopped
+	Notes    []string  `msgpack:"notes"`   // why it takes no work, a wrong clock, and the like
 }
 
 // ClusterStatus is the nodes and what their loss would mean.

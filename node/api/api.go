@@ -21,11 +21,12 @@ type Server struct {
 	Peers   *rpc.Client
 	Worker  *worker.Worker
 
-	Leading func() *coordinator.Coordinator // nil unless this node leads
-	Gossip  func() []coordinator.Peer
-	Seats   func() (voters, standbys []wire.NodeID)                                            // by this node's own log
-	Inspect func(wire.JobSpec) error                                                           // checks a job's locations from here
-	Survey  func(ctx context.Context, spec wire.JobSpec, inputs []int) ([]wire.Finding, error) // lists them from here
+	Leading  func() *coordinator.Coordinator // nil unless this node leads
+	Gossip   func() []coordinator.Peer
+	Seats    func() (voters, standbys []wire.NodeID)                                            // by this node's own log
+	Inspect  func(wire.JobSpec) error                                                           // checks a job's locations from here
+	Survey   func(ctx context.Context, spec wire.JobSpec, inputs []int) ([]wire.Finding, error) // lists them from here
+	Describe func(context.Context, wire.Job) (wire.Blueprint, error)                            // asks its program here
 }
 
 // inspect is the leader's call to a node that can reach a job's locations.
@@ -37,12 +38,14 @@ func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.Survey, s.survey)
 	route(s, mux, rpc.Renew, renew)
 	route(s, mux, rpc.Abandon, abandon)
+	route(s, mux, rpc.Describe, s.describe)
 	route(s, mux, rpc.Submit, submit)
 	route(s, mux, rpc.Jobs, jobs)
 	route(s, mux, rpc.Status, status)
 	route(s, mux, rpc.Wait, wait)
 	route(s, mux, rpc.Kill, kill)
 	route(s, mux, rpc.KillTask, killTask)
+	route(s, mux, rpc.Set, set)
 	route(s, mux, rpc.Retry, retry)
 	route(s, mux, rpc.Result, s.result)
 	route(s, mux, rpc.Collect, collect)
@@ -64,6 +67,7 @@ func (s *Server) Register(mux *http.ServeMux) {
 	})
 	rpc.Addresses.Handle(mux, func(context.Context, rpc.None) ([]string, error) { return s.addresses(), nil })
 	inspect.Handle(mux, func(_ context.Context, spec wire.JobSpec) (rpc.None, error) { return rpc.None{}, s.Inspect(spec) })
+	askProgram.Handle(mux, s.Describe)
 	look.Handle(mux, func(ctx context.Context, r lookRequest) ([]wire.Finding, error) {
 		return s.Survey(ctx, r.Spec, r.Inputs)
 	})

@@ -23,19 +23,19 @@ func read[Reply any](ctx context.Context, c *coordinator.Coordinator, f func(*co
 	return reply, err
 }
 
-// readJob is read for one job that has been acknowledged.
-func readJob[Reply any](ctx context.Context, c *coordinator.Coordinator, id wire.JobID, f func(*raftfsm.Job) (Reply, error)) (Reply, error) {
+// readJob is read for the root of a job that has been acknowledged.
+func readJob[Reply any](ctx context.Context, c *coordinator.Coordinator, id wire.JobID, f func(*raftfsm.State, *raftfsm.Job) (Reply, error)) (Reply, error) {
 	return read(ctx, c, func(_ *coordinator.Core, state *raftfsm.State) (none Reply, _ error) {
 		job := state.Job(id)
 		if job == nil || job.State == wire.JobUploading {
 			return none, raftfsm.UnknownJob(id)
 		}
-		return f(job)
+		return f(state, state.Job(job.Root))
 	})
 }
 
 func currentRun(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (raftfsm.Run, error) {
-	return readJob(ctx, c, id, func(job *raftfsm.Job) (raftfsm.Run, error) { return job.Run(), nil })
+	return readJob(ctx, c, id, func(_ *raftfsm.State, job *raftfsm.Job) (raftfsm.Run, error) { return job.Run(), nil })
 }
 
 func jobs(ctx context.Context, c *coordinator.Coordinator, _ rpc.None) ([]wire.JobStatus, error) {
@@ -77,6 +77,20 @@ func killTask(_ context.Context, c *coordinator.Coordinator, request rpc.KillTas
 	return rpc.None{}, c.Do(func(core *coordinator.Core, _ *raftfsm.State) error { return core.KillTask(request.Job, request.Task) })
 }
 
+func set(ctx context.Context, c *coordinator.Coordinator, request rpc.SetRequest) (wire.JobStatus, error) {
+	// What the log would refuse by its text alone stays out of it, however long that is.
+	settings := wire.DefaultSettings()
+	for _, change := range request.Changes {
+		if err := settings.Change(change.Name, change.Value); err != nil {
+			return wire.JobStatus{}, err
+		}
+	}
+	if _, err := c.Commit(ctx, raftfsm.Command{Set: &raftfsm.Set{Job: request.Job, Changes: request.Changes}}); err != nil {
+		return wire.JobStatus{}, err
+	}
+	return c.Await(ctx, request.Job, 0)
+}
+
 func retry(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (wire.JobStatus, error) {
 	run, err := currentRun(ctx, c, id)
 	if err == nil {
@@ -89,12 +103,12 @@ func retry(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (wire
 }
 
 func (s *Server) result(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (wire.Manifest, error) {
-	return readJob(ctx, c, id, func(job *raftfsm.Job) (wire.Manifest, error) {
+	return readJob(ctx, c, id, func(state *raftfsm.State, job *raftfsm.Job) (wire.Manifest, error) {
 		if !job.Uncollected {
 			return wire.Manifest{}, wire.Errorf(wire.NotFound, "the cluster holds no output of job %s", id).
 				Fix(`It may have been collected already. "mrnode status %s" shows where it went.`, id)
 		}
-		return job.Manifest(s.Cluster), nil
+		return state.Manifest(job, s.Cluster), nil
 	})
 }
 

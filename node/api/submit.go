@@ -56,7 +56,7 @@ func validate(spec wire.JobSpec) error {
 		return wire.Errorf(wire.Invalid, "%s cannot be an output", spec.Output).Fix("Write to a plain path, shared:, mr: or s3://.")
 	case spec.Output.Scheme == wire.Stored && wire.CheckDatasetName(spec.Output.Path) != nil:
 		return wire.CheckDatasetName(spec.Output.Path)
-	case spec.Key == "" || spec.SplitSize < 0 || settings.Attempts < 1 || settings.MergeFactor < 2:
+	case spec.Key == "" || spec.SplitSize < 0 || settings.Attempts < 1 || settings.MergeFactor < 2 || len(spec.Platforms) == 0 && spec.Script == nil:
 		return wire.Errorf(wire.Invalid, "the job's description is incomplete").Fix("Submit it with a client of this cluster's release.")
 	}
 	return nil

@@ -171,7 +171,7 @@ func (c *Core) waitingFor(j *job) (string, *wire.Error) {
 	takers := slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) })
 	if !takers && len(fullDisks) > 0 {
 		return "disk space: " + someOf(fullDisks), wire.Errorf(wire.DiskFault, "no node has a disk that can take its work (%s)", someOf(fullDisks)).
-			Fix(`Free some space or add a node. Then run "mrnode retry %s", or submit it again if its work was deleted to make room.`, j.ID)
+			Fix(`Free some space or add a node. Then run "mrnode retry %s", or submit it again if its work was deleted to make room.`, j.Root)
 	}
 	expendable := func(n *node) bool { return n.takes(kind) && (!n.votes() || !c.brittle()) }
 	if id, found := j.firstSuspect(kind); found && takers && !slices.ContainsFunc(j.hosts, expendable) {
@@ -244,4 +244,13 @@ func (c *Core) Inspectors(spec *wire.JobSpec) []wire.NodeID {
 		}
 	}
 	return ids
+}
+
+// Describers lists the nodes to ask for a program's blueprint. A job may wait for the nodes that it selects,
+// so if none of those is up, any that can start the program will do.
+func (c *Core) Describers(spec *wire.JobSpec) []wire.NodeID {
+	if ids := c.Inspectors(spec); len(ids) > 0 {
+		return ids
+	}
+	return c.Inspectors(&wire.JobSpec{Platforms: spec.Platforms, Script: spec.Script})
 }

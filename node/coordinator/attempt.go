@@ -71,11 +71,11 @@ func (c *Core) start(j *job, id wire.TaskID, n *node) {
 	case wire.ListTask:
 		assignment.Fleet = &wire.Fleet{Slots: n.member.Slots, SlotMemory: n.member.TaskMemory / int64(n.member.Slots)}
 	case wire.MapTask:
-		if j.PlaceOf(id).Node != "" {
+		if j.PlaceOf(id).Node != "" && j.shuffling() {
 			assignment.Mirrors = j.mirrors(n, id.Index)
 		}
 	case wire.PublishTask:
-		assignment.Manifest = new(j.Manifest(c.Cluster))
+		assignment.Manifest = new(c.state.Manifest(j.Job, c.Cluster))
 	}
 	c.track(n, assignment.Attempt, c.now)
 	c.tell(n, j, id.Kind == wire.ReduceTask)
@@ -149,8 +149,11 @@ func (c *Core) KillTask(id wire.JobID, task wire.TaskID) error {
 func (c *Core) ended(n *node, outcome wire.Outcome) {
 	outcome.Node = n.id
 	j := c.job(outcome.Attempt.Job)
-	blameless := outcome.Ending == wire.Killed || outcome.Ending == wire.Starved
-	if j != nil && j.Accepts(outcome.Attempt) && (!blameless || j.Task(outcome.Attempt.Task).Interrupted(outcome.Attempt.ID)) {
+	if j != nil && j.Accepts(outcome.Attempt) && (outcome.Ending != wire.Starved || j.Task(outcome.Attempt.Task).Interrupted(outcome.Attempt.ID)) {
+		outcome.Rivals = j.running[outcome.Attempt.Task]
+		if a := n.link.attempt(outcome.Attempt.ID); a != nil && !a.killed {
+			outcome.Rivals--
+		}
 		n.recording++
 		j.recording[outcome.Attempt.Task]++
 		j.requeue(outcome.Attempt.Task)

@@ -21,7 +21,7 @@ func mapped(then ...raftfsm.Command) *Core {
 	state := &raftfsm.State{}
 	state.Apply(1, raftfsm.Entry{Commands: append([]raftfsm.Command{
 		{Admit: new(profile("a"))}, {Admit: new(profile("b"))},
-		{Reserve: &wire.JobSpec{Platforms: []string{""}, Settings: wire.DefaultSettings()}}, {Submit: &raftfsm.Submit{Job: 1, Blueprint: wire.SingleStage()}},
+		{Reserve: &wire.JobSpec{Inputs: []wire.Location{{}}, Platforms: []string{""}, Settings: wire.DefaultSettings()}}, {Submit: &raftfsm.Submit{Job: 1, Blueprint: wire.SingleStage()}},
 		done(wire.PlanTask), done(wire.MapTask),
 	}, then...)})
 	return NewCore(Config{Self: "a", Timing: orders.Timing{Patience: time.Second}}, state, time.Unix(1, 0))

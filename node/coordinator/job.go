@@ -141,7 +141,7 @@ func (j *job) suspect(id wire.TaskID) bool {
 func (j *job) describe(id wire.TaskID) scheduler.Task {
 	task := scheduler.Task{Index: id.Index, Suspect: j.suspect(id)}
 	for _, setback := range j.Task(id).Setbacks {
-		if setback.Ending != wire.Interrupted {
+		if setback.Ending != wire.Interrupted && setback.Ending != wire.Killed {
 			task.Avoid = append(task.Avoid, setback.Node)
 		}
 	}
@@ -183,7 +183,10 @@ func (c *Core) expireJobs() {
 		case j.State == wire.JobUploading && age >= rpc.Lease:
 			c.propose(raftfsm.Command{Abandon: new(j.ID)})
 		case j.State.Ended() && !j.Released:
-			if kept++; age >= j.Spec.Settings.Keep || kept > maxKept || age >= c.after(stuckPatiences) && c.inTheWay(j) {
+			if j.Last() {
+				kept++
+			}
+			if age >= j.Spec.Settings.Keep || j.Last() && kept > maxKept || age >= c.after(stuckPatiences) && c.inTheWay(j) {
 				c.propose(raftfsm.Command{Release: new(j.Run())})
 			}
 		}

@@ -28,6 +28,9 @@ func (j *job) awaited() []string {
 
 // judgeMissing fails a job or skips its awaited nodes, as its user chose, once they have been away for long enough.
 func (c *Core) judgeMissing(j *job) {
+	if j.Blocked() {
+		return
+	}
 	awaited := j.awaited()
 	maps.DeleteFunc(j.awaitedSince, func(name string, _ time.Time) bool { return !slices.Contains(awaited, name) })
 	var overdue []string
@@ -55,7 +58,7 @@ func (c *Core) judgeMissing(j *job) {
 		}
 	default:
 		cause := wire.Errorf(wire.Unavailable, "it needs the files of nodes that are away: %s", strings.Join(overdue, ", ")).
-			Fix(`Bring them back and run "mrnode retry %s", or submit it again with --missing skip.`, j.ID)
+			Fix(`Bring them back and run "mrnode retry %s", or submit it again with --missing skip.`, j.Root)
 		if j.Spec.Missing == wire.WaitForMissing {
 			cause.Message += " (it waited " + j.Spec.Settings.Await.String() + ")"
 		}

@@ -32,6 +32,7 @@ type loss struct {
 // told is what one stream has carried of one job.
 type told struct {
 	planned  bool
+	revision int
 	news     int
 	prefetch []int
 }
@@ -52,6 +53,9 @@ func (j *job) restartShuffle() {
 func (j *job) shuffleChanged(id wire.TaskID) {
 	switch id.Kind {
 	case wire.MapTask:
+		if j.MapOnly() {
+			return
+		}
 		j.news, j.copiesStale = append(j.news, id.Index), true
 		if task := j.Task(id); task != nil && len(task.Holders) == 1 && len(j.hosts) > 1 && len(j.Coverage) > 0 {
 			j.thin = true
@@ -62,7 +66,9 @@ func (j *job) shuffleChanged(id wire.TaskID) {
 }
 
 // shuffling reports whether any reduce may still need map output.
-func (j *job) shuffling() bool { return j.Active() && j.Plan != nil && !j.Sealed }
+func (j *job) shuffling() bool {
+	return j.Active() && j.Plan != nil && j.Plan.Reducers > 0 && !j.Sealed
+}
 
 func (j *job) chooseHomes() {
 	if !j.shuffling() {
@@ -113,10 +119,10 @@ func (c *Core) source(j *job, index int) wire.MapSource {
 	return source
 }
 
-// brief keeps a node up to date on the jobs whose partitions it gathers or reduces.
+// brief keeps a node up to date on the jobs that it knows of, or whose partitions it gathers.
 func (c *Core) brief(n *node) {
 	for _, j := range c.jobs {
-		if !j.shuffling() || !slices.Contains(j.hosts, n) {
+		if n.link.told[j.ID] == nil && (!j.shuffling() || !slices.Contains(j.hosts, n)) {
 			continue
 		}
 		reduces := slices.ContainsFunc(n.link.attempts, func(a *attempt) bool { return a.job == j && a.Task.Kind == wire.ReduceTask })
@@ -128,9 +134,9 @@ func (c *Core) brief(n *node) {
 func (c *Core) tell(n *node, j *job, fetches bool) {
 	news := orders.JobNews{ID: j.ID}
 	t := n.link.told[j.ID]
-	fresh := t == nil || t.planned != (j.Plan != nil)
+	fresh := t == nil || t.planned != (j.Plan != nil) || t.revision != j.Revision
 	if fresh {
-		t = &told{planned: j.Plan != nil}
+		t = &told{planned: j.Plan != nil, revision: j.Revision}
 		n.link.told[j.ID], news.Job = t, new(j.Job.Job)
 	}
 	if j.shuffling() {

@@ -16,44 +16,48 @@ import (
 func (c *Core) Jobs() []wire.JobStatus {
 	var list []wire.JobStatus
 	for _, logged := range c.state.Jobs {
-		if logged.State != wire.JobUploading {
-			list = append(list, c.summary(logged))
+		if logged.State != wire.JobUploading && logged.Last() {
+			status, _ := c.pipelineSummary(logged)
+			list = append(list, status)
 		}
 	}
 	return list
 }
 
-// Status describes a job in full.
+// Status describes in full the pipeline that a job is a stage of.
 func (c *Core) Status(id wire.JobID) (wire.JobStatus, error) {
 	logged := c.state.Job(id)
 	if logged == nil {
 		return wire.JobStatus{}, raftfsm.UnknownJob(id)
 	}
-	status := c.summary(logged)
-	status.Failures, status.Omitted = logged.Failures, logged.Omitted
-	for _, covered := range logged.Coverage {
-		covered.Detail = wire.Blob{}
-		status.Coverage = append(status.Coverage, covered)
-	}
-	status.Counters = slices.SortedFunc(slices.Values(logged.Counters), func(a, b wire.Counter) int {
-		return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name))
-	})
-	if j := c.job(id); j != nil {
-		for _, a := range j.attempts {
-			if !a.killed {
-				status.Running = append(status.Running, wire.AttemptStatus{
-					Task: a.Task, Attempt: a.ID, Node: a.node.name(), Elapsed: c.now.Sub(a.began), Fraction: a.fraction(),
-				})
-			}
+	status, stages := c.pipelineSummary(c.state.Job(logged.Root))
+	status.Stages, status.Counters = stages, c.state.Counters(logged)
+	status.Omitted, status.Coverage = c.state.Omitted(logged), c.state.Coverage(logged)
+	for _, stage := range c.state.Pipeline(logged) {
+		status.Failures = append(status.Failures, stage.Failures...)
+		if j := c.job(stage.ID); j != nil {
+			status.Running = append(status.Running, c.running(j)...)
 		}
 	}
+	slices.SortStableFunc(status.Failures, func(a, b wire.FailureStatus) int { return a.Attempt.Compare(b.Attempt) })
 	return status, nil
+}
+
+func (c *Core) running(j *job) (list []wire.AttemptStatus) {
+	for _, a := range j.attempts {
+		if !a.killed {
+			list = append(list, wire.AttemptStatus{
+				Job: j.ID, Task: a.Task, Attempt: a.ID, Node: a.node.name(), Elapsed: c.now.Sub(a.began), Fraction: a.fraction(), Status: a.progress.Status,
+			})
+		}
+	}
+	return list
 }
 
 func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 	j := c.job(logged.ID)
 	status := wire.JobStatus{
-		ID: logged.ID, Name: logged.Spec.Name, State: logged.State, Error: logged.Error,
+		ID: logged.ID, Name: logged.Spec.Name, State: logged.State, Error: logged.Error, User: logged.Spec.User, Settings: logged.Spec.Settings,
 		Inputs: logged.Spec.Inputs, Output: logged.Spec.Output,
 		Submitted:   time.Unix(0, logged.Began),
 		Elapsed:     time.Duration(max(0, cmp.Or(logged.Ended, c.now.UnixNano())-logged.Began)),
@@ -66,7 +70,7 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 	if status.State == wire.JobQueued && status.Maps.Running+status.Reduces.Running > 0 {
 		status.State = wire.JobRunning
 	}
-	if j != nil && j.Active() {
+	if j != nil && j.Active() && !j.Blocked() {
 		status.Waiting, _ = c.waitingFor(j)
 		status.Awaited = j.awaited()
 	}
@@ -119,6 +123,7 @@ func (c *Core) replaced(n *node) bool {
 func (c *Core) describeNode(n *node) wire.NodeStatus {
 	status := wire.NodeStatus{ID: n.id, Name: n.name(), Addr: n.peer.Addr, Role: n.role, State: wire.NodeAlive}
 	if n.member != nil {
+		status.Platform = n.member.Platform
 		status.Labels, status.Slots, status.Memory = n.member.Labels, n.member.Slots, n.member.Memory
 	}
 	note := func(format string, detail string) { status.Notes = append(status.Notes, fmt.Sprintf(format, detail)) }

@@ -128,6 +128,11 @@ func (c *Core) learn(news orders.JobNews) {
 			known.digests = make([]wire.Digest, known.Plan.Maps)
 		}
 		c.jobs[news.ID] = known
+		for _, a := range c.running {
+			if a.Job == news.ID && !a.timedOut() {
+				a.timeout, a.stalled = known.Spec.Settings.Timeout, min(a.stalled, known.Spec.Settings.Timeout/2)
+			}
+		}
 	}
 	known := c.jobs[news.ID]
 	if known == nil {

@@ -1,0 +1,85 @@
+package raftfsm
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"mrnode/mr/wire"
+)
+
+// Counters sums the counters of job's pipeline, sorted.
+func (s *State) Counters(job *Job) []wire.Counter {
+	var sum Job
+	for _, stage := range s.Pipeline(job) {
+		sum.count(&Task{}, append(slices.Clip(stage.Counters),
+			wire.Counter{Group: wire.BuiltinCounters, Name: wire.FailedAttempts, Value: stage.FailedAttempts},
+			wire.Counter{Group: wire.BuiltinCounters, Name: wire.KilledAttempts, Value: stage.KilledAttempts}))
+	}
+	slices.SortFunc(sum.Counters, func(a, b wire.Counter) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name)) })
+	return sum.Counters
+}
+
+// excess says which limit on the whole job a success would break with its counters, if any.
+func (s *State) excess(job *Job, task *Task, counters []wire.Counter) *wire.Failure {
+	if job.countersWith(counters) > wire.MaxCounters {
+		return &wire.Failure{
+			Message: fmt.Sprintf("its tasks made more than %d different counters", wire.MaxCounters),
+			Remedy:  "Count by key in the job's output, and keep counters for a few fixed names.",
+		}
+	}
+	more, budget := skippedIn(counters), int64(job.Spec.Settings.SkipRecords)
+	if more > 0 && s.skipped(job)-skippedIn(job.shareOf(task))+more > budget {
+		return &wire.Failure{
+			Message: fmt.Sprintf("its tasks met more bad records than the %d that it may skip", budget),
+			Remedy:  `Raise "--set skip-records", or run it without that to see the first of them.`,
+		}
+	}
+	return nil
+}
+
+// count makes counters the task's share of the job's, in place of the share that it had.
+func (j *Job) count(task *Task, counters []wire.Counter) {
+	j.uncount(task)
+	counts := make([]int64, len(j.Counters))
+	for _, counter := range counters {
+		i := j.findCounter(counter)
+		if i < 0 {
+			i, counts = len(counts), append(counts, 0)
+			j.Counters = append(j.Counters, wire.Counter{Group: counter.Group, Name: counter.Name})
+		}
+		counts[i] += counter.Value
+		j.Counters[i].Value += counter.Value
+	}
+	task.Counts = counts
+}
+
+func (j *Job) uncount(task *Task) {
+	for i, n := range task.Counts {
+		j.Counters[i].Value -= n
+	}
+	task.Counts = nil
+}
+
+func (j *Job) shareOf(task *Task) []wire.Counter {
+	share := slices.Clone(j.Counters[:len(task.Counts)])
+	for i, n := range task.Counts {
+		share[i].Value = n
+	}
+	return share
+}
+
+func (j *Job) findCounter(like wire.Counter) int {
+	return slices.IndexFunc(j.Counters, func(c wire.Counter) bool { return c.Group == like.Group && c.Name == like.Name })
+}
+
+// countersWith says how many counters the job would have with these.
+func (j *Job) countersWith(counters []wire.Counter) int {
+	n := len(j.Counters)
+	for _, counter := range counters {
+		if j.findCounter(counter) < 0 {
+			n++
+		}
+	}
+	return n
+}
