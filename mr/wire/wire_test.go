@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 )
@@ -33,15 +34,43 @@ func TestSettings(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	want := Settings{SortBuffer: 2 << 20, MergeFactor: 128, Attempts: 4, Timeout: 10 * time.Minute, TolerateMaps: 5, Await: 10 * time.Minute}
-	want.Format.MaxRecord = 64 << 20
-	for name, value := range map[string]string{"attempts": "0", "timeout": "10", "tolerate-maps": "101", "sort-buffer": "1", "atempts": "1"} {
+	want := DefaultSettings()
+	want.SortBuffer, want.TolerateMaps, want.Speculate, want.Keep = 2<<20, 5, false, 0
+	for name, value := range map[string]string{"attempts": "0", "timeout": "10", "tolerate-maps": "101", "sort-buffer": "1", "atempts": "1", "priority": "9", "pool": "a b", "max-slots": "0"} {
 		if err := got.Set(name, value); err == nil || AsError(err).Remedy == "" {
 			t.Errorf("%s=%s: got %v, want an error with a remedy", name, value, err)
 		}
 	}
 	if got != want {
 		t.Errorf("got %+v, want %+v", got, want)
+	}
+}
+
+func TestOnlyLiveSettingsChange(t *testing.T) {
+	s := DefaultSettings()
+	if err := s.Change("timeout", "1h"); err != nil || s.Timeout != time.Hour {
+		t.Errorf("timeout is %v after %v", s.Timeout, err)
+	}
+	if err := s.Change("merge-factor", "2"); err == nil || s.MergeFactor == 2 {
+		t.Errorf("merge-factor is %v after %v", s.MergeFactor, err)
+	}
+}
+
+func TestBlueprintRefusesWhatWasMistyped(t *testing.T) {
+	join := Blueprint{Params: []string{"threshold"}, Stages: []Stage{{Sources: []Source{{Input: "sites"}, {}}, Sides: []string{"odd"}}}}
+	sites, rest, out := Location{Name: "sites", Path: "s"}, Location{Path: "r"}, Location{Path: "out"}
+	for want, spec := range map[string]JobSpec{
+		"":                          {Inputs: []Location{rest, sites, rest}, Output: out, Params: []Param{{Name: "threshold"}}},
+		"Did you mean threshold?":   {Inputs: []Location{sites, rest}, Output: out, Params: []Param{{Name: "treshold"}}},
+		"Did you mean sort-buffer?": {Inputs: []Location{sites, rest}, Output: out, Params: []Param{{Name: "Sort_Buffer"}}},
+		"needs -i sites=PATH":       {Inputs: []Location{rest}, Output: out},
+		"does not read -i site=s":   {Inputs: []Location{{Name: "site", Path: "s"}, rest}, Output: out},
+		"cannot go to standard":     {Inputs: []Location{sites, rest}},
+	} {
+		err := join.Check(&spec)
+		if (err == nil) != (want == "") || err != nil && (err.Code != Misused || !strings.Contains(err.Message+err.Remedy, want)) {
+			t.Errorf("got %#v, want %q", err, want)
+		}
 	}
 }
 

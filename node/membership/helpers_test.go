@@ -2,6 +2,7 @@ package membership
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -40,7 +41,7 @@ func newBox(t *testing.T, name string) *box {
 
 // open starts the box. A first start listens on loopback, and later ones as that one did.
 func (b *box) open(ctx context.Context, config Config) error {
-	config.Dir, config.Patience = b.dir, testPatience
+	config.Dir, config.Patience = b.dir, cmp.Or(config.Patience, testPatience)
 	config.Log = slog.New(slog.NewTextHandler(&b.log, nil))
 	if _, err := os.Stat(filepath.Join(b.dir, identityFile)); err != nil {
 		config.Name = b.name
@@ -66,12 +67,18 @@ func (b *box) open(ctx context.Context, config Config) error {
 	return nil
 }
 
+// start opens a box that must run. A busy machine can outlast the short wait for a seed, so that alone is tried again.
 func (b *box) start(config Config) *box {
 	b.t.Helper()
-	if err := b.open(b.t.Context(), config); err != nil {
-		b.t.Fatalf("start %s: %v", b.name, err)
+	for deadline := time.Now().Add(testTimeout); ; {
+		err := b.open(b.t.Context(), config)
+		if err == nil {
+			return b
+		}
+		if !strings.Contains(err.Error(), "no answer in time") || time.Now().After(deadline) {
+			b.t.Fatalf("start %s: %v", b.name, err)
+		}
 	}
-	return b
 }
 
 // via gives the settings that join through b.

@@ -178,7 +178,9 @@ func TestJoinWaitsForASeedThatStartsLater(t *testing.T) {
 	a, b := newBox(t, "a"), newBox(t, "b")
 	own := reserve(t).take()
 	joined := make(chan error, 1)
-	go func() { joined <- b.open(t.Context(), Config{Listen: own, Token: token, Seeds: []string{port.addr}}) }()
+	// The wait for a seed must outlast the test.
+	config := Config{Listen: own, Token: token, Seeds: []string{port.addr}, Patience: testTimeout / joinPatience}
+	go func() { joined <- b.open(t.Context(), config) }()
 
 	credentials, err := trust.NewCredentials(*token)
 	must(t, err)
