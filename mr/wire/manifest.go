@@ -34,7 +34,7 @@ type Part struct {
 	Upload  string    `msgpack:"upload,omitempty" json:"-"` // the open multipart upload that holds its bytes, if the output is on [S3]
 
 	// Chunked is set if its bytes are in the chunk store: because the output is, or for the publisher to copy,
-	// when its task could not reach the output. An extra's chunks belong to [Job.Root].
+	// when its task could not reach the output. An extra's chunks belong to [Job.Root]. A tiny one may ride in the log, inline.
 	Chunked bool `msgpack:"chunked,omitempty" json:"-"`
 }
 

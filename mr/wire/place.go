@@ -20,6 +20,7 @@ type Listing struct {
 
 	Listed     bool `msgpack:"listed,omitempty" json:"-"`                              // tells a node with no files from one that has yet to say
 	Unfinished int  `msgpack:"unfinished,omitempty" json:"unfinished_lines,omitempty"` // last records left out because they were still being written
+	Unverified int  `msgpack:"unverified,omitempty" json:"unverified_lines,omitempty"` // last records that lack their end and were read, though the node could not rule out a writer
 }
 
 // Coverage is one node's share of a job's [Each] inputs. Nodes go by name here,
@@ -33,6 +34,7 @@ type Coverage struct {
 // Plus adds what another stage has read on the same node.
 func (c Coverage) Plus(other Coverage) Coverage {
 	c.Files, c.Bytes, c.Unfinished = c.Files+other.Files, c.Bytes+other.Bytes, c.Unfinished+other.Unfinished
+	c.Unverified += other.Unverified
 	c.Listed, c.Skipped = c.Listed || other.Listed, c.Skipped || other.Skipped
 	return c
 }
