@@ -22,9 +22,13 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	go vet ./...
 
-# The simulator runs the cores on one goroutine, so the detector would only slow it.
+# RACE picks the tests with real processes that run under the detector. RACE=. runs them all, in some six minutes.
+RACE ?= RollingRestart|DatasetsFromPutToRemoval|OwnFilesAreMappedWhereTheyLie|RetryKeeps|DrainedNode
+
+# One after the other, since nodes under the detector take all the cores. The simulator has only one goroutine.
 race:
-	CGO_ENABLED=1 go test -race -timeout=20m $$(go list ./... | grep -v /itest/sim)
+	CGO_ENABLED=1 go test -race $$(go list ./... | grep -v /itest)
+	CGO_ENABLED=1 go test -race -timeout=20m ./itest -run '$(RACE)'
 
 # The same for the other boxes of a fleet, in bin/linux-arm64/ and bin/linux-armv7/.
 cross:
