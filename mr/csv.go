@@ -45,28 +45,28 @@ func (r Row) Int(column string) (int64, error) { return r.row.Int(column) }
 // AsCSV writes the results as CSV, with a header in each part. It takes a name for the key and one for the value,
 // or for each field of a struct. The settings separator (a comma if it is auto) and decimal apply.
 func (r Results[K, V]) AsCSV(columns ...string) Results[K, V] {
-	return r.writtenInColumns(".csv", columns, func(out *engine.Output) func([]cell) {
+	return r.writtenInColumns(".csv", columns, func(out *engine.Output) func([]codec.Cell) {
 		format, separator := out.Format(), byte(',')
 		if format.Separator != "" {
 			separator = format.Separator[0]
 		}
-		write := func(cells []cell) {
+		write := func(cells []codec.Cell) {
 			for i, c := range cells {
 				if i > 0 {
 					out.Buffer = append(out.Buffer, separator)
 				}
-				if format.DecimalComma && !c.isText {
-					c.text = strings.Replace(c.text, ".", ",", 1)
+				if format.DecimalComma && c.Class == codec.Number {
+					c.Text = strings.Replace(c.Text, ".", ",", 1)
 				}
-				out.Buffer = table.AppendField(out.Buffer, c.text, separator)
+				out.Buffer = table.AppendField(out.Buffer, c.Text, separator)
 			}
-			if len(cells) == 1 && cells[0].text == "" {
+			if len(cells) == 1 && cells[0].Text == "" {
 				out.Buffer = append(out.Buffer, `""`...) // or it would be a blank line
 			}
 		}
-		var header []cell
+		var header []codec.Cell
 		for _, name := range columns {
-			header = append(header, cell{name, true})
+			header = append(header, codec.Cell{Text: name})
 		}
 		write(header)
 		out.Buffer = append(out.Buffer, '\n')
@@ -74,30 +74,30 @@ func (r Results[K, V]) AsCSV(columns ...string) Results[K, V] {
 	})
 }
 
-// cell is a string as it is, or a number or bool as it is printed.
-type cell struct {
-	text   string
-	isText bool
-}
-
 // writtenInColumns chooses a format with a line for each pair, which the function that start returns appends
 // to the buffer. The cells are valid during that call.
-func (r Results[K, V]) writtenInColumns(suffix string, names []string, start func(*engine.Output) func([]cell)) Results[K, V] {
+func (r Results[K, V]) writtenInColumns(suffix string, names []string, start func(*engine.Output) func([]codec.Cell)) Results[K, V] {
 	r = r.writtenBy(suffix, func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
 		write := start(out)
-		var cells []cell
-		add := func(text string, isText bool) { cells = append(cells, cell{text, isText}) }
+		var cells []codec.Cell
 		return func(k K, v V) {
-			cells = cells[:0]
-			keys.Cells(k, add)
-			values.Cells(v, add)
+			cells = values.AppendCells(keys.AppendCells(cells[:0], k), v)
 			write(cells)
 			out.EndLine()
 		}
 	})
-	if count := codec.Columns[K]() + codec.Columns[V](); count != len(names) {
+	if count := columnsOf[K]() + columnsOf[V](); count != len(names) {
 		return r.refused(wire.Errorf(wire.Invalid, "the output has %d columns, but %d names were given for them", count, len(names)).
 			Fix("Name the key and the value, or each field of one that is a struct."))
 	}
 	return r
+}
+
+// columnsOf says how many cells a T fills, if it can be written at all.
+func columnsOf[T any]() int {
+	c, err := codec.For[T]("output")
+	if err != nil {
+		return 0
+	}
+	return c.Layout().Columns()
 }

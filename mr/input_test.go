@@ -157,7 +157,7 @@ func pairsFile[K, V any](pairs ...Pair[K, V]) memhost.File {
 }
 
 func TestAnySplitSizeGivesTheSamePairs(t *testing.T) {
-	const room = pairfile.PageSize - 18 - 4 - 3 // of a value that fills a page, less its header, key and size
+	const room = pairfile.PageSize - 26 - 4 - 3 // of a value that fills a page, less its header, key and size
 	sizes := rapid.OneOf(rapid.IntRange(0, 200), rapid.IntRange(room-8, room+8), rapid.IntRange(0, 4*pairfile.PageSize))
 	rapid.Check(t, func(t *rapid.T) {
 		var want []Pair[int32, string]
@@ -187,7 +187,7 @@ func TestBinaryKeepsTypes(t *testing.T) {
 		t.Errorf("as text: %q, %v", text.String(), err)
 	}
 	_, outcome := recordsOf(Binary[string, int](), 100, wire.Format{}, file)
-	expectRefusal(t, outcome, "part.mrb", "float64", "struct{uint8; float32; bool}", "string, int64")
+	expectRefusal(t, outcome, "part.mrb", "float64", "struct{N uint8; Sum float32; Even bool}", "string, int64")
 	_, outcome = recordsOf(Lines(), 100, wire.Format{}, file)
 	expectRefusal(t, outcome, "mr.Binary")
 	_, outcome = recordsOf(Binary[string, int](), 100, wire.Format{}, memhost.File{Text: "text\n"})
@@ -195,7 +195,7 @@ func TestBinaryKeepsTypes(t *testing.T) {
 
 	// Files that are already written must stay readable.
 	small := pairsFile(Pair[string, int16]{"k", -2})
-	if got := hex.EncodeToString([]byte(small.Text)); got != "894d52420101001208d14f8d020200000402016b7ffe" {
+	if got := hex.EncodeToString([]byte(small.Text)); got != "894d52420101001aaf3328f80005000500000000000402000000016b7ffe" {
 		t.Errorf("the format has changed: %s", got)
 	}
 	small.Text = small.Text[:4] + "\x02" + small.Text[5:]

@@ -1,10 +1,10 @@
 package mr
 
 import (
-	"fmt"
 	"strings"
 	"unicode/utf8"
 
+	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/table"
@@ -54,22 +54,24 @@ func (p *parsedLines[T]) Next() (zero T, ok bool) {
 // AsJSONLines writes the results as JSON Lines: an object for each pair. It takes a name for the key and one for the
 // value, or for each field of a struct. What JSON cannot hold fails the job: NaN, infinity, and text that is not UTF-8.
 func (r Results[K, V]) AsJSONLines(names ...string) Results[K, V] {
-	return r.writtenInColumns(".jsonl", names, func(out *engine.Output) func([]cell) {
-		return func(cells []cell) {
+	return r.writtenInColumns(".jsonl", names, func(out *engine.Output) func([]codec.Cell) {
+		return func(cells []codec.Cell) {
 			line := out.Buffer
 			line = append(line, '{')
 			for i, c := range cells {
 				if i > 0 {
 					line = append(line, ',')
 				}
-				line = append(appendJSONString(line, names[i]), ':')
+				line = append(codec.AppendJSONString(line, names[i]), ':')
 				switch {
-				case c.isText && utf8.ValidString(c.text):
-					line = appendJSONString(line, c.text)
-				case !c.isText && c.text != "NaN" && !strings.HasSuffix(c.text, "Inf"):
-					line = append(line, c.text...)
+				case c.Class == codec.Null:
+					line = append(line, "null"...)
+				case c.Class == codec.String && utf8.ValidString(c.Text):
+					line = codec.AppendJSONString(line, c.Text)
+				case c.Class != codec.String && !c.Unfit:
+					line = append(line, c.Text...)
 				default:
-					out.Fail(wire.Errorf(wire.Invalid, "%q is %s, which JSON cannot hold", names[i], table.Show(c.text)).
+					out.Fail(wire.Errorf(wire.Invalid, "%q is %s, which JSON cannot hold", names[i], table.Show(c.Text)).
 						Fix("Emit only finite numbers and UTF-8 (see strings.ToValidUTF8), or write CSV."))
 				}
 			}
@@ -77,22 +79,4 @@ func (r Results[K, V]) AsJSONLines(names ...string) Results[K, V] {
 			out.Buffer = line
 		}
 	})
-}
-
-// appendJSONString spares every job's program the weight of a JSON library.
-func appendJSONString(line []byte, text string) []byte {
-	line = append(line, '"')
-	for i := range len(text) {
-		switch c := text[i]; {
-		case c == '"' || c == '\\':
-			line = append(line, '\\', c)
-		case c == '\n':
-			line = append(line, `\n`...)
-		case c < ' ':
-			line = fmt.Appendf(line, `\u%04x`, c)
-		default:
-			line = append(line, c)
-		}
-	}
-	return append(line, '"')
 }

@@ -41,10 +41,15 @@ func copyContent(w io.Writer, r *bufio.Reader) error {
 
 func copyPairs(w io.Writer, pairs *pairfile.Reader) error {
 	out := bufio.NewWriterSize(w, 64<<10)
+	keys, values := pairs.Types.Key, pairs.Types.Value
 	for key, value, ok := pairs.Next(); ok; key, value, ok = pairs.Next() {
-		line := pairs.Types.Key.Append(out.AvailableBuffer(), key)
-		if !pairs.Types.Value.IsEmpty() {
-			line = pairs.Types.Value.Append(append(line, '\t'), value)
+		if !keys.Fits(key) || !values.Fits(value) {
+			return wire.Errorf(wire.Invalid, "the binary file is corrupt: the pair at offset %d does not have the file's types", pairs.Start()).
+				Fix("Run the job that wrote it again.")
+		}
+		line := keys.Append(out.AvailableBuffer(), key)
+		if values.Columns() > 0 {
+			line = values.Append(append(line, '\t'), value)
 		}
 		if _, err := out.Write(append(line, '\n')); err != nil {
 			return err

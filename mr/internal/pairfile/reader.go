@@ -8,7 +8,6 @@ import (
 	"io"
 	"strings"
 
-	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/wire"
@@ -66,9 +65,11 @@ func (r *Reader) Next() (key, value string, ok bool) {
 		if r.start = r.pageEnd - int64(len(r.unread)); r.start >= r.to {
 			break
 		}
-		key = r.field(r.Types.Key, r.limit)
-		value = r.field(r.Types.Value, r.limit-len(key))
-		r.take(r.Types.padding())
+		key = r.field(r.Types.keySize, r.limit)
+		value = r.field(r.Types.valueSize, r.limit-len(key))
+		if r.Types.padded() {
+			r.take(1)
+		}
 		if r.err == nil && r.start >= r.from {
 			return key, value, true
 		}
@@ -76,12 +77,18 @@ func (r *Reader) Next() (key, value string, ok bool) {
 	return "", "", false
 }
 
-func (r *Reader) field(t codec.Type, limit int) string {
-	if !t.IsText() {
-		return r.take(t.Size())
+// field reads an encoding, whose size comes first unless its type fixes it.
+func (r *Reader) field(fixed, limit int) (data string) {
+	switch unread := r.unread; {
+	case fixed >= 0 && fixed <= len(unread):
+		data, r.unread = unread[:fixed], unread[fixed:]
+		return data
+	case fixed < 0 && unread != "" && int(unread[0]) < min(0x80, len(unread), limit):
+		data, r.unread = unread[1:1+unread[0]], unread[1+unread[0]:]
+		return data
 	}
-	var size uint64
-	for shift := 0; shift < 64; shift += 7 {
+	size := uint64(max(fixed, 0))
+	for shift := 0; fixed < 0 && shift < 64; shift += 7 {
 		digit := r.take(1)
 		if digit == "" {
 			return ""
@@ -130,7 +137,7 @@ func (r *Reader) turnPage() (first int) {
 		r.fail(err)
 		return 0
 	}
-	r.Types, r.last = typesOf(page), atEnd
+	r.last = atEnd
 	r.unread = string(page[r.Types.headerSize():])
 	r.page, r.pageEnd = r.page+PageSize, r.page+int64(len(page))
 	first = firstOf(page)
@@ -144,21 +151,21 @@ func (r *Reader) check(page []byte, atEnd bool) error {
 	case !signed && r.page == 0:
 		return wire.Errorf(wire.Invalid, "the file is not in mrnode's binary format").
 			Fix("Read it with another input, such as mr.Lines, or leave it out.")
-	case !signed || len(page) < atTypes || len(page) < atTypes+int(page[atSizes])+int(page[atSizes+1]):
+	case !signed || len(page) < atTypes || len(page) < headerSizeOf(page):
 		return wire.Errorf(wire.Invalid, "the file is damaged, or is not in mrnode's binary format").Fix(remedy)
 	case page[atVersion] != version:
 		return wire.Errorf(wire.Invalid, "the file has version %d of mrnode's binary format, and this program reads %d", page[atVersion], version).
 			Fix("Use the version of mrnode that wrote it.")
 	}
-	types, first := typesOf(page), firstOf(page)
+	stored, first := run.View(page[atSizes:headerSizeOf(page)]), firstOf(page)
 	switch {
 	case binary.BigEndian.Uint32(page[atChecksum:]) != checksum(page, r.page/PageSize):
 		return wire.Errorf(wire.Invalid, "the binary file is truncated or corrupt: a page has the wrong checksum").Fix(remedy)
 	case atEnd && page[atLast] == 0:
 		return wire.Errorf(wire.Invalid, "the binary file is truncated").Fix(remedy)
 	case !atEnd && page[atLast] != 0,
-		!types.Key.Valid() || !types.Value.Valid() || r.pageEnd > 0 && types != r.Types,
-		first != 0 && (first < types.headerSize() || first >= len(page)):
+		!r.adoptTypes(stored),
+		first != 0 && (first < headerSizeOf(page) || first >= len(page)):
 		return wire.Errorf(wire.Invalid, "the binary file is corrupt: its pages do not belong together").Fix(remedy)
 	}
 	return nil
@@ -166,10 +173,17 @@ func (r *Reader) check(page []byte, atEnd bool) error {
 
 func (r *Reader) fail(err error) { r.err, r.unread = cmp.Or(r.err, err), "" }
 
-func typesOf(page []byte) Types {
-	keys, values := int(page[atSizes]), int(page[atSizes+1])
-	both := codec.Type(page[atTypes:][:keys+values])
-	return Types{both[:keys], both[keys:]}
+// adoptTypes takes those of the first page that is read, and reports whether a later one has the same.
+func (r *Reader) adoptTypes(stored string) (ok bool) {
+	if r.pageEnd > 0 {
+		return stored == r.Types.stored
+	}
+	r.Types, ok = parseTypes(strings.Clone(stored))
+	return ok
+}
+
+func headerSizeOf(page []byte) int {
+	return atTypes + int(binary.BigEndian.Uint16(page[atSizes:])) + int(binary.BigEndian.Uint16(page[atSizes+2:]))
 }
 
 func firstOf(page []byte) int { return int(binary.BigEndian.Uint16(page[atFirst:])) }

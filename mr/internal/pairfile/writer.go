@@ -3,7 +3,6 @@ package pairfile
 import (
 	"encoding/binary"
 
-	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/run"
 )
 
@@ -15,12 +14,12 @@ type Writer struct {
 	first  int
 }
 
-// NewWriter starts a file, whose types have passed [Types.Check].
+// NewWriter starts a file.
 func NewWriter(t Types) *Writer {
-	page := make([]byte, atTypes, PageSize)
+	page := make([]byte, atSizes, PageSize)
 	copy(page, Signature)
-	page[atVersion], page[atSizes], page[atSizes+1] = version, byte(len(t.Key)), byte(len(t.Value))
-	return &Writer{types: t, page: append(page, t.Key+t.Value...)}
+	page[atVersion] = version
+	return &Writer{types: t, page: append(page, t.stored...)}
 }
 
 // Add adds a pair of encodings.
@@ -31,8 +30,22 @@ func (w *Writer) Add(pages []byte, key, value string) []byte {
 	if w.first == 0 {
 		w.first = len(w.page)
 	}
-	pages = w.field(w.field(pages, w.types.Key, key), w.types.Value, value)
-	return w.write(pages, "\x00"[:w.types.padding()])
+	if w.types.padded() {
+		return w.write(pages, "\x00")
+	}
+	if len(w.page)+len(key)+len(value)+2*binary.MaxVarintLen32 > PageSize {
+		return w.field(w.field(pages, w.types.keySize, key), w.types.valueSize, value)
+	}
+	w.page = append(appendSize(append(appendSize(w.page, w.types.keySize, key), key...), w.types.valueSize, value), value...)
+	return pages
+}
+
+// appendSize writes that of an encoding, unless its type fixes it.
+func appendSize(page []byte, fixed int, encoded string) []byte {
+	if fixed >= 0 {
+		return page
+	}
+	return binary.AppendUvarint(page, uint64(len(encoded)))
 }
 
 // Finish ends the file.
@@ -41,12 +54,10 @@ func (w *Writer) Finish(pages []byte) []byte {
 	return w.seal(pages)
 }
 
-func (w *Writer) field(pages []byte, t codec.Type, encoded string) []byte {
-	if t.IsText() {
-		var size [binary.MaxVarintLen64]byte
-		pages = w.write(pages, run.View(binary.AppendUvarint(size[:0], uint64(len(encoded)))))
-	}
-	return w.write(pages, encoded)
+// field adds an encoding that may run on to the next page.
+func (w *Writer) field(pages []byte, fixed int, encoded string) []byte {
+	var size [binary.MaxVarintLen32]byte
+	return w.write(w.write(pages, run.View(appendSize(size[:0], fixed, encoded))), encoded)
 }
 
 func (w *Writer) write(pages []byte, data string) []byte {
