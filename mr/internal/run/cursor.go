@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"math"
+
+	"mrnode/mr/wire/taskwire"
 )
 
 // ended is the partition of a cursor that has no more blocks.
@@ -29,6 +31,33 @@ func (c *cursor) fetch() error {
 		return nil
 	case err != nil:
 		return err
+	}
+	return c.enter(block)
+}
+
+func noMoreBlocks() (Block, error) { return Block{}, io.EOF }
+
+// appendCursors starts to read a run, or each of the runs for which a sheaf stands.
+func appendCursors(cursors []cursor, r Run) ([]cursor, error) {
+	first, err := r.Next()
+	if errors.Is(err, io.EOF) {
+		return cursors, nil
+	} else if err != nil {
+		return cursors, err
+	}
+	for data := range taskwire.Unbind(first.Data) {
+		c := cursor{next: noMoreBlocks}
+		if err := c.enter(Block{first.Partition, data}); err != nil {
+			return cursors, err
+		}
+		cursors = append(cursors, c)
+	}
+	cursors[len(cursors)-1].next = r.Next
+	return cursors, nil
+}
+
+func (c *cursor) enter(block Block) error {
+	switch {
 	case len(block.Data) < 2:
 		return errMalformed
 	case block.Data[0] != version:

@@ -33,14 +33,12 @@ type contender struct {
 
 // NewMerger starts to read runs whose keys are in the order of their bytes. The caller closes them.
 func NewMerger(width Width, runs []Run) *Merger {
-	m := &Merger{width: width, cursors: make([]cursor, len(runs)), tree: make([]contender, max(len(runs), 1))}
-	m.tree[0].prefix = parked
-	for i, r := range runs {
-		m.cursors[i].next = r.Next
-		if m.err == nil {
-			m.err = m.cursors[i].fetch()
-		}
+	m := &Merger{width: width, cursors: make([]cursor, 0, len(runs))}
+	for i := 0; i < len(runs) && m.err == nil; i++ {
+		m.cursors, m.err = appendCursors(m.cursors, runs[i])
 	}
+	m.tree = make([]contender, max(len(m.cursors), 1))
+	m.tree[0].prefix = parked
 	return m
 }
 

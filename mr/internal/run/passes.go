@@ -1,5 +1,7 @@
 package run
 
+import "mrnode/mr/wire/taskwire"
+
 // Combiner writes the values that stand for those of m's current key, between w's Begin and End.
 type Combiner func(m *Merger, w *Writer) error
 
@@ -29,8 +31,8 @@ func (g Merging) Recover(err *error) {
 // Open starts to read runs as one. The caller closes them.
 func (g Merging) Open(runs []Run) *Merger {
 	m := NewMerger(g.Width, runs)
-	if g.Order != nil && len(runs) > 1 {
-		m.heads = g.Order.NewTable(len(runs))
+	if g.Order != nil && len(m.cursors) > 1 {
+		m.heads = g.Order.NewTable(len(m.cursors))
 	}
 	return m
 }
@@ -67,10 +69,7 @@ func (g Merging) Narrow(runs []Run) ([]Run, error) {
 		if len(runs)-start < 2 {
 			start = 0 // another pass
 		}
-		n := g.fit(runs[start:])
-		if excess := len(runs) - g.Factor; excess > 0 {
-			n = min(n, excess+1) // rewrite no more than it takes
-		}
+		n := min(g.fit(runs[start:]), g.enough(runs, start))
 		merged, err := g.Disk.Spill(func(sink Sink) error { return g.Merge(runs[start:start+n], sink) })
 		if err != nil {
 			Close(runs)
@@ -79,6 +78,23 @@ func (g Merging) Narrow(runs []Run) ([]Run, error) {
 		runs = append(append(runs[:start], merged), runs[start+n:]...)
 	}
 	return runs, nil
+}
+
+// enough says how many runs from start must become one for a single merge to take what is then left, or all that there are.
+func (g Merging) enough(runs []Run, start int) int {
+	excess := -g.Memory
+	for _, r := range runs {
+		excess += r.Largest
+	}
+	var largest int64
+	for i, r := range runs[start:] {
+		excess, largest = excess-r.Largest, max(largest, r.Largest)
+		// Runs of short blocks merge into one of full blocks.
+		if i > 0 && len(runs)-i <= g.Factor && excess+max(largest, taskwire.BlockSize) <= 0 {
+			return i + 1
+		}
+	}
+	return len(runs) - start
 }
 
 // fit says how many of the first runs one merge can take.

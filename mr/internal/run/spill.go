@@ -25,47 +25,79 @@ type Disk struct {
 // Spill stores the blocks that write gives to its sink. Closing the run deletes the file.
 // Errors of the disk have the code [wire.DiskFault].
 func (d *Disk) Spill(write func(Sink) error) (Run, error) {
+	kept, err := d.Keep(write)
+	if err != nil {
+		return Run{}, err
+	}
+	r := kept.Open()
+	closeFile := r.Close
+	r.Close = func() { closeFile(); kept.Remove() }
+	return r, nil
+}
+
+// Kept is a spill that can be read many times, also by several runs at once.
+type Kept struct {
+	disk    *Disk
+	name    string
+	blocks  int
+	largest int64
+}
+
+// Keep is like [Disk.Spill], but the file stays until it is removed.
+func (d *Disk) Keep(write func(Sink) error) (*Kept, error) {
 	file, err := os.CreateTemp(".", ".mrnode-spill-*")
 	if err != nil {
-		return Run{}, diskFault(err)
+		return nil, diskFault(err)
 	}
 	d.Files++
-	s := &spill{name: file.Name(), file: file, disk: d}
-	err = write(s.put)
+	k := &Kept{name: file.Name(), disk: d}
+	err = write(func(partition int, block []byte) error { return k.put(file, partition, block) })
 	// The file stays closed until it is merged, as there may be more spills than descriptors.
 	if closeErr := file.Close(); err == nil && closeErr != nil {
 		err = diskFault(closeErr)
 	}
-	s.file = nil
 	if err != nil {
-		s.remove()
-		return Run{}, err
+		k.Remove()
+		return nil, err
 	}
-	return Run{Next: s.next, Close: s.remove, Largest: s.largest}, nil
+	return k, nil
 }
 
+// Open gives a run from the start. Closing it leaves the file.
+func (k *Kept) Open() Run {
+	s := &spill{Kept: k, unread: k.blocks}
+	return Run{Next: s.next, Close: s.close, Largest: k.largest}
+}
+
+// Remove deletes the file. It may be called again.
+func (k *Kept) Remove() {
+	if k.name != "" {
+		os.Remove(k.name) // at worst it goes with the working directory
+		k.name = ""
+	}
+}
+
+// spill is one reading of a file.
 type spill struct {
-	disk    *Disk
-	name    string
-	file    *os.File
-	unread  int // blocks
-	largest int64
+	*Kept
+	file   *os.File
+	unread int // blocks
 }
 
-func (s *spill) put(partition int, block []byte) error {
+func (k *Kept) put(file *os.File, partition int, block []byte) error {
 	var header [frameHeader]byte
 	label := uint64(partition)<<32 | uint64(len(block))
 	binary.LittleEndian.PutUint64(header[:], label)
 	binary.LittleEndian.PutUint64(header[8:], xxh3.HashSeed(block, label))
 	for _, part := range [][]byte{header[:], block} {
-		if _, err := s.file.Write(part); err != nil {
+		if _, err := file.Write(part); err != nil {
 			return diskFault(err)
 		}
 	}
-	s.unread++
-	s.largest = max(s.largest, int64(len(block)))
-	s.disk.Bytes += int64(len(block))
-	s.disk.Pulse()
+	k.blocks++
+	k.largest = max(k.largest, int64(len(block)))
+	k.disk.Bytes += int64(len(block))
+	k.disk.Pulse()
 	return nil
 }
 
@@ -108,14 +140,10 @@ func (s *spill) read() (_ Block, err error) {
 	return Block{int(label >> 32), data}, nil
 }
 
-func (s *spill) remove() {
+func (s *spill) close() {
 	if s.file != nil {
 		s.file.Close()
 		s.file = nil
-	}
-	if s.name != "" {
-		os.Remove(s.name) // at worst it goes with the working directory
-		s.name = ""
 	}
 }
 

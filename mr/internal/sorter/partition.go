@@ -37,8 +37,13 @@ func (p *Partitioner) of(key string, l *lender) (int, error) {
 	case p.ranges():
 		return sort.Search(len(p.Cuts), func(cut int) bool { return p.below(key, cut, l) }), nil
 	}
-	partition, _ := bits.Mul64(xxh3.HashString(key), uint64(p.Count))
-	return int(partition), nil
+	return Hash(key, p.Count), nil
+}
+
+// Hash gives a key's partition among count by default.
+func Hash(key string, count int) int {
+	partition, _ := bits.Mul64(xxh3.HashString(key), uint64(count))
+	return int(partition)
 }
 
 func (p *Partitioner) below(key string, cut int, l *lender) bool {

@@ -42,6 +42,7 @@ type Sorter struct {
 	buffer  buffer
 	spills  []run.Run
 	records int64
+	folded  int64
 	err     error
 	config  Config
 }
@@ -184,6 +185,7 @@ func (s *Sorter) writeAlone(r *record, sink run.Sink) (err error) {
 	}
 	w := run.NewWriter(s.buffer.width, sink)
 	w.SetPartition(partition)
+	s.folded++
 	w.Begin(key)
 	w.Add(r.word, r.text)
 	w.End()
@@ -200,6 +202,7 @@ func (s *Sorter) writeBuffer(sink run.Sink) error {
 
 func (s *Sorter) drain(sink run.Sink) (err error) {
 	defer s.config.Merging.Recover(&err)
+	s.folded += int64(len(s.buffer.entries) - 1)
 	return s.buffer.drain(&s.config.Partitioner, s.config.Pulse, sink)
 }
 
@@ -214,6 +217,9 @@ func (s *Sorter) Err() error { return s.err }
 
 // Records counts the records that were added, once the sorter has finished.
 func (s *Sorter) Records() int64 { return s.records }
+
+// Folded counts the records that [Config.Fold] left for the buffer to write, once the sorter has finished.
+func (s *Sorter) Folded() int64 { return s.folded }
 
 // Finish writes all records to sink. The sorter takes no more.
 func (s *Sorter) Finish(sink run.Sink) error {
