@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"mrnode/mr/client"
-	"mrnode/mr/format"
 	"mrnode/mr/wire"
 	"mrnode/node"
 	"mrnode/node/location"
@@ -26,7 +25,8 @@ func catCommand() *cobra.Command {
 		Use:   "cat LOCATION...",
 		Short: "Print the files at any location as text",
 		Long: `Print the files that a job would read at a location, in order: of an output, its
-parts. Compressed files and mrnode's binary format are shown as text.
+parts. Compressed files and mrnode's binary format are shown as text, and the
+header that the parts of a CSV output repeat is printed once.
 
 A node reads shared:, each: and s3:// for the command, within its --allow paths
 and with its own credentials. each: prints every node's files, node by node.
@@ -81,9 +81,9 @@ func readHere(ctx context.Context, l wire.Location, visit client.Visit) error {
 
 func printFiles(w io.Writer, locations []wire.Location, read func(wire.Location, client.Visit) error) error {
 	out := bufio.NewWriterSize(w, 64<<10)
+	printer := client.Printer{W: out}
 	for _, l := range locations {
-		err := read(l, func(name string, content io.Reader) error { return format.CopyAsText(out, name, content) })
-		if err := cmp.Or(err, out.Flush()); err != nil {
+		if err := cmp.Or(read(l, printer.Print), out.Flush()); err != nil {
 			return err
 		}
 	}

@@ -14,24 +14,12 @@ import (
 	"mrnode/mr/wire"
 )
 
-// parseDataset gives the name in mr:NAME.
-func parseDataset(text string) (string, error) {
-	name, ok := strings.CutPrefix(text, wire.Stored.Prefix())
-	if !ok {
-		return "", misuse("Write it as mr:NAME.", "%q does not name a dataset", text)
-	}
-	if err := wire.CheckDatasetName(name); err != nil {
-		return "", usageError{err}
-	}
-	return name, nil
-}
-
 // datasetArguments checks the arguments that are named. Those that pick chooses must be datasets, and the rest plain paths.
 func datasetArguments(pick func(i, count int) bool, names ...string) cobra.PositionalArgs {
 	return cobra.MatchAll(arguments(names...), func(cmd *cobra.Command, args []string) error {
 		for i, arg := range args {
 			if pick(i, len(args)) {
-				if _, err := parseDataset(arg); err != nil {
+				if _, err := client.ParseDataset(arg); err != nil {
 					return err
 				}
 			} else if l, err := parseLocation(arg); err != nil || l.Scheme != wire.Client {
@@ -48,7 +36,7 @@ func lastArgument(i, count int) bool { return i == count-1 }
 
 func everyArgument(_, _ int) bool { return true }
 
-// datasetName is [parseDataset] for an argument that has been checked.
+// datasetName is [client.ParseDataset] for an argument that has been checked.
 func datasetName(arg string) string { return strings.TrimPrefix(arg, wire.Stored.Prefix()) }
 
 func putCommand() *cobra.Command {

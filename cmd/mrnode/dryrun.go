@@ -11,8 +11,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"mrnode/cmd/mrnode/internal/scratch"
 	"mrnode/mr/client"
+	"mrnode/mr/client/scratch"
 	"mrnode/mr/wire"
 )
 
@@ -68,7 +68,7 @@ func showSurvey(ctx context.Context, c *client.Client, spec wire.JobSpec, asJSON
 func printSurvey(spec wire.JobSpec, survey wire.Survey, asJSON bool) error {
 	view := surveyView{Nodes: append([]string{}, survey.Nodes...)}
 	for _, f := range survey.Findings {
-		view.Inputs = append(view.Inputs, findingView{spec.Inputs[f.Input].String(), f.Node, f.Away, f.Listing})
+		view.Inputs = append(view.Inputs, findingView{spec.Inputs[f.Input].Spelling(), f.Node, f.Away, f.Listing})
 		view.Files, view.Bytes = view.Files+f.Files, view.Bytes+f.Bytes
 	}
 	if asJSON {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"mrnode/cmd/mrnode/internal/scratch"
 	"mrnode/mr/client"
+	"mrnode/mr/client/scratch"
 	"mrnode/mr/wire"
 	"mrnode/node"
 	"mrnode/node/location/s3store"
@@ -20,10 +20,6 @@ import (
 
 // runEmbedded runs a job on a node in this process. However it ends, only a whole output is left.
 func (p *placeFlags) runEmbedded(cmd *cobra.Command, job client.Job) (status wire.JobStatus, err error) {
-	if !job.Spec.RunsOn(thisPlatform) {
-		return status, wire.Errorf(wire.Invalid, "%s is built for %s, and this machine is %s", job.Spec.Name, job.Spec.Platforms[0], thisPlatform).
-			Fix("Build it for this machine, or name its Go package instead.")
-	}
 	dir, err := scratch.New()
 	if err != nil {
 		return status, err
@@ -48,6 +44,9 @@ func (p *placeFlags) runEmbedded(cmd *cobra.Command, job client.Job) (status wir
 	defer announce(status, job.Spec.Name, destination)
 	if destination != "" {
 		return status, nil
+	}
+	if err := client.TellSkipped(job.Spec.Output.Path, notices(cmd)); err != nil {
+		return status, err
 	}
 	return status, toStdout(cmd.Context(), func(w io.Writer) error { return client.Cat(job.Spec.Output.Path, w) })
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -17,6 +18,11 @@ type jobView struct {
 	ID          string     `json:"id"`
 	Name        string     `json:"name"`
 	State       string     `json:"state"`
+	User        string     `json:"user"`
+	Pool        string     `json:"pool"`
+	Priority    string     `json:"priority"`
+	MaxSlots    int        `json:"max_slots,omitempty"`
+	Paused      bool       `json:"paused"`
 	Inputs      []string   `json:"inputs"`
 	Output      string     `json:"output"` // empty for standard output
 	Submitted   time.Time  `json:"submitted"`
@@ -45,7 +51,8 @@ type errorView struct {
 func viewJob(job wire.JobStatus) jobView {
 	view := jobView{
 		ID: job.ID.String(), Name: job.Name, State: string(job.State),
-		Inputs: each(job.Inputs, wire.Location.String), Output: job.Output.String(),
+		User: job.User, Pool: poolOf(job), Priority: wire.PriorityName(job.Settings.Priority), MaxSlots: job.Settings.MaxSlots, Paused: isPaused(job),
+		Inputs: each(job.Inputs, wire.Location.Spelling), Output: job.Output.String(),
 		Submitted: job.Submitted.UTC(), Elapsed: job.Elapsed.Seconds(),
 		Maps: viewPhase(job.Maps), Reduces: viewPhase(job.Reduces),
 		Waiting: job.Waiting, Awaited: job.Awaited, Retryable: job.Retryable, Uncollected: job.Uncollected,
@@ -83,7 +90,7 @@ func jobsCommand() *cobra.Command {
 
 func writeJobs(w io.Writer, jobs []wire.JobStatus) error {
 	rows := newTable(w)
-	rows.row("JOB", "NAME", "STATE", "MAPS", "REDUCES", "SUBMITTED", "TIME", "NOTE")
+	rows.row("JOB", "NAME", "STATE", "POOL", "PRIORITY", "MAPS", "REDUCES", "SUBMITTED", "TIME", "NOTE")
 	for _, job := range jobs {
 		note := job.Waiting
 		switch {
@@ -92,10 +99,32 @@ func writeJobs(w io.Writer, jobs []wire.JobStatus) error {
 		case job.Retryable:
 			note = "can be retried"
 		}
-		rows.row(job.ID.String(), job.Name, string(job.State), formatCount(job.Maps), formatCount(job.Reduces),
+		rows.row(job.ID.String(), job.Name, stateOf(job), poolOf(job), wire.PriorityName(job.Settings.Priority),
+			formatCount(job.Maps), formatReduces(job.Maps, job.Reduces),
 			job.Submitted.Local().Format(time.DateTime), formatDuration(job.Elapsed), note)
 	}
 	return rows.Flush()
 }
 
 func formatCount(p wire.PhaseStatus) string { return fmt.Sprintf("%d/%d", p.Done, p.Total) }
+
+// isMapOnly reports whether a job or a stage was planned with no reduces.
+func isMapOnly(maps, reduces wire.PhaseStatus) bool { return maps.Total > 0 && reduces.Total == 0 }
+
+func formatReduces(maps, reduces wire.PhaseStatus) string {
+	if isMapOnly(maps, reduces) {
+		return "-"
+	}
+	return formatCount(reduces)
+}
+
+func poolOf(job wire.JobStatus) string { return cmp.Or(job.Settings.Pool, job.User) }
+
+func isPaused(job wire.JobStatus) bool { return job.Settings.Paused && !job.State.Ended() }
+
+func stateOf(job wire.JobStatus) string {
+	if isPaused(job) {
+		return "paused"
+	}
+	return string(job.State)
+}

@@ -11,16 +11,17 @@ import (
 
 func killCommand() *cobra.Command {
 	var discard bool
-	var task *wire.TaskID
+	var task string
 	cmd := &cobra.Command{
 		Use:   "kill JOB [TASK]",
 		Short: "Stop a job, or the running attempts of one task",
 		Long: `Stop a job. Its finished work is kept for a while, for "mrnode retry".
 
 With TASK, stop only that task's running attempts. The task runs again, and the
-kill does not count as a failure.`,
+kill does not count as a failure. A pipeline's task is STAGE/TASK, as status shows it.`,
 		Example: `  mrnode kill 42
   mrnode kill 42 map-7
+  mrnode kill 42 rank/reduce-0
   mrnode kill --discard 42`,
 		Args: cobra.MatchAll(jobArguments("[TASK]"), func(_ *cobra.Command, args []string) error {
 			if len(args) == 1 {
@@ -29,20 +30,20 @@ kill does not count as a failure.`,
 			if discard {
 				return misuse("Leave out one or the other.", "--discard is for a whole job, not for %s", args[1])
 			}
-			id, err := wire.ParseTaskID(args[1])
-			task = &id
+			task = args[1]
+			_, _, err := client.ParseTask(task)
 			return err
 		}),
 	}
 	cmd.Flags().BoolVar(&discard, "discard", false, "also delete its finished work, and any output that nobody has collected")
 	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
-		if task == nil {
+		if task == "" {
 			return killJob(cmd.Context(), c, id, discard)
 		}
-		if err := c.KillTask(cmd.Context(), id, *task); err != nil {
+		if err := c.KillTask(cmd.Context(), id, task); err != nil {
 			return err
 		}
-		say("stopped any running attempts of %v in job %v", *task, id)
+		say("stopped any running attempts of %v in job %v", task, id)
 		return nil
 	})
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrnode/mr/client"
 	"mrnode/mr/wire"
 )
 
@@ -73,7 +74,7 @@ several and run it on them all.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Jobs", runCommand(), streamCommand(), jobsCommand(), statusCommand(), waitCommand(), killCommand(), retryCommand(), replayCommand(), poolsCommand())
+	group("Jobs", runCommand(), streamCommand(), jobsCommand(), statusCommand(), waitCommand(), setCommand(), pauseCommand(), resumeCommand(), killCommand(), retryCommand(), replayCommand(), poolsCommand())
 	group("Data", putCommand(), getCommand(), catCommand(), lsCommand(), rmCommand())
 	group("Nodes", startCommand(), joinCommand(), tokenCommand(), nodesCommand(), drainCommand(), removeCommand(), recoverCommand())
 	root.AddCommand(versionCommand())
@@ -109,7 +110,7 @@ func (e quotingError) Unwrap() error { return e.error }
 // report prints a command's error and gives the exit status.
 func report(cmd *cobra.Command, err error) int {
 	worded, status := wire.AsError(err), exitFailed
-	if _, ok := errors.AsType[usageError](err); ok {
+	if _, ok := errors.AsType[usageError](err); ok || worded.Code == wire.Misused {
 		status = exitUsage
 		// Cobra appends its suggestions for a mistyped command as lines of their own.
 		if message, suggestions, ok := strings.Cut(worded.Message, "\n\nDid you mean this?"); ok {
@@ -122,6 +123,13 @@ func report(cmd *cobra.Command, err error) int {
 	}
 	if chosen, ok := errors.AsType[exitError](err); ok {
 		status = chosen.status
+	}
+	if _, ok := errors.AsType[refusal](err); ok { // it may end in what the program wrote as it crashed
+		first, rest, _ := strings.Cut(worded.Message, "\n")
+		worded.Message, err = first, quotingError{err, rest}
+	}
+	if failed, ok := errors.AsType[client.BuildError](err); ok {
+		err = quotingError{err, failed.Output}
 	}
 	say("%s", worded.Message)
 	if quoting, ok := errors.AsType[quotingError](err); ok {

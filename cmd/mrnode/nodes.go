@@ -14,17 +14,18 @@ import (
 
 // nodeView is a node in JSON. Its keys stay as they are when the messages behind it change.
 type nodeView struct {
-	Name    string            `json:"name"`
-	ID      string            `json:"id"`
-	Addr    string            `json:"addr"`
-	State   string            `json:"state"`
-	Role    string            `json:"role"`
-	Labels  map[string]string `json:"labels"`
-	Slots   int               `json:"slots"`
-	Running int               `json:"running"`
-	Memory  int64             `json:"memory"`
-	Drained bool              `json:"drained"`
-	Notes   []string          `json:"notes"`
+	Name     string            `json:"name"`
+	ID       string            `json:"id"`
+	Addr     string            `json:"addr"`
+	State    string            `json:"state"`
+	Role     string            `json:"role"`
+	Platform string            `json:"platform"`
+	Labels   map[string]string `json:"labels"`
+	Slots    int               `json:"slots"`
+	Running  int               `json:"running"`
+	Memory   int64             `json:"memory"`
+	Drained  bool              `json:"drained"`
+	Notes    []string          `json:"notes"`
 }
 
 func viewNode(n wire.NodeStatus) nodeView {
@@ -33,7 +34,7 @@ func viewNode(n wire.NodeStatus) nodeView {
 		labels[label.Key] = label.Value
 	}
 	return nodeView{
-		Name: n.Name, ID: string(n.ID), Addr: n.Addr, State: string(n.State), Role: string(n.Role), Labels: labels,
+		Name: n.Name, ID: string(n.ID), Addr: n.Addr, State: string(n.State), Role: string(n.Role), Platform: n.Platform, Labels: labels,
 		Slots: n.Slots, Running: n.Running, Memory: n.Memory, Drained: n.Drained, Notes: append([]string{}, n.Notes...),
 	}
 }
@@ -69,14 +70,15 @@ With no leader, it lists them as one node sees them and then fails.`,
 
 func writeNodes(w io.Writer, cluster wire.ClusterStatus) error {
 	rows := newTable(w)
-	rows.row("NAME", "ID", "ADDRESS", "STATE", "ROLE", "TASKS", "MEMORY", "LABELS")
+	rows.row("NAME", "ID", "ADDRESS", "STATE", "ROLE", "TASKS", "MEMORY", "PLATFORM", "LABELS")
 	var notes []string
 	for _, n := range cluster.Nodes {
 		tasks, memory := "-", "-" // only a leader knows them, and only of a member
 		if n.Slots > 0 {
 			tasks, memory = fmt.Sprintf("%d/%d", n.Running, n.Slots), formatSize(n.Memory)
 		}
-		rows.row(n.Name, string(n.ID), n.Addr, string(n.State), string(n.Role), tasks, memory, strings.Join(each(n.Labels, wire.Label.String), ","))
+		rows.row(n.Name, string(n.ID), n.Addr, string(n.State), string(n.Role), tasks, memory, n.Platform,
+			strings.Join(each(n.Labels, wire.Label.String), ","))
 		if n.Drained {
 			notes = append(notes, n.Name+": drained, and safe to stop")
 		}

@@ -35,7 +35,7 @@ func (p *placeFlags) check(cmd *cobra.Command, spec wire.JobSpec) error {
 		return misuse("Leave out one or the other.", "--local runs the job in this command, but --addr or --dir names a cluster")
 	case p.local && p.detach:
 		return misuse("Leave out one or the other.", "--detach needs a cluster, and --local uses none")
-	case given("addr") && len(p.cluster.addrs()) == 0:
+	case given("addr") && len(client.SplitAddrs(p.cluster.addr)) == 0:
 		return misuse("Give HOST or HOST:PORT.", "--addr is empty")
 	case embedded && p.detach:
 		return misuse(findCluster, "--detach needs a cluster")
@@ -49,6 +49,27 @@ func (p *placeFlags) check(cmd *cobra.Command, spec wire.JobSpec) error {
 		return misuse("Add --local, or give them to the nodes when they start.", "--slots and --memory are for the embedded node, but this job would run on a cluster")
 	}
 	return p.capacity.check(cmd)
+}
+
+// equip gives a job the program of that name, built for wherever the job is to run.
+func (p *placeFlags) equip(cmd *cobra.Command, job *client.Job, name string) (*client.Program, error) {
+	program, err := client.FindProgram(cmd.Context(), name)
+	if err != nil {
+		return nil, err
+	}
+	program.Notice = notices(cmd)
+	if p.embedded() {
+		if _, err := program.Binary(cmd.Context(), client.ThisPlatform); err != nil {
+			return nil, err
+		}
+		return program, program.Equip(cmd.Context(), job)
+	}
+	c, err := p.cluster.connect(cmd)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Close()
+	return program, c.Equip(cmd.Context(), job, program)
 }
 
 // launch runs a job where the flags say, shows its progress, delivers its output and tells of its success.

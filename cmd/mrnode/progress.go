@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -79,9 +80,65 @@ func (p *progress) job(job wire.JobStatus) {
 		}
 	}
 	p.since = since
-	if p.terminal && job.Maps.Total > 0 {
-		p.draw("map", job.Maps.Fraction, formatCount(job.Maps))
-		p.draw("reduce", job.Reduces.Fraction, formatCount(job.Reduces))
+	if p.terminal {
+		p.drawOnly(barsOf(job))
+	}
+}
+
+// bar is one line of the display.
+type bar struct {
+	name     string
+	fraction float64
+	caption  string
+}
+
+// barsOf gives a bar for the maps and one for the reduces: of a job, or of each stage of a pipeline that is running.
+func barsOf(job wire.JobStatus) (bars []bar) {
+	add := func(prefix string, stage wire.JobID, kind wire.TaskKind, phase wire.PhaseStatus) {
+		if phase.Total == 0 {
+			return
+		}
+		caption := formatCount(phase)
+		if isPaused(job) {
+			caption += "  paused"
+		}
+		for _, a := range job.Running {
+			if a.Status != "" && a.Task.Kind == kind && (len(job.Stages) == 0 || a.Job == stage) {
+				caption += fmt.Sprintf("  %v: %s", a.Task, a.Status)
+				break
+			}
+		}
+		bars = append(bars, bar{printable(prefix + kind.String()), phase.Fraction, printable(caption)})
+	}
+	if len(job.Stages) == 0 {
+		add("", job.ID, wire.MapTask, job.Maps)
+		add("", job.ID, wire.ReduceTask, job.Reduces)
+		return bars
+	}
+	done := 0
+	for _, stage := range job.Stages {
+		if stage.State == wire.JobSucceeded {
+			done++
+		} else {
+			add(stage.Name+"/", stage.Job, wire.MapTask, stage.Maps)
+			add(stage.Name+"/", stage.Job, wire.ReduceTask, stage.Reduces)
+		}
+	}
+	return slices.Insert(bars, 0, bar{"stages", float64(done) / float64(len(job.Stages)), fmt.Sprintf("%d/%d", done, len(job.Stages))})
+}
+
+// drawOnly draws bars, and takes any others off the screen.
+func (p *progress) drawOnly(bars []bar) {
+	for _, b := range bars {
+		p.draw(b.name, b.fraction, b.caption)
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for name, drawn := range p.bars {
+		if !slices.ContainsFunc(bars, func(b bar) bool { return b.name == name }) {
+			drawn.Abort(true)
+			delete(p.bars, name)
+		}
 	}
 }
 
@@ -98,8 +155,8 @@ func (p *progress) draw(name string, fraction float64, caption string) {
 	p.captions.Store(name, caption)
 	if p.bars[name] == nil {
 		// The bar is kept a step short of complete, because lost work can send it back.
-		bar, err := p.container.Add(barSteps+1, mpb.BarStyle().Build(),
-			mpb.PrependDecorators(decor.Name(name, decor.WC{W: 7, C: decor.DindentRight})),
+		added, err := p.container.Add(barSteps+1, mpb.BarStyle().Build(),
+			mpb.PrependDecorators(decor.Name(name, decor.WCSyncSpaceR)),
 			mpb.AppendDecorators(decor.Percentage(decor.WC{W: 6}), decor.Any(func(decor.Statistics) string {
 				caption, _ := p.captions.Load(name)
 				return "  " + caption.(string)
@@ -107,7 +164,7 @@ func (p *progress) draw(name string, fraction float64, caption string) {
 		if err != nil {
 			return // the terminal has gone
 		}
-		p.bars[name] = bar
+		p.bars[name] = added
 	}
 	p.bars[name].SetCurrent(int64(min(fraction, 1) * barSteps))
 }
@@ -119,9 +176,9 @@ func (p *progress) clear() {
 	if p.container == nil {
 		return
 	}
-	for _, bar := range p.bars {
-		bar.Abort(true)
+	for _, drawn := range p.bars {
+		drawn.Abort(true)
 	}
 	p.container.Wait()
-	p.container = nil
+	p.container, p.bars = nil, nil
 }

@@ -40,7 +40,7 @@ start them instead: nothing is lost that way.
 			if err != nil {
 				return err
 			}
-			if _, _, err := node.Local(path); err != nil { // no use asking, if there is no node
+			if _, _, err := dir.target().OwnNode(); err != nil { // no use asking, if there is no node
 				return err
 			}
 			fmt.Fprintln(os.Stderr, recoveryRisks)

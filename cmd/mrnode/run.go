@@ -1,12 +1,10 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
-	"mrnode/cmd/mrnode/internal/program"
 	"mrnode/mr/client"
+	"mrnode/mr/wire"
 )
 
 // runFlags describe a job and say where it runs.
@@ -23,6 +21,7 @@ func runCommand() *cobra.Command {
 		Use:   "run {PROGRAM | --map CMD} -i INPUT [flags] [-- program arguments]",
 		Short: "Run a job, on a cluster or on this machine alone",
 		Long: `Run a job. PROGRAM is a Go package that calls mr.Main, or a binary built from one.
+A package is built for each platform among the nodes.
 
 The job runs on the cluster at --addr, else on that of this machine's node. With
 neither, or with --local, it runs on a node embedded in this command.
@@ -31,10 +30,11 @@ A plain PATH is on this machine: a cluster gets a copy of the input, and the out
 is brought back. each:PATH is every node's own files, which are read where they
 are. shared:PATH is on a file system that the nodes share. s3://BUCKET/PREFIX is
 reached with the AWS_ variables that the nodes were started with. mr:NAME is a
-dataset that the cluster keeps. On a cluster, Ctrl-C leaves the job running.
+dataset that the cluster keeps. With no -i, a pipe or a file on standard input is
+the input. On a cluster, Ctrl-C leaves the job running.
 
 Settings, with their defaults:
-` + settingsHelp(),
+` + settingsHelp(func(wire.Setting) bool { return true }),
 		Example: `  mrnode run ./cmd/examples/wordcount -i README.md
   mrnode run ./sort -i 'shared:/mnt/logs/*.log' -o shared:/mnt/sorted --detach
   mrnode run ./count -i 'each:/var/log/app/*.log' --on site=north --missing skip
@@ -87,19 +87,16 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 		return err
 	}
 	if job.Spec.Script == nil {
-		loaded, err := program.Load(cmd.Context(), args[0])
-		if failed, ok := errors.AsType[program.BuildError](err); ok {
-			return quotingError{err, failed.Output}
-		}
-		if err != nil {
+		job.Spec.Args = args[1:]
+		if _, err := f.place.equip(cmd, &job, args[0]); err != nil {
 			return err
 		}
-		job.Spec.Name, job.Spec.Platforms, job.Spec.Args = loaded.Name, []string{loaded.Platform}, args[1:]
-		job.Programs = [][]byte{loaded.Binary}
 	}
-	if f.dryRun {
-		return f.place.dryRun(cmd, job.Spec, f.asJSON)
-	}
-	_, err = f.place.launch(cmd, job)
-	return err
+	return withStdin(cmd.Context(), job.Spec, func(spec wire.JobSpec) error {
+		if job.Spec = spec; f.dryRun {
+			return f.place.dryRun(cmd, job.Spec, f.asJSON)
+		}
+		_, err := f.place.launch(cmd, job)
+		return err
+	})
 }

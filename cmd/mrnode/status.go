@@ -20,10 +20,19 @@ import (
 type statusView struct {
 	jobView
 	Counters map[string]map[string]int64 `json:"counters"`
+	Stages   []stageView                 `json:"stages"`
 	Running  []attemptView               `json:"running"`
 	Failures []failureView               `json:"failures"`
 	Omitted  []wire.Omission             `json:"omitted"` // as in the output's manifest
 	Nodes    []coverageView              `json:"nodes"`
+}
+
+type stageView struct {
+	Name    string    `json:"name"`
+	After   []string  `json:"after"`
+	State   string    `json:"state"`
+	Maps    phaseView `json:"maps"`
+	Reduces phaseView `json:"reduces"`
 }
 
 type attemptView struct {
@@ -32,6 +41,7 @@ type attemptView struct {
 	Node     string  `json:"node"`
 	Elapsed  float64 `json:"elapsed_seconds"`
 	Fraction float64 `json:"fraction"`
+	Status   string  `json:"status,omitempty"`
 }
 
 type failureView struct {
@@ -55,12 +65,18 @@ func viewStatus(job wire.JobStatus) statusView {
 	return statusView{
 		jobView:  viewJob(job),
 		Counters: counters,
+		Stages: each(job.Stages, func(s wire.StageStatus) stageView {
+			return stageView{s.Name, append([]string{}, s.After...), string(s.State), viewPhase(s.Maps), viewPhase(s.Reduces)}
+		}),
 		Running: each(job.Running, func(a wire.AttemptStatus) attemptView {
-			return attemptView{Task: a.Task.String(), Attempt: a.Attempt.String(), Node: a.Node, Elapsed: a.Elapsed.Seconds(), Fraction: a.Fraction}
+			return attemptView{
+				Task: job.TaskName(a.Job, a.Task), Attempt: a.Attempt.String(), Node: a.Node,
+				Elapsed: a.Elapsed.Seconds(), Fraction: a.Fraction, Status: a.Status,
+			}
 		}),
 		Failures: each(job.Failures, func(f wire.FailureStatus) failureView {
 			return failureView{
-				Task: f.Task.String(), Attempt: f.Attempt.String(), Node: f.Node,
+				Task: job.TaskName(f.Job, f.Task), Attempt: f.Attempt.String(), Node: f.Node,
 				errorView: errorView{Message: f.Failure.Message, Remedy: f.Failure.Remedy},
 				At:        f.Failure.At, Input: f.Failure.Input, Detail: f.Failure.Detail,
 			}
@@ -99,7 +115,7 @@ func writeSummary(w io.Writer, job wire.JobStatus) {
 	rows := newTable(w)
 	defer rows.Flush()
 	rows.row("Job", fmt.Sprintf("%v (%s)", job.ID, job.Name))
-	rows.row("State", string(job.State))
+	rows.row("State", stateOf(job))
 	if job.Waiting != "" {
 		rows.row("Waiting", job.Waiting)
 	}
@@ -112,18 +128,31 @@ func writeSummary(w io.Writer, job wire.JobStatus) {
 			rows.row("Remedy", job.Error.Remedy)
 		}
 	}
+	rows.row("User", job.User)
+	rows.row("Pool", poolOf(job))
+	rows.row("Priority", wire.PriorityName(job.Settings.Priority))
+	if job.Settings.MaxSlots > 0 {
+		rows.row("Limit", plural(job.Settings.MaxSlots, "task")+" at once")
+	}
 	rows.row("Submitted", job.Submitted.Local().Format(time.DateTime))
 	rows.row("Time", formatDuration(job.Elapsed))
 	for _, input := range job.Inputs {
-		rows.row("Input", input.String())
+		rows.row("Input", input.Spelling())
 	}
 	rows.row("Output", cmp.Or(job.Output.String(), "standard output"))
 	phase := func(p wire.PhaseStatus) string {
 		return fmt.Sprintf("%s done, %d running (%s)", formatCount(p), p.Running, formatPercent(p.Fraction))
 	}
 	rows.row("Maps", phase(job.Maps))
-	rows.row("Reduces", phase(job.Reduces))
+	if !isMapOnly(job.Maps, job.Reduces) {
+		rows.row("Reduces", phase(job.Reduces))
+	}
+	if what := describeSkipped(job); what != "" {
+		rows.row("Skipped", what+", for "+wire.SkipDir+" in the output")
+	}
 	switch {
+	case isPaused(job):
+		rows.row("Next", fmt.Sprintf(`"mrnode resume %v" lets it go on`, job.ID))
 	case job.Uncollected:
 		rows.row("Next", fmt.Sprintf(`"mrnode wait %v" brings the output back`, job.ID))
 	case job.Retryable:
@@ -132,16 +161,19 @@ func writeSummary(w io.Writer, job wire.JobStatus) {
 }
 
 func writeDetails(w io.Writer, job wire.JobStatus) {
+	writeSection(w, job.Stages, []string{"STAGE", "STATE", "MAPS", "REDUCES", "AFTER"}, func(s wire.StageStatus) []string {
+		return []string{s.Name, string(s.State), formatCount(s.Maps), formatReduces(s.Maps, s.Reduces), strings.Join(s.After, ", ")}
+	})
 	writeCoverage(w, job)
-	writeSection(w, job.Running, []string{"RUNNING", "NODE", "TIME", "DONE"}, func(a wire.AttemptStatus) []string {
-		return []string{a.Task.String(), a.Node, formatDuration(a.Elapsed), formatPercent(a.Fraction)}
+	writeSection(w, job.Running, []string{"RUNNING", "NODE", "TIME", "DONE", "STATUS"}, func(a wire.AttemptStatus) []string {
+		return []string{job.TaskName(a.Job, a.Task), a.Node, formatDuration(a.Elapsed), formatPercent(a.Fraction), a.Status}
 	})
 	writeSection(w, job.Counters, []string{"GROUP", "COUNTER", "VALUE"}, func(c wire.Counter) []string {
 		return []string{c.Group, c.Name, humanize.Comma(c.Value)}
 	})
 	writeOmitted(w, job)
 	writeSection(w, job.Failures, []string{"FAILED", "NODE", "AT", "CAUSE"}, func(f wire.FailureStatus) []string {
-		return []string{f.Task.String(), f.Node, cmp.Or(f.Failure.At, f.Failure.Input, "-"), f.Failure.Message}
+		return []string{job.TaskName(f.Job, f.Task), f.Node, cmp.Or(f.Failure.At, f.Failure.Input, "-"), f.Failure.Message}
 	})
 	if detail := lastDetail(job); detail != "" {
 		fmt.Fprintln(w, "\nFrom the last failure:")

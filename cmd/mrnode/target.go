@@ -1,20 +1,11 @@
 package main
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"strings"
-
 	"github.com/spf13/cobra"
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
-	"mrnode/node"
 )
 
 // dirFlag is the state directory of this machine's node.
@@ -25,43 +16,9 @@ func (d *dirFlag) add(cmd *cobra.Command) {
 		"state `DIR` of this machine's node (default: $MRNODE_DIR, else /var/lib/mrnode for root, else $XDG_STATE_HOME/mrnode)")
 }
 
-func (d *dirFlag) named() string { return cmp.Or(d.flag, os.Getenv("MRNODE_DIR")) }
-
-func (d *dirFlag) path() (string, error) {
-	if dir := d.named(); dir != "" {
-		return dir, nil
-	}
-	if os.Geteuid() == 0 {
-		return "/var/lib/mrnode", nil
-	}
-	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
-		return filepath.Join(state, "mrnode"), nil
-	}
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", wire.Errorf(wire.Invalid, "there is no default state directory: %v", err).Fix("Name one with --dir.")
-	}
-	return filepath.Join(home, ".local", "state", "mrnode"), nil
-}
-
-// inUse reports whether the user named a directory or the default one exists.
-func (d *dirFlag) inUse() bool {
-	dir, err := d.path()
-	if err != nil {
-		return false
-	}
-	_, err = os.Stat(dir)
-	return d.named() != "" || !errors.Is(err, fs.ErrNotExist)
-}
-
-// local gives the address and token of the directory's node.
-func (d *dirFlag) local() (string, trust.Token, error) {
-	dir, err := d.path()
-	if err != nil {
-		return "", trust.Token{}, err
-	}
-	return node.Local(dir)
-}
+func (d *dirFlag) target() client.Target { return client.Target{Dir: d.flag} }
+func (d *dirFlag) named() string         { return d.target().NamedDir() }
+func (d *dirFlag) path() (string, error) { return d.target().StateDir() }
 
 // tokenFlag is a token that the user supplies.
 type tokenFlag struct{ file string }
@@ -72,19 +29,7 @@ func (t *tokenFlag) add(cmd *cobra.Command) {
 
 // given gives nil if the user supplied none.
 func (t *tokenFlag) given() (*trust.Token, error) {
-	if t.file != "" {
-		token, err := trust.ReadTokenFile(t.file)
-		return &token, err
-	}
-	text := os.Getenv("MRNODE_TOKEN")
-	if text == "" {
-		return nil, nil
-	}
-	token, err := trust.ParseToken(text)
-	if err != nil {
-		return nil, fmt.Errorf("in MRNODE_TOKEN, %w", err)
-	}
-	return &token, nil
+	return client.Target{TokenFile: t.file}.GivenToken()
 }
 
 // target is the flags that say which cluster a command talks to.
@@ -100,47 +45,25 @@ func (t *target) add(cmd *cobra.Command) {
 	t.token.add(cmd)
 }
 
-// addrs gives the nodes that the user named. Either flag outranks the environment.
-func (t *target) addrs() []string {
-	list := t.addr
-	if list == "" && t.dir.flag == "" {
-		list = os.Getenv("MRNODE_ADDR")
-	}
-	return splitAddrs(list)
+func (t *target) parsed() client.Target {
+	return client.Target{Addr: t.addr, Dir: t.dir.flag, TokenFile: t.token.file}
 }
 
-func splitAddrs(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+func splitAddrs(list string) []string { return client.SplitAddrs(list) }
 
 // exists reports whether there is a cluster to talk to, answering or not.
-func (t *target) exists() bool { return len(t.addrs()) > 0 || t.dir.inUse() }
+func (t *target) exists() bool { return t.parsed().Exists() }
 
 // connect makes a client, which tells cmd's user of outages.
 func (t *target) connect(cmd *cobra.Command) (*client.Client, error) {
-	if !t.exists() {
-		return nil, wire.Errorf(wire.NotFound, "there is no node on this machine, and no other was named").
-			Fix(`Start one with "mrnode start", or point --addr or MRNODE_ADDR at a running node.`)
-	}
-	addrs := t.addrs()
-	token, err := t.token.given()
-	if err != nil {
-		return nil, err
-	}
-	if token == nil && !t.dir.inUse() {
-		return nil, wire.Errorf(wire.Denied, "the cluster's token is needed to talk to %s", addrs[0]).
-			Fix(`Set MRNODE_TOKEN or give --token-file. "mrnode token" prints it on any node.`)
-	}
-	if token == nil || len(addrs) == 0 {
-		ownAddr, ownToken, err := t.dir.local()
-		if err != nil {
-			return nil, err
-		}
-		token = cmp.Or(token, &ownToken)
-		if len(addrs) == 0 {
-			addrs = []string{ownAddr}
-		}
-	}
-	notice := func(message string) { sayTo(cmd.ErrOrStderr(), "%s", message) }
-	return client.New(client.Config{Addrs: addrs, Token: *token, Notice: notice})
+	cluster := t.parsed()
+	cluster.Notice = notices(cmd)
+	return client.Connect(cluster)
+}
+
+// notices gives what tells cmd's user something, above any bars.
+func notices(cmd *cobra.Command) func(message string) {
+	return func(message string) { sayTo(cmd.ErrOrStderr(), "%s", message) }
 }
 
 // withCluster gives cmd the flags that pick a cluster, and run as its body.

@@ -22,7 +22,7 @@ func tokenCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) (err error) {
 			token := trust.NewToken()
 			if !fresh {
-				if _, token, err = dir.local(); err != nil {
+				if _, token, err = dir.target().OwnNode(); err != nil {
 					return err
 				}
 			}

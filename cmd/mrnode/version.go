@@ -6,9 +6,9 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
-)
 
-const thisPlatform = runtime.GOOS + "/" + runtime.GOARCH
+	"mrnode/mr/client"
+)
 
 type versionView struct {
 	Version  string `json:"version"`
@@ -24,7 +24,7 @@ func versionCommand() *cobra.Command {
 		Example: "  mrnode version --json",
 		Args:    arguments(),
 		RunE: func(*cobra.Command, []string) error {
-			view := versionView{Version: "(devel)", Go: runtime.Version(), Platform: thisPlatform}
+			view := versionView{Version: "(devel)", Go: runtime.Version(), Platform: client.ThisPlatform}
 			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 				view.Version = info.Main.Version
 			}

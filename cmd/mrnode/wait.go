@@ -97,7 +97,8 @@ func conclude(ctx context.Context, c *client.Client, display *progress, job wire
 			Fix("For another copy, run the job again, with a new --key if it had one.")
 	case job.Output.Scheme == wire.Client:
 		say("job %v succeeded, and its output was already collected or discarded", id)
-		destination = ""
+		announceGaps(job, destination)
+		return nil
 	}
 	announce(job, subject, destination)
 	return nil
@@ -129,10 +130,15 @@ func collect(ctx context.Context, c *client.Client, display *progress, id wire.J
 
 // toStdout runs write on standard output, and returns when ctx ends even if a reader such as a pager has stopped reading.
 func toStdout(ctx context.Context, write func(io.Writer) error) error {
-	written := make(chan error, 1)
-	go func() { written <- write(os.Stdout) }()
+	return untilDone(ctx, func() error { return write(os.Stdout) })
+}
+
+// untilDone runs work that cannot be cut short, and leaves it behind if ctx ends first.
+func untilDone(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
 	select {
-	case err := <-written:
+	case err := <-done:
 		return err
 	case <-ctx.Done():
 		return context.Cause(ctx)
@@ -141,11 +147,8 @@ func toStdout(ctx context.Context, write func(io.Writer) error) error {
 
 // jobError words the end of a job that did not succeed. The advice follows the job's own remedy.
 func jobError(job wire.JobStatus, subject, advice string) error {
-	if job.Error == nil {
-		return wire.Errorf(wire.Conflict, "%s was %s", subject, job.State).Fix("%s", advice)
-	}
-	return wire.Errorf(job.Error.Code, "%s %s: %s", subject, job.State, job.Error.Message).
-		Fix("%s", strings.TrimSpace(job.Error.Remedy+" "+advice))
+	failure := job.Failure(subject)
+	return failure.Fix("%s", strings.TrimSpace(failure.Remedy+" "+advice))
 }
 
 func clusterAdvice(job wire.JobStatus) string {
@@ -164,9 +167,38 @@ func announce(job wire.JobStatus, subject, destination string) {
 	if destination != "" {
 		say("%s succeeded in %s; its output is in %s", subject, formatDuration(job.Elapsed), destination)
 	}
+	announceGaps(job, destination)
+}
+
+// announceGaps says what a job that succeeded has left out.
+func announceGaps(job wire.JobStatus, destination string) {
 	announceCoverage(job)
+	announceSkipped(job, destination)
 	if len(job.Omitted) > 0 {
 		say("the output is partial, as --set allowed: these tasks failed and were left out")
 		writeOmitted(os.Stderr, job)
 	}
+}
+
+func announceSkipped(job wire.JobStatus, destination string) {
+	what := describeSkipped(job)
+	switch {
+	case what == "":
+	case destination != "":
+		say("the output is partial, as --set allowed: skipped %s, listed in %s/%s", what, strings.TrimRight(destination, "/"), wire.SkipDir)
+	default:
+		say("the output is partial, as --set allowed: skipped %s, listed on standard error before the output", what)
+	}
+}
+
+// describeSkipped counts what a job has skipped, or is empty.
+func describeSkipped(job wire.JobStatus) string {
+	var counts []string
+	if n := job.Counter(wire.BuiltinCounters, wire.SkippedRecords); n > 0 {
+		counts = append(counts, plural(int(n), "bad record"))
+	}
+	if n := job.Counter(wire.BuiltinCounters, wire.SkippedGroups); n > 0 {
+		counts = append(counts, plural(int(n), "bad key group"))
+	}
+	return strings.Join(counts, " and ")
 }

@@ -1,5 +1,15 @@
 // Package client submits jobs to a cluster, follows them and brings their output back.
 //
+//	c, err := client.Connect(client.Target{})
+//	...
+//	defer c.Close()
+//	job, err := c.Run(ctx, client.Request{Program: "./wordcount", Inputs: []string{"logs"}, Output: "counts"})
+//	...
+//	fmt.Println(job.Counter("words", "misspelt"))
+//
+// Errors wrap a [wire.Error], which has a code and a remedy. For a program that loops over jobs, see [Series],
+// or package mrnode/mr/driver, which needs no cluster.
+//
 // A client talks to one node at a time and moves to another when that one dies, freezes or loses
 // touch with the leader. Until the cluster has answered once, it gives up within seconds. After that
 // it has work in hand, and waits for the cluster to return for as long as the call's context lasts.
@@ -21,7 +31,7 @@ import (
 type Config struct {
 	Addrs  []string // any of its nodes; the client learns of the others
 	Token  trust.Token
-	Notice func(message string) // if set, is told once of each outage that the client waits out
+	Notice func(message string) // if set, is told of each outage that the client waits out, and of whatever else a user should know
 }
 
 // Client is a user's connection to a cluster. It is safe for concurrent use.

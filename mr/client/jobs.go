@@ -2,6 +2,8 @@ package client
 
 import (
 	"context"
+	"slices"
+	"strings"
 	"time"
 
 	"mrnode/mr/wire"
@@ -52,10 +54,74 @@ func (c *Client) Discard(ctx context.Context, job wire.JobID) (wire.JobStatus, e
 	return call(ctx, c, rpc.Kill, rpc.KillRequest{Job: job, Discard: true})
 }
 
-// KillTask stops a task's running attempts. The task runs again, and the kill does not count against it.
-func (c *Client) KillTask(ctx context.Context, job wire.JobID, task wire.TaskID) error {
-	_, err := call(ctx, c, rpc.KillTask, rpc.KillTaskRequest{Job: job, Task: task})
+// KillTask stops the running attempts of a task such as "map-7". The task runs again, and the kill does not count
+// against it. A pipeline's task is "STAGE/map-7", unless only one stage is running a task of that name.
+func (c *Client) KillTask(ctx context.Context, job wire.JobID, name string) error {
+	stage, task, err := ParseTask(name)
+	if err != nil {
+		return err
+	}
+	status, err := c.Status(ctx, job)
+	if err != nil {
+		return err
+	}
+	if stage != "" || job == status.ID { // the ID of an earlier stage names that stage
+		if job, err = findStage(status, stage, task); err != nil {
+			return err
+		}
+	}
+	_, err = call(ctx, c, rpc.KillTask, rpc.KillTaskRequest{Job: job, Task: task})
 	return err
+}
+
+// findStage gives the ID of the stage of that name, or with no name of the one that is running the task.
+func findStage(job wire.JobStatus, name string, task wire.TaskID) (wire.JobID, error) {
+	if len(job.Stages) == 0 && name == "" {
+		return job.ID, nil
+	}
+	var found []wire.JobID
+	var all, running []string
+	for _, stage := range job.Stages {
+		runs := slices.ContainsFunc(job.Running, func(a wire.AttemptStatus) bool { return a.Job == stage.Job && a.Task == task })
+		if all = append(all, stage.Name); stage.Name == name || name == "" && runs {
+			found, running = append(found, stage.Job), append(running, job.TaskName(stage.Job, task))
+		}
+	}
+	switch {
+	case len(found) == 1:
+		return found[0], nil
+	case len(found) > 1:
+		return 0, wire.Errorf(wire.Invalid, "%d stages of job %v are running a %v", len(found), job.ID, task).Fix("Name one: %s.", strings.Join(running, " or "))
+	case name == "":
+		return 0, wire.Errorf(wire.NotFound, "no stage of job %v is running a %v", job.ID, task).Fix(`"mrnode status %v" lists the tasks that are running.`, job.ID)
+	case len(all) == 0:
+		return 0, wire.Errorf(wire.NotFound, "job %v is not a pipeline, so it has no stage %q", job.ID, name).Fix("Name the task as %v.", task)
+	}
+	return 0, wire.Errorf(wire.NotFound, "job %v has no stage %q", job.ID, name).Fix("Its stages are %s.", strings.Join(all, ", "))
+}
+
+// Set changes settings of a job that has not succeeded, all or none, and describes it afterwards. Each change
+// is NAME=VALUE, such as "priority=high", "pool=batch", "max-slots=4" or "paused=true".
+func (c *Client) Set(ctx context.Context, job wire.JobID, changes ...string) (wire.JobStatus, error) {
+	params, err := parseSettings(changes)
+	if err != nil {
+		return wire.JobStatus{}, err
+	}
+	return call(ctx, c, rpc.Set, rpc.SetRequest{Job: job, Changes: params})
+}
+
+// CheckChanges reports why [Client.Set] would refuse some changes, whatever the job.
+func CheckChanges(changes ...string) error {
+	params, err := parseSettings(changes)
+	if err != nil {
+		return err
+	}
+	for _, param := range params {
+		if err := new(wire.Settings).Change(param.Name, param.Value); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Retry resumes a failed or killed job with the work that it had finished.

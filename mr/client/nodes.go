@@ -13,6 +13,13 @@ func (c *Client) Nodes(ctx context.Context) (wire.ClusterStatus, error) {
 	return call(ctx, c, rpc.Nodes, rpc.None{})
 }
 
+// selectNodes keeps the nodes that have all the labels in on.
+func selectNodes(nodes []wire.NodeStatus, on []wire.Label) []wire.NodeStatus {
+	return slices.DeleteFunc(nodes, func(n wire.NodeStatus) bool {
+		return slices.ContainsFunc(on, func(label wire.Label) bool { return !slices.Contains(n.Labels, label) })
+	})
+}
+
 // Drain takes work and seat off a node, given by name or ID, and returns once it is safe to stop.
 // Until then progress, if set, is called a few times a second. The drain goes on if ctx ends.
 func (c *Client) Drain(ctx context.Context, node string, progress func(wire.NodeStatus)) error {

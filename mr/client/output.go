@@ -1,18 +1,18 @@
 package client
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/files"
-	"mrnode/mr/format"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
 	"mrnode/mr/wire/rpc"
@@ -27,27 +27,51 @@ func (c *Client) Fetch(ctx context.Context, job wire.JobID, dir string, progress
 }
 
 // Stream is [Client.Fetch] to a writer, which gets the parts in order, as text.
+// Each record that the job skipped is told to [Config.Notice] first, since no directory will list it.
 func (c *Client) Stream(ctx context.Context, job wire.JobID, w io.Writer, progress Progress) error {
 	return c.collect(ctx, job, progress, func(manifest wire.Manifest, write partWriter) error {
+		if err := tellSkipped(c.notice, manifest, write); err != nil {
+			return err
+		}
 		return concatenate(w, manifest, write)
 	})
 }
 
 // Cat writes the parts of an output directory on this machine to w in order, as text, and checks them against its manifest.
 func Cat(dir string, w io.Writer) error {
-	text, err := os.ReadFile(filepath.Join(dir, wire.ManifestName))
+	manifest, err := readManifest(dir)
 	if err != nil {
 		return err
 	}
-	var manifest wire.Manifest
+	return concatenate(w, manifest, partsIn(dir))
+}
+
+// TellSkipped tells notice of each skipped record that an output directory on this machine lists.
+func TellSkipped(dir string, notice func(message string)) error {
+	manifest, err := readManifest(dir)
+	if err != nil {
+		return err
+	}
+	return tellSkipped(notice, manifest, partsIn(dir))
+}
+
+func readManifest(dir string) (manifest wire.Manifest, err error) {
+	text, err := os.ReadFile(filepath.Join(dir, wire.ManifestName))
+	if err != nil {
+		return manifest, err
+	}
 	if err := json.Unmarshal(text, &manifest); err != nil {
-		return fmt.Errorf("read the manifest of %s: %w", dir, err)
+		return manifest, fmt.Errorf("read the manifest of %s: %w", dir, err)
 	}
 	if manifest.Version != wire.ManifestVersion {
-		return wire.Errorf(wire.Invalid, "the manifest of %s has version %d, and this mrnode reads %d", dir, manifest.Version, wire.ManifestVersion).
+		return manifest, wire.Errorf(wire.Invalid, "the manifest of %s has version %d, and this mrnode reads %d", dir, manifest.Version, wire.ManifestVersion).
 			Fix("Use the mrnode that wrote it.")
 	}
-	return concatenate(w, manifest, func(part wire.Part, w io.Writer) error {
+	return manifest, nil
+}
+
+func partsIn(dir string) partWriter {
+	return func(part wire.Part, w io.Writer) error {
 		file, err := os.Open(filepath.Join(dir, part.Name))
 		if err != nil {
 			return err
@@ -55,7 +79,7 @@ func Cat(dir string, w io.Writer) error {
 		defer file.Close()
 		_, err = io.Copy(w, file)
 		return err
-	})
+	}
 }
 
 // partWriter writes one part's bytes to w.
@@ -85,43 +109,55 @@ func (c *Client) collect(ctx context.Context, job wire.JobID, progress Progress,
 	return nil
 }
 
-// asText passes what write writes of a part on to w, decompressed and decoded.
-func asText(w io.Writer, part wire.Part, write func(io.Writer) error) error {
-	if filepath.Ext(part.Name) == "" {
-		return write(w)
-	}
-	return pipe(write, func(content io.Reader) error { return format.CopyAsText(w, part.Name, content) })
-}
-
+// concatenate prints an output's own parts, and none of its extras.
 func concatenate(w io.Writer, manifest wire.Manifest, write partWriter) error {
-	for i, part := range manifest.Parts {
-		sum, text := xxh3.New(), w
-		if i > 0 && strings.Contains(part.Name, ".csv") {
-			text = &headless{Writer: w}
+	printer := Printer{W: w}
+	for _, part := range manifest.Parts {
+		if part.IsExtra() {
+			continue
 		}
-		if err := asText(text, part, func(w io.Writer) error { return write(part, io.MultiWriter(w, sum)) }); err != nil {
+		err := checked(manifest, part, write, func(content func(io.Writer) error) error {
+			if filepath.Ext(part.Name) == "" { // plain text
+				return content(w)
+			}
+			return pipe(content, func(r io.Reader) error { return printer.Print(part.Name, r) })
+		})
+		if err != nil {
 			return err
-		}
-		if got := files.Checksum(sum.Sum64()); got != part.XXH3 {
-			return wire.Errorf(wire.Internal, "%s of job %v is damaged: its checksum is %s, not %s", part.Name, manifest.Job, got, part.XXH3).
-				Fix("Throw away what was written, and run the job again.")
 		}
 	}
 	return nil
 }
 
-// headless drops the header of a CSV part, which would pass for a row after another part.
-type headless struct {
-	io.Writer
-	quoted, passed bool
+func tellSkipped(notice func(string), manifest wire.Manifest, write partWriter) error {
+	tell := func(r io.Reader) error {
+		lines := bufio.NewScanner(r)
+		lines.Buffer(nil, math.MaxInt)
+		for lines.Scan() {
+			notice("skipped " + lines.Text())
+		}
+		return lines.Err()
+	}
+	for _, part := range manifest.Parts {
+		if !wire.Within(part.Name, wire.SkipDir) {
+			continue
+		}
+		if err := checked(manifest, part, write, func(content func(io.Writer) error) error { return pipe(content, tell) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-func (h *headless) Write(p []byte) (int, error) {
-	skipped := 0
-	for ; !h.passed && skipped < len(p); skipped++ {
-		h.quoted = h.quoted != (p[skipped] == '"')
-		h.passed = p[skipped] == '\n' && !h.quoted
+// checked gives use the means to write a part's content, and then holds what was written against the manifest.
+func checked(manifest wire.Manifest, part wire.Part, write partWriter, use func(content func(io.Writer) error) error) error {
+	sum := xxh3.New()
+	if err := use(func(w io.Writer) error { return write(part, io.MultiWriter(w, sum)) }); err != nil {
+		return err
 	}
-	n, err := h.Writer.Write(p[skipped:])
-	return skipped + n, err
+	if got := files.Checksum(sum.Sum64()); got != part.XXH3 {
+		return wire.Errorf(wire.Internal, "%s of job %v is damaged: its checksum is %s, not %s", part.Name, manifest.Job, got, part.XXH3).
+			Fix("Throw away what was written, and run the job again.")
+	}
+	return nil
 }

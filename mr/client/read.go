@@ -41,9 +41,7 @@ func (c *Client) Read(ctx context.Context, l wire.Location, on []wire.Label, vis
 	if cluster.Headless != nil {
 		return cluster.Headless // without the roster there is no telling which nodes are missing
 	}
-	nodes := slices.DeleteFunc(cluster.Nodes, func(n wire.NodeStatus) bool {
-		return slices.ContainsFunc(on, func(label wire.Label) bool { return !slices.Contains(n.Labels, label) })
-	})
+	nodes := selectNodes(cluster.Nodes, on)
 	if len(nodes) == 0 {
 		return wire.Errorf(wire.NotFound, "no node has the labels %v", on).Fix(`"mrnode nodes" shows each node's labels.`)
 	}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"path/filepath"
@@ -14,7 +15,7 @@ import (
 	"mrnode/mr/wire/rpc"
 )
 
-// Job is a job to submit.
+// Job is a job that is ready to submit. A [Request] is the easier way to describe one. Spec.User is by default the login name.
 type Job struct {
 	Spec     wire.JobSpec
 	Programs [][]byte // an executable for each of Spec.Platforms
@@ -27,35 +28,42 @@ type Job struct {
 //
 // On error there is no job, unless the answer to the very last call was what got lost.
 func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
+	id, _, err := c.submit(ctx, job)
+	return id, err
+}
+
+// submit also reports whether the key's job was there already.
+func (c *Client) submit(ctx context.Context, job Job) (id wire.JobID, repeat bool, err error) {
 	spec := job.Spec
+	spec.User = cmp.Or(spec.User, loginName())
 	resources, err := listResources(job.Files)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	inputs, refusal := checkLocal(spec)
 	if comesBack(spec.Output) { // whoever collects it may be in another directory
 		if spec.Output.Path, err = filepath.Abs(spec.Output.Path); err != nil {
-			return 0, err
+			return 0, false, err
 		}
 	}
 	if spec.Key == "" {
 		// With a key, what is in the way may be the output of the job that is being repeated.
 		if refusal != nil {
-			return 0, refusal
+			return 0, false, refusal
 		}
 		spec.Key = rand.Text()
 	}
 	reserved, err := call(ctx, c, rpc.Reserve, spec)
 	if err != nil {
-		return 0, err
+		return 0, false, err
 	}
 	if reserved.State != wire.JobUploading {
-		return reserved.ID, nil
+		return reserved.ID, true, nil
 	}
 
 	if refusal != nil {
 		c.abandon(ctx, reserved.ID)
-		return 0, refusal
+		return 0, false, refusal
 	}
 	err = c.whileLeased(ctx, reserved.ID, func(ctx context.Context) error {
 		return c.deliver(ctx, reserved.ID, job, resources, inputs)
@@ -63,9 +71,9 @@ func (c *Client) Submit(ctx context.Context, job Job) (wire.JobID, error) {
 	// Another client with the same key may have won, and the job may even have ended and refused this upload.
 	if err != nil && (job.Spec.Key == "" || !c.acknowledged(ctx, reserved.ID)) {
 		c.abandon(ctx, reserved.ID)
-		return 0, err
+		return 0, false, err
 	}
-	return reserved.ID, nil
+	return reserved.ID, false, nil
 }
 
 // abandon drops an upload, even if ctx has ended.
@@ -165,7 +173,12 @@ func (c *Client) describe(ctx context.Context, id wire.JobID, programs [][]byte,
 		s.Payload.Resources, err = c.sendResources(uploading, control, resources)
 		return err
 	})
-	s.Blueprint = wire.SingleStage()
-	err := uploads.Wait()
+	if err := uploads.Wait(); err != nil {
+		return s, err
+	}
+	err := c.persist(ctx, c.limits.chunk, func(ctx context.Context, addr string) (err error) { // the node has to fetch all that
+		s.Blueprint, err = rpc.Describe.Call(ctx, c.rpc, addr, s)
+		return err
+	})
 	return s, err
 }

@@ -1,4 +1,4 @@
-package program
+package client
 
 import (
 	"bytes"
@@ -7,11 +7,10 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 	"syscall"
 
-	"mrnode/cmd/mrnode/internal/scratch"
+	"mrnode/mr/client/scratch"
 	"mrnode/mr/wire"
 )
 
@@ -23,8 +22,9 @@ type BuildError struct {
 
 func (e BuildError) Unwrap() error { return e.error }
 
-// build compiles target as seen from dir, which puts it in its own module whichever one the user is in.
-func build(ctx context.Context, name, dir, target string) (binary []byte, err error) {
+// build compiles the package as seen from its directory, which puts it in its own module whichever one the user is in.
+func (p *Program) build(ctx context.Context, platform string) (binary []byte, err error) {
+	name := p.given
 	work, err := scratch.New()
 	if err != nil {
 		return nil, err
@@ -33,8 +33,8 @@ func build(ctx context.Context, name, dir, target string) (binary []byte, err er
 
 	// Unlike "go build", "go run" keeps what it links in the build cache, so a repeat links nothing.
 	// With -exec it hands the executable to cat instead of running it.
-	cmd := goCommand(ctx, "run", "-ldflags=-s -w", "-exec=cat", target)
-	cmd.Dir = dir
+	cmd := goCommand(ctx, platform, "run", "-ldflags=-s -w", "-exec=cat", p.target)
+	cmd.Dir = p.dir
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work.Path)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
@@ -54,6 +54,12 @@ func build(ctx context.Context, name, dir, target string) (binary []byte, err er
 		return nil, wire.Errorf(wire.Invalid, "%s is not a main package", name).Fix(whatToGive)
 	case strings.Contains(stderr.String(), "no Go files in"):
 		return nil, wire.Errorf(wire.Invalid, "%s is a directory with no Go files", name).Fix(whatToGive)
+	case platform != ThisPlatform:
+		return nil, BuildError{
+			error: wire.Errorf(wire.Invalid, "%s does not build for %s, which some of the nodes are", name, platform).
+				Fix("Fix that, or select the other nodes with --on. Programs are built with CGO_ENABLED=0."),
+			Output: stderr.String(),
+		}
 	}
 	return nil, BuildError{
 		error:  wire.Errorf(wire.Invalid, "%s does not build", name).Fix("Fix that and run it again. Programs are built with CGO_ENABLED=0."),
@@ -66,14 +72,15 @@ func findPackage(ctx context.Context, path string) string {
 	if !strings.Contains(path, "/") || strings.ContainsAny(path[:1], "./-") || strings.Contains(path, "...") {
 		return ""
 	}
-	dir, _ := goCommand(ctx, "list", "-find", "-f={{.Dir}}", path).Output() // then it is just a missing file
+	dir, _ := goCommand(ctx, ThisPlatform, "list", "-find", "-f={{.Dir}}", path).Output() // then it is just a missing file
 	return strings.TrimSpace(string(dir))
 }
 
-// goCommand runs the go command for this machine's platform. When ctx ends, so do its compilers.
-func goCommand(ctx context.Context, args ...string) *exec.Cmd {
+// goCommand runs the go command for a platform. When ctx ends, so do its compilers.
+func goCommand(ctx context.Context, platform string, args ...string) *exec.Cmd {
+	system, architecture, _ := strings.Cut(platform, "/")
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+runtime.GOOS, "GOARCH="+runtime.GOARCH)
+	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	return cmd

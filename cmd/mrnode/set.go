@@ -1,0 +1,73 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+)
+
+func setCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "set JOB NAME=VALUE...",
+		Short: "Change a job's pool, priority or other settings while it runs",
+		Long: `Change settings of a job that has not succeeded. All the changes are made, or none.
+
+These can change, and have these defaults:
+` + settingsHelp(func(s wire.Setting) bool { return s.Live }),
+		Example: `  mrnode set 42 priority=high
+  mrnode set 42 pool=batch max-slots=4`,
+		Args: cobra.MatchAll(jobArguments("NAME=VALUE..."), func(_ *cobra.Command, args []string) error {
+			return client.CheckChanges(args[1:]...)
+		}),
+	}
+	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
+		changes := cmd.Flags().Args()[1:]
+		if _, err := c.Set(cmd.Context(), id, changes...); err != nil {
+			return err
+		}
+		say("job %v now has %s", id, strings.Join(changes, " "))
+		return nil
+	})
+}
+
+func pauseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "pause JOB",
+		Short:   "Start no more of a job's tasks",
+		Long:    `Start no more of a job's tasks. Those that are running go on to their end. It is "mrnode set JOB paused=true".`,
+		Example: "  mrnode pause 42",
+		Args:    jobArguments(),
+	}
+	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
+		job, err := c.Set(cmd.Context(), id, "paused=true")
+		if err != nil {
+			return err
+		}
+		say(`job %v is paused, with %s still running; "mrnode resume %v" lets it go on`, id, plural(len(job.Running), "task"), id)
+		return nil
+	})
+}
+
+func resumeCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "resume JOB",
+		Short:   "Let a paused job go on",
+		Long:    `Let a paused job go on. It is "mrnode set JOB paused=false". For a job that failed or was killed, use "mrnode retry".`,
+		Example: "  mrnode resume 42",
+		Args:    jobArguments(),
+	}
+	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
+		job, err := c.Set(cmd.Context(), id, "paused=false")
+		if err != nil {
+			return err
+		}
+		if job.State.Ended() {
+			return jobError(job, "job "+id.String(), clusterAdvice(job))
+		}
+		say("job %v goes on", id)
+		return nil
+	})
+}
