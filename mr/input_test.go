@@ -219,7 +219,7 @@ func TestDamagedBinaryIsRefusedAtAnySplitSize(t *testing.T) {
 
 func TestDamagedCompressedFilesAreRefused(t *testing.T) {
 	bzipped, _ := hex.DecodeString("425a6839314159265359a7142b77000002c180001002018480200021800c0238f51b8bb9229c2848538a15bb80")
-	for name, stream := range map[string]string{"a.gz": packed(wire.Gzip, "one\ntwo\n"), "a.zst": packed(wire.Zstd, "one\ntwo\n"), "a.Bz2": string(bzipped)} {
+	for name, stream := range map[string]string{"a.gz": packed(wire.Gzip, "one\ntwo\n"), "a.zst": packed(wire.Zstd, "one\ntwo\n"), "a.deflate": packed(wire.Deflate, "one\ntwo\n"), "a.Bz2": string(bzipped)} {
 		twice := stream + stream
 		expectRecords(t, Lines(), 7, memhost.File{Name: name, Text: twice}, []string{"one", "two", "one", "two"})
 		flipped := []byte(stream)

@@ -12,10 +12,11 @@ import (
 
 // Format is the settings that say how a job's files are read and written. Its zero value has the defaults.
 type Format struct {
-	MaxRecord    int         `msgpack:"max_record,omitempty"` // see [Format.RecordLimit]
-	Compress     Compression `msgpack:"compress,omitempty"`   // of the output
-	Separator    string      `msgpack:"separator,omitempty"`  // of a table's fields: one character, or empty to find it in the header
-	SkipLines    int         `msgpack:"skip_lines,omitempty"` // above a table's header
+	MaxRecord    int         `msgpack:"max_record,omitempty"`    // see [Format.RecordLimit]
+	MaxMultiline int         `msgpack:"max_multiline,omitempty"` // see [Format.MultilineLimit]
+	Compress     Compression `msgpack:"compress,omitempty"`      // of the output
+	Separator    string      `msgpack:"separator,omitempty"`     // of a table's fields: one character, or empty to find it in the header
+	SkipLines    int         `msgpack:"skip_lines,omitempty"`    // above a table's header
 	DecimalComma bool        `msgpack:"decimal_comma,omitempty"`
 	DecimalPoint bool        `msgpack:"decimal_point,omitempty"` // the user has said so; with neither, it is a point where that is beyond doubt
 	Thousands    string      `msgpack:"thousands,omitempty"`     // the name of the mark between groups of digits, or empty
@@ -23,7 +24,8 @@ type Format struct {
 }
 
 const (
-	defaultMaxRecord = 64 << 20
+	defaultMaxRecord    = 64 << 20
+	defaultMaxMultiline = 2 << 20
 	// LargestRecordLimit is the most that [Format.RecordLimit] can be set to.
 	LargestRecordLimit = 1 << 30
 )
@@ -31,14 +33,21 @@ const (
 // RecordLimit is the size in bytes of the longest record of input.
 func (f Format) RecordLimit() int { return cmp.Or(f.MaxRecord, defaultMaxRecord) }
 
+// MultilineLimit is the size in bytes of the longest row of a table that spans lines.
+// It is also how far a map may have to read back to learn whether it starts within one.
+func (f Format) MultilineLimit() int {
+	return min(cmp.Or(f.MaxMultiline, defaultMaxMultiline), f.RecordLimit())
+}
+
 // Compression is a way in which a file is compressed, by its name. The empty one is none.
 type Compression string
 
-// Input may have any of these, and output the first two.
+// Input may have any of these, and output all but the last.
 const (
-	Gzip  Compression = "gzip"
-	Zstd  Compression = "zstd"
-	Bzip2 Compression = "bzip2"
+	Gzip    Compression = "gzip"
+	Zstd    Compression = "zstd"
+	Deflate Compression = "deflate" // in the framing of zlib, as Hadoop writes it
+	Bzip2   Compression = "bzip2"
 )
 
 // Expansion is how many bytes of text a compressed byte is taken to stand for when work is divided.
@@ -53,13 +62,13 @@ func TextSize(name string, stored int64) int64 {
 }
 
 var compressionSuffixes = map[Compression][]string{
-	Gzip: {".gz", ".gzip"}, Zstd: {".zst", ".zstd"}, Bzip2: {".bz2", ".bzip2"},
+	Gzip: {".gz", ".gzip"}, Zstd: {".zst", ".zstd"}, Deflate: {".deflate"}, Bzip2: {".bz2", ".bzip2"},
 }
 
 // CompressionOf tells a file's compression by its suffix, in any letter case.
 func CompressionOf(name string) Compression {
 	suffix := strings.ToLower(name[max(strings.LastIndexByte(name, '.'), 0):])
-	for _, c := range []Compression{Gzip, Zstd, Bzip2} {
+	for _, c := range []Compression{Gzip, Zstd, Deflate, Bzip2} {
 		if slices.Contains(compressionSuffixes[c], suffix) {
 			return c
 		}
@@ -75,12 +84,16 @@ func (c Compression) Suffix() string {
 	return compressionSuffixes[c][0]
 }
 
-func (f *Format) parseMaxRecord(text string) error {
+func (f *Format) parseMaxRecord(text string) error { return parseRecordSize(&f.MaxRecord, text) }
+
+func (f *Format) parseMaxMultiline(text string) error { return parseRecordSize(&f.MaxMultiline, text) }
+
+func parseRecordSize(size *int, text string) error {
 	n, err := humanize.ParseBytes(text)
 	if err != nil || n < 1 || n > LargestRecordLimit {
 		return errors.New("a size of at most 1GiB")
 	}
-	f.MaxRecord = int(n)
+	*size = int(n)
 	return nil
 }
 
@@ -88,10 +101,10 @@ func (f *Format) parseCompress(text string) error {
 	switch c := Compression(text); c {
 	case "none":
 		f.Compress = ""
-	case Gzip, Zstd:
+	case Gzip, Zstd, Deflate:
 		f.Compress = c
 	default:
-		return errors.New("none, gzip or zstd")
+		return errors.New("none, gzip, zstd or deflate")
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
 	"mrnode/mr/wire"
@@ -71,6 +72,8 @@ func (r *reader) open() (err error) {
 			}
 		}
 		r.decoder, err = decoder, decoder.Reset(r.buffer)
+	case wire.Deflate:
+		r.decoder = &zlibStreams{source: r.buffer}
 	default:
 		r.decoder = bzip2.NewReader(r.buffer)
 	}
@@ -136,6 +139,27 @@ func (m *members) Read(p []byte) (int, error) {
 	return n, unexpected(err)
 }
 
+// zlibStreams reads one stream after another. The library takes no more from a buffered source than it needs.
+type zlibStreams struct {
+	source *bufio.Reader
+	stream io.Reader // nil between two
+}
+
+func (z *zlibStreams) Read(p []byte) (n int, err error) {
+	if z.stream == nil {
+		if _, err := z.source.Peek(1); err != nil {
+			return 0, err
+		}
+		if z.stream, err = zlib.NewReader(z.source); err != nil {
+			return 0, unexpected(err)
+		}
+	}
+	if n, err = z.stream.Read(p); errors.Is(err, io.EOF) {
+		z.stream, err = nil, nil
+	}
+	return n, err
+}
+
 func unexpected(err error) error {
 	if errors.Is(err, io.EOF) {
 		return io.ErrUnexpectedEOF
@@ -143,10 +167,15 @@ func unexpected(err error) error {
 	return err
 }
 
-// NewWriter compresses with gzip or zstd. Once it is closed the stream is valid, even if nothing was written.
+// NewWriter compresses. Once it is closed the stream is valid, even if nothing was written.
 func NewWriter(c wire.Compression, to io.Writer) (io.WriteCloser, error) {
-	if c == wire.Gzip {
+	switch c {
+	case wire.Gzip:
 		return gzip.NewWriter(to), nil
+	case wire.Deflate:
+		return zlib.NewWriter(to), nil
+	case wire.Zstd:
+		return zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithWindowSize(2<<20))
 	}
-	return zstd.NewWriter(to, zstd.WithEncoderConcurrency(1), zstd.WithZeroFrames(true), zstd.WithWindowSize(2<<20))
+	return nil, wire.Errorf(wire.Invalid, "output cannot be compressed with %s", c).Fix("Use gzip, zstd or deflate.")
 }

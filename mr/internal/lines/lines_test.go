@@ -9,9 +9,9 @@ import (
 	"mrnode/mr/wire/taskwire"
 )
 
-func readAll(text string, split int) (lines []string, offset int64, err error) {
+func readAll(text string, split int, o Options) (lines []string, offset int64, err error) {
 	for start := 0; start < len(text); start += split {
-		r := Open(strings.NewReader(text), taskwire.Piece{FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)}, Options{})
+		r := Open(strings.NewReader(text), taskwire.Piece{FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)}, o)
 		for line, ok := r.Next(); ok; line, ok = r.Next() {
 			lines = append(lines, line)
 		}
@@ -36,7 +36,25 @@ func TestEachLineOnce(t *testing.T) {
 		"a\n" + long + "\r\n" + long + "y\nb\n": {"a", long, long + "y", "b"},
 	} {
 		for split := 1 + len(text)/20; split <= len(text)+1; split += 1 + len(text)/20 {
-			if got, _, err := readAll(text, split); err != nil || !slices.Equal(got, want) {
+			if got, _, err := readAll(text, split, Options{}); err != nil || !slices.Equal(got, want) {
+				t.Errorf("%.20q in splits of %d: got %.20q, %v", text, split, got, err)
+			}
+		}
+	}
+}
+
+func TestLoneCR(t *testing.T) {
+	texts := map[string][]string{
+		"a\rb\r\r\nc\n\rd\r":                    {"a", "b", "", "c", "", "d"},
+		"\xff\xfea\x00\r\x00\r\x01\r\x00\n\x00": {"a", "č"},
+	}
+	for size := overhang - 2; size < overhang+5; size++ { // so that a read ends at each CR
+		long := strings.Repeat("x", size)
+		texts["\n"+long+"\r\r\ny"] = []string{"", long, "", "y"}
+	}
+	for text, want := range texts {
+		for _, split := range []int{1, 2, 3, len(text)} {
+			if got, _, err := readAll(text, split, Options{LoneCR: true}); err != nil || !slices.Equal(got, want) {
 				t.Errorf("%.20q in splits of %d: got %.20q, %v", text, split, got, err)
 			}
 		}
@@ -44,14 +62,14 @@ func TestEachLineOnce(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	if _, offset, err := readAll("ab\n"+strings.Repeat("x", taskwire.MaxRecord+1), 1<<20); !wire.HasCode(err, wire.Invalid) || offset != 3 {
+	if _, offset, err := readAll("ab\n"+strings.Repeat("x", taskwire.MaxRecord+1), 1<<20, Options{}); !wire.HasCode(err, wire.Invalid) || offset != 3 {
 		t.Errorf("a long line: got %v at %d", err, offset)
 	}
-	if _, _, err := readAll("\x1f\x8b\x08\x00", 2); err == nil || !strings.Contains(err.Error(), "gzip") {
+	if _, _, err := readAll("\x1f\x8b\x08\x00", 2, Options{}); err == nil || !strings.Contains(err.Error(), "gzip") {
 		t.Errorf("gzip: got %v", err)
 	}
 	for _, split := range []int{1, 100} {
-		if _, _, err := readAll("\ufeffa\rb\r", split); err == nil || !strings.Contains(err.Error(), "CR alone") {
+		if _, _, err := readAll("\ufeffa\rb\r", split, Options{}); err == nil || !strings.Contains(err.Error(), "CR alone") {
 			t.Errorf("CR: got %v", err)
 		}
 	}

@@ -17,6 +17,7 @@ type Options struct {
 	Sampling  bool   // keep to about the piece's length, even in a file that is [Reader.Sequential]
 	Delimiter string // ends a line in place of LF and CRLF
 	Aligned   bool   // the piece begins and ends between lines, so that UTF-16 need not be read from its start
+	LoneCR    bool   // a CR that no LF follows ends a line too, and is read as an LF
 }
 
 // Open reads a piece, so that the pieces of a file give each of its lines once. The reader must be closed.
@@ -55,12 +56,18 @@ func (r *Reader) openStart(o Options) {
 	}
 	r.mark = e.mark
 	r.Skip(int(e.mark))
-	if e.wide {
+	if (e.wide || o.LoneCR) && r.err == nil {
 		var rest io.Reader = strings.NewReader(r.unread)
 		if r.source != nil {
 			rest = io.MultiReader(rest, r.source)
 		}
-		r.source, r.unread, r.size, r.wide = e.decode(rest), "", 0, true
+		if e.wide {
+			rest, r.size, r.wide = e.decode(rest), 0, true
+		}
+		if o.LoneCR {
+			rest = newLoneCRs(rest)
+		}
+		r.source, r.unread = rest, ""
 	}
 	r.sequential = r.sequential || r.wide || overlaps(r.delimiter)
 	if r.sequential && !o.Sampling && r.err == nil {
@@ -87,6 +94,9 @@ func (r *Reader) openWithin(file io.ReaderAt, piece taskwire.Piece, o Options) {
 	} else {
 		r.next = max(piece.Offset-int64(max(len(r.delimiter), 1)), e.mark)
 		r.source, r.size = &section{file, r.next, piece.FileSize}, piece.FileSize
+	}
+	if o.LoneCR {
+		r.source = newLoneCRs(r.source)
 	}
 	if piece.Offset > e.mark {
 		r.skipLine()
