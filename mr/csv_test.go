@@ -123,6 +123,20 @@ func TestCSVFindsAQuoteFarBack(t *testing.T) {
 	}
 }
 
+func TestCSVRefusesALongRowOfManyLinesAtAnySplitSize(t *testing.T) {
+	file := csvFile("id,note\n1,\"" + strings.Repeat("2,y\n", 100) + "\"\n3," + strings.Repeat("z", 500))
+	for _, split := range []int{7, 100, 1000} {
+		plan := tablePlan(split)
+		plan.Format.MaxMultiline = 300
+		_, outcome := readCSV(plan, file, "id")
+		expectRefusal(t, outcome, "line 2", "longer than 300 B", "--set max-multiline=SIZE.")
+		plan.Format.MaxMultiline = 410
+		if got, _ := readCSV(plan, file, "id"); !sameRows(got, [][]string{{"1"}, {"3"}}) {
+			t.Errorf("with a higher limit, splits of %d give %d rows", split, len(got))
+		}
+	}
+}
+
 func sumOfN() Results[string, float64] {
 	return Fold(Map(CSV("k", "n"), func(_ *Task, row Row, emit Emit[string, float64]) error {
 		n, err := row.Float("n")

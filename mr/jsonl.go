@@ -1,6 +1,7 @@
 package mr
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -27,18 +28,20 @@ type parsedLines[T any] struct {
 	numbers  *table.Numbering
 	line     int64
 	sampling bool
+	text     string // of the last line
+	refusal  error  // of that line
 }
 
 func (p *parsedLines[T]) Next() (zero T, ok bool) {
-	for {
+	for p.refusal == nil {
 		line, ok := p.Reader.Next()
 		if !ok {
-			return zero, false
+			break
 		}
 		if p.line++; strings.TrimSpace(line) == "" {
 			continue
 		}
-		p.record = zero
+		p.record, p.text = zero, line
 		err := p.parse(line, &p.record)
 		if err == nil {
 			return p.record, true
@@ -46,9 +49,18 @@ func (p *parsedLines[T]) Next() (zero T, ok bool) {
 		if !p.sampling { // a sample leaves the complaint to the map
 			worded := wire.AsError(err)
 			worded.Code = wire.Invalid
-			p.Fail(p.numbers.At(p.line, worded))
+			p.refusal = p.numbers.At(p.line, worded)
 		}
 	}
+	return zero, false
+}
+
+func (p *parsedLines[T]) Err() error    { return cmp.Or(p.refusal, p.Reader.Err()) }
+func (p *parsedLines[T]) Quote() string { return p.text }
+
+func (p *parsedLines[T]) Resume() (line string, ok bool) {
+	ok, p.refusal = p.refusal != nil, nil
+	return p.text, ok
 }
 
 // AsJSONLines writes the results as JSON Lines: an object for each pair. It takes a name for the key and one for the

@@ -5,9 +5,11 @@ import (
 	"math"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
+	"mrnode/mr/format"
 	"mrnode/mr/wire"
 )
 
@@ -24,6 +26,38 @@ func TestJSONLinesOutputReadsBack(t *testing.T) {
 			t.Fatalf("%q reads back as %+v: %v", part, read, err)
 		}
 	})
+}
+
+func TestCompoundTypesInEachOutput(t *testing.T) {
+	type key struct {
+		city string
+		day  time.Time
+	}
+	type value struct {
+		tags  map[string][]float64
+		price *float64
+	}
+	job := emitting(func(emit Emit[key, value]) {
+		emit(key{"a,b", time.Unix(0, 0).In(time.FixedZone("", 3600))}, value{tags: map[string][]float64{"y": {1.5, 2}, "x": nil}})
+	})
+	const text = "a,b\t1970-01-01T00:00:00Z\t{\"x\":[],\"y\":[1.5,2]}\t\n"
+	for _, c := range []struct {
+		job  Results[key, value]
+		want string
+	}{
+		{job, text},
+		{job.AsBinary(), text},
+		{job.AsCSV("c", "d", "t", "p"), "c,d,t,p\n" + `"a,b",1970-01-01T00:00:00Z,"{""x"":[],""y"":[1.5,2]}",` + "\n"},
+		{job.AsJSONLines("c", "d", "t", "p"), `{"c":"a,b","d":"1970-01-01T00:00:00Z","t":{"x":[],"y":[1.5,2]},"p":null}` + "\n"},
+	} {
+		var got strings.Builder
+		part := strings.Join(execute(c.job, tablePlan(9), "x").Parts, "")
+		if err := format.CopyAsText(&got, "part", strings.NewReader(part)); err != nil || got.String() != c.want {
+			t.Errorf("got %q and %v, want %q", got.String(), err, c.want)
+		}
+	}
+	nested := emitting(func(emit Emit[int, []float64]) { emit(1, []float64{math.NaN()}) })
+	expectRefusal(t, execute(nested.AsJSONLines("k", "v"), tablePlan(9), "x"), "JSON cannot hold")
 }
 
 func TestJSONLinesOutputRefusesWhatJSONCannotHold(t *testing.T) {

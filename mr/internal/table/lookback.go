@@ -6,7 +6,7 @@ import (
 )
 
 // insideQuotes reports whether the line that starts at offset goes on with a quoted field. A record starts at
-// floor, and none is longer than limit.
+// floor, and none that spans lines is longer than limit.
 //
 // It walks back over the runs of quotes. A run of even length changes nothing: it is escaped quotes, a whole
 // field or plain text. What follows a run of odd length is told by the run's neighbours:

@@ -3,6 +3,9 @@ package table
 import (
 	"strconv"
 	"strings"
+	"sync"
+
+	"github.com/dustin/go-humanize"
 
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/lines"
@@ -28,11 +31,18 @@ type Reader struct {
 	text     *lines.Reader
 	numbers  *Numbering
 	sampling bool
-	line     int64 // how many lines have been read
-	offset   int64 // of the last record
-	unclosed bool  // the file ended inside that record's quotes
+	line     int64  // how many lines have been read
+	offset   int64  // of the last record
+	first    string // its first line
+	unclosed bool   // the file ended inside that record's quotes
 	slab     []string
-	err      error
+
+	// misplaced looks further back, and reports whether the piece starts within a row that is past the limit.
+	// The piece in which that row starts refuses it, and this one should not blame its own lines. It may be nil.
+	misplaced func() bool
+
+	ragged string // the row that err is about, if the reading can go on after it
+	err    error
 }
 
 // Open reads the named columns of a piece, so that the pieces of a file give each of its rows once.
@@ -69,13 +79,18 @@ func (r *Reader) openWithin(s engine.Source) error {
 	if !body.InPiece() || !r.quoting || body.Sequential() {
 		return nil
 	}
-	limit := r.format.RecordLimit()
+	start, limit := body.Position(), r.format.MultilineLimit()
 	if s.Sampling {
 		limit = min(limit, sampleLookback)
 	}
-	if r.open, err = r.insideQuotes(s.File, floor, body.Position(), int64(limit)); err != nil {
+	if r.open, err = r.insideQuotes(s.File, floor, start, int64(limit)); err != nil {
 		return err
 	}
+	assumed := r.open
+	r.misplaced = sync.OnceValue(func() bool {
+		open, err := r.insideQuotes(s.File, floor, start, int64(r.format.RecordLimit()))
+		return err == nil && open != assumed
+	})
 	for r.open {
 		line, ok := body.Next()
 		if !ok {
@@ -91,26 +106,31 @@ func (r *Reader) openWithin(s engine.Source) error {
 
 // Next gives the next row.
 func (r *Reader) Next() (Row, bool) {
-	for {
+	for r.err == nil {
 		line, ok := r.text.Next()
 		if !ok {
-			return Row{}, false
+			break
 		}
 		r.line, r.offset = r.line+1, r.text.Offset
 		number := r.line
+		r.first = line
 		err := r.readRecord(line)
 		switch {
 		case err != nil:
 		case r.empty():
 			continue
 		case len(r.fields) != r.width:
-			err = r.wrongWidth(line)
+			if err = r.wrongWidth(line); !r.sampling && !r.isMisplaced() {
+				r.err, r.ragged = r.at(number, err), line
+				return Row{}, false
+			}
 		default:
 			return Row{r.cells(), r, number}, true
 		}
 		r.refuse(number, err)
-		return Row{}, false
+		break
 	}
+	return Row{}, false
 }
 
 // Start is the offset of the row last given, or of the one that could not be read.
@@ -155,10 +175,8 @@ func (r *Reader) readRecord(first string) *wire.Error {
 			return wire.Errorf(wire.Invalid, "a quote is never closed in the row that starts %s", Show(first)).
 				Fix("Check that the file is complete. If its quotes are plain text, add --set quotes=false.")
 		}
-		if limit := r.format.RecordLimit(); r.text.Offset-r.offset+int64(len(line)) > int64(limit) {
-			tooLong := lines.TooLong(limit)
-			return wire.Errorf(wire.Invalid, "%v: a quote is still open in the row that starts %s", tooLong, Show(first)).
-				Fix("If the file's quotes are plain text, add --set quotes=false. If the row is that long, raise --set max-record=SIZE.")
+		if r.text.Offset-r.offset+int64(len(line)) > int64(r.format.MultilineLimit()) {
+			return r.stillOpen("in the row that starts " + Show(first))
 		}
 		err = r.add(line)
 	}
@@ -166,6 +184,15 @@ func (r *Reader) readRecord(first string) *wire.Error {
 		return afterQuote(first)
 	}
 	return nil
+}
+
+func (r *Reader) stillOpen(where string) *wire.Error {
+	limit, settings := r.format.MultilineLimit(), "--set max-multiline=SIZE"
+	if limit == r.format.RecordLimit() {
+		settings += " and --set max-record=SIZE"
+	}
+	return wire.Errorf(wire.Invalid, "a row that spans lines is longer than %s: a quote is still open %s", humanize.IBytes(uint64(limit)), where).
+		Fix("If the file's quotes are plain text, add --set quotes=false. If the row is that long, raise %s.", settings)
 }
 
 // nextLine gives a line even if it starts past the piece's end.
@@ -202,8 +229,24 @@ func (r *Reader) refuse(line int64, err *wire.Error) {
 		r.text.Fail(nil)
 		return
 	}
+	if r.isMisplaced() {
+		err = r.stillOpen("from an earlier line")
+	}
 	r.fail(r.at(line, err))
 }
+
+func (r *Reader) isMisplaced() bool { return r.misplaced != nil && r.misplaced() }
+
+// Resume passes over a row with too few or too many fields. After any other flaw, where the next row starts is unknown.
+func (r *Reader) Resume() (row string, ok bool) {
+	if row, r.ragged = r.ragged, ""; row != "" {
+		r.err = nil
+	}
+	return row, row != ""
+}
+
+// Quote gives the first line of the row last given.
+func (r *Reader) Quote() string { return r.first }
 
 func (r *Reader) fail(err error) {
 	if err != nil {
