@@ -3,6 +3,7 @@
 package jsonl
 
 import (
+	"reflect"
 	"strings"
 	"unsafe"
 
@@ -15,11 +16,34 @@ import (
 
 // Input decodes each line that is not blank into a T, by the rules and struct tags of encoding/json.
 // A line that does not fit fails the job, and is reported with its file and number.
+//
+// So does one that has no value for a field of T, or of a struct within it, so that a misspelt name is not read as
+// zero. A field is optional if it is a pointer, or if its tag has omitempty or omitzero.
 func Input[T any]() mr.Input[T] {
 	share := json.DecodeNoCopyString() // lines are in memory that never changes
+	decode := func(line string, record *T) error {
+		return json.UnmarshalWithOption(unsafe.Slice(unsafe.StringData(line), len(line)), record, share)
+	}
+	fields, unset := requiredOf(reflect.TypeFor[T](), 0, nil, nil), new(T)
+	for i := range fields {
+		fields[i].fill(unsafe.Pointer(unset), true)
+	}
 	return mr.Parsed(func(line string, record *T) error {
-		if err := json.UnmarshalWithOption(unsafe.Slice(unsafe.StringData(line), len(line)), record, share); err != nil {
+		*record = *unset
+		if err := decode(line, record); err != nil {
 			return explain(strings.TrimSpace(line), err)
+		}
+		for i := range fields {
+			field := &fields[i]
+			if field.memory(unsafe.Pointer(record)) != field.memory(unsafe.Pointer(unset)) {
+				continue
+			}
+			other := new(T)
+			field.fill(unsafe.Pointer(other), false)
+			before := *other
+			if decode(line, other) == nil && field.memory(unsafe.Pointer(other)) == field.memory(unsafe.Pointer(&before)) {
+				return field.missing(strings.TrimSpace(line))
+			}
 		}
 		return nil
 	})

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -19,8 +20,8 @@ type event struct {
 	Tags []int  `json:"tags,omitempty"`
 }
 
-func read(text string, splitSize int) (events []event, outcome memhost.Outcome) {
-	e := engine.New(engine.Definition[int, int](mr.Fold(mr.Map(Input[event](), func(_ *mr.Task, e event, _ mr.Emit[int, int]) error {
+func read[T any](text string, splitSize int) (events []T, outcome memhost.Outcome) {
+	e := engine.New(engine.Definition[int, int](mr.Fold(mr.Map(Input[T](), func(_ *mr.Task, e T, _ mr.Emit[int, int]) error {
 		events = append(events, e)
 		return nil
 	}), func(a, _ int) int { return a })))
@@ -41,7 +42,7 @@ func TestAnySplitSizeGivesTheSameRecords(t *testing.T) {
 			want = append(want, e)
 			text += rapid.SampledFrom([]string{"\n", "\r\n", "\n \n"}).Draw(t, "break") + string(line)
 		}
-		if got, outcome := read(text, rapid.IntRange(1, 60).Draw(t, "split")); !reflect.DeepEqual(got, want) || outcome.Failure != nil {
+		if got, outcome := read[event](text, rapid.IntRange(1, 60).Draw(t, "split")); !reflect.DeepEqual(got, want) || outcome.Failure != nil {
 			t.Fatalf("%q gives %+v and %+v", text, got, outcome.Failure)
 		}
 	})
@@ -58,9 +59,44 @@ func TestBadLinesAreNamed(t *testing.T) {
 		"{\n\"name\":\"\"\n}\n": "indented object",
 	} {
 		for _, size := range []int{2, 100} {
-			if _, got := read(text, size); got.Ending != wire.Hopeless || !strings.Contains(got.Failure.Message, want) {
+			if _, got := read[event](text, size); got.Ending != wire.Hopeless || !strings.Contains(got.Failure.Message, want) {
 				t.Errorf("%q gives ending %d and %+v", text, got.Ending, got.Failure)
 			}
+		}
+	}
+}
+
+func TestAFieldIsRequiredUnlessItSaysOtherwise(t *testing.T) {
+	type origin struct {
+		Host string `json:"host"`
+		Paid string `json:"paid"` // hidden
+	}
+	type sale struct {
+		origin
+		Paid   bool                `json:"paid"`
+		Count  uint8               `json:"count"`
+		Tags   []string            `json:"tags"`
+		At     time.Time           `json:"at"`
+		Buyer  struct{ Age int64 } `json:"buyer"`
+		Note   string              `json:"note,omitempty"`
+		Rebate *float64            `json:"rebate"`
+		Unused int                 `json:"-"`
+	}
+	const whole = `{"HOST":"","paid":false,"count":165,"tags":null,"at":"0001-01-01T00:00:00Z","buyer":{"age":0}}`
+	if got, outcome := read[sale](whole, 1000); outcome.Failure != nil || !reflect.DeepEqual(got, []sale{{Count: 165}}) {
+		t.Errorf("got %+v and %+v", got, outcome.Failure)
+	}
+	for _, c := range []struct{ old, new, want string }{
+		{`"HOST"`, `"hots"`, `no value for "host" The line's nearest name is "hots"`},
+		{`"paid":false,`, ``, `no value for "paid"`},
+		{`165`, `null`, `no value for "count" If it may be`},
+		{`"tags"`, `"tag"`, `no value for "tags"`},
+		{`"at"`, `"time"`, `no value for "at"`},
+		{`{"age":0}`, `{"ago":0},"age":0`, `no value for "buyer.Age" The line's nearest name is "ago"`},
+	} {
+		_, got := read[sale](whole+"\n"+strings.Replace(whole, c.old, c.new, 1), 1000)
+		if f := got.Failure; got.Ending != wire.Hopeless || !strings.HasPrefix(f.Message, "line 2") || !strings.Contains(f.Message+" "+f.Remedy, c.want) {
+			t.Errorf("without %s: %+v", c.old, f)
 		}
 	}
 }
