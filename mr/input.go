@@ -1,6 +1,7 @@
 package mr
 
 import (
+	"cmp"
 	"strings"
 
 	"mrnode/mr/internal/engine"
@@ -15,10 +16,34 @@ import (
 // the setting max-record. Those that read text drop a byte order mark, and convert UTF-16 that has one to UTF-8.
 // All other bytes are passed on as they are.
 type Input[T any] struct {
-	open     func(engine.Source) reader[T]
-	division taskwire.Division
-	findEnd  engine.EndFinder
-	err      error // why the input cannot be used as it was described
+	open       func(engine.Source) reader[T]
+	division   taskwire.Division
+	findEnd    engine.EndFinder
+	findStarts func(engine.Source) ([]int64, error)
+	err        error // why the input cannot be used as it was described
+
+	name    string
+	earlier func(*engine.Builder) int // places the stage whose output this is, if it is one's
+}
+
+// Named reads the files that are given as "-i name=PATH", in place of those that are given with no name.
+func (in Input[T]) Named(name string) Input[T] {
+	in.name, in.err = name, cmp.Or(in.err, checkName("an input", name))
+	if in.earlier != nil {
+		in.err = wire.Errorf(wire.Invalid, "the output of a stage cannot be the input %q", name).Fix("To name the stage, call Named on its results.")
+	}
+	return in
+}
+
+func (in Input[T]) describe(b *engine.Builder) engine.Input {
+	source := wire.Source{Input: in.name}
+	if in.earlier != nil {
+		source = wire.Source{Earlier: true, Stage: in.earlier(b)}
+	}
+	if b.Refuse(in.err); in.open == nil {
+		b.Refuse(wire.Errorf(wire.Invalid, "an input is empty").Fix("Make it with mr.Lines or the like."))
+	}
+	return engine.Input{Source: source, Division: in.division, FindEnd: in.findEnd, FindStarts: in.findStarts}
 }
 
 // reader gives the records that start within one piece of a file.
@@ -56,7 +81,7 @@ type Pair[K, V any] struct {
 // With "\t" it reads a job's text output.
 func KeyValues(separator string) Input[Pair[string, string]] {
 	input := Input[Pair[string, string]]{open: func(s engine.Source) reader[Pair[string, string]] {
-		return converted[Pair[string, string]]{s.Lines(), func(line string) Pair[string, string] {
+		return &converted[Pair[string, string]]{Reader: s.Lines(), convert: func(line string) Pair[string, string] {
 			key, value, _ := strings.Cut(line, separator)
 			return Pair[string, string]{key, value}
 		}}
@@ -88,7 +113,7 @@ func Delimited(delimiter string) Input[string] {
 			if !crlf {
 				return r
 			}
-			return converted[string]{r, func(record string) string { return strings.ReplaceAll(record, "\r\n", "\n") }}
+			return &converted[string]{Reader: r, convert: func(record string) string { return strings.ReplaceAll(record, "\r\n", "\n") }}
 		},
 		findEnd: func(s engine.Source) (int64, bool) {
 			r, _ := open(s)
@@ -106,15 +131,17 @@ func Delimited(delimiter string) Input[string] {
 type converted[T any] struct {
 	*lines.Reader
 	convert func(line string) T
+	line    string
 }
 
-func (c converted[T]) Next() (record T, ok bool) {
-	line, ok := c.Reader.Next()
-	if ok {
-		record = c.convert(line)
+func (c *converted[T]) Next() (record T, ok bool) {
+	if c.line, ok = c.Reader.Next(); ok {
+		record = c.convert(c.line)
 	}
 	return record, ok
 }
+
+func (c *converted[T]) Quote() string { return c.line }
 
 // File is a whole input file.
 type File struct {
@@ -129,9 +156,14 @@ func WholeFiles() Input[File] {
 			return &single[File]{}
 		}
 		data, err := lines.ReadAll(s.File, s.Piece, s.Format().RecordLimit())
-		return &single[File]{record: File{s.Piece.Name, data}, unread: err == nil, err: err}
+		return &wholeFile{single[File]{record: File{s.Piece.Name, data}, unread: err == nil, err: err}}
 	}}
 }
+
+type wholeFile struct{ single[File] }
+
+// Quote gives only the start of the file.
+func (f *wholeFile) Quote() string { return string(f.record.Data[:min(len(f.record.Data), 1<<10)]) }
 
 // single is a reader of at most one record, at the start of its file.
 type single[T any] struct {

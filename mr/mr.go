@@ -12,9 +12,13 @@
 //
 // and "mrnode run" runs it, on one machine or on many.
 //
-// Keys and values are strings, []byte, integers, floats, bools, structs of numbers and bools (struct{} too),
-// or types defined as one of those.
-// Keys sort in their natural order; -0 and 0 are one key, and all NaNs are one key, which sorts first.
+// A job is a chain of values. An [Input] is mapped to [Pairs], whose methods say how they are combined, ordered,
+// grouped and partitioned. [Reduce], [Fold], [Sort], [Join] or [MapOnly] makes [Results] of those, whose methods say how
+// they are written. [From] makes results the input of a further stage.
+//
+// Keys and values may have any ordinary type: numbers, strings, bytes, times, and arrays, slices and structs of those.
+// One that cannot work, such as a map as a key, is refused by name before the job starts. Keys sort in their natural
+// order, field by field; -0 and 0 are one key, and all NaNs are one key, which sorts first.
 // Whatever a function is given stays valid for as long as it is kept, and whatever it emits is copied at once.
 //
 // A function may run more than once for the same input, on any node, so it should have no effects

@@ -56,7 +56,7 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		}), wire.Failed, "twice", `key "bad"`, true},
 		{runnerOf(Fold(fields(asInt16), func(a, b int16) int16 { return a / b })), wire.Failed, "divide by zero", `key "good"`, true},
 		{runnerOf(Fold(fields(asText), func(string, string) string { panic("boom") })), wire.Failed, "boom", `key "good"`, true},
-		{runnerOf(Sort(fields(strings.Fields))), wire.Hopeless, "[]string cannot be a job's value", "", false},
+		{runnerOf(Sort(fields(func(string) chan int { return nil }))), wire.Hopeless, "chan int cannot be a job's value", "", false},
 	} {
 		plan := roomy
 		plan.Reducers = 2

@@ -1,70 +1,126 @@
 package engine
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
+	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
 
-// Attempt is one run of one task.
+// Attempt is one run of one task. Its methods are for the engine's goroutine, unless they say otherwise.
 type Attempt struct {
 	Task taskwire.Task
 
-	job    *Job
+	engine *Engine
+	stage  *Stage
 	host   taskwire.Host
-	region *sorter.Region
+	cursor *taskwire.Cursor
 	disk   run.Disk
 	pulse  pulse
 	counts counts
-	user   map[counterName]*int64
+	user   map[counterName]*counter
+	skips  skips
 
-	// Where a map is.
-	cursor *taskwire.Cursor
-	piece  *taskwire.Piece // nil outside the map function
-	stored *meteredFile    // if the piece is compressed, so that its offsets do not tell how far the map is
-	before int64           // the size of the pieces that are done
-	out    *sorter.Sorter
+	feed        *Feed          // nil in a reduce
+	sorter      *sorter.Sorter // nil unless the task sorts what it maps
+	part        *Output        // nil unless the task writes one
+	sides       []*Output
+	sideWriters []any // for each of the stage's sides, once it is used
+	writeErr    error // the first of any output
 }
 
-func newAttempt(job *Job, region *sorter.Region, task taskwire.Task, host taskwire.Host) *Attempt {
-	a := &Attempt{Task: task, job: job, region: region, host: host, cursor: host.Reading()}
-	a.cursor.Piece = -1
+func newAttempt(e *Engine, stage *Stage, task taskwire.Task, host taskwire.Host) *Attempt {
+	a := &Attempt{Task: task, engine: e, stage: stage, host: host, cursor: host.Reading()}
+	*a.cursor = taskwire.Cursor{Piece: -1}
+	a.sideWriters, a.skips.known = make([]any, len(stage.Sides)), task.Skipping.Known
 	a.pulse.start(host)
-	a.disk.Pulse = a.pulse.tick
+	a.disk.Pulse = a.tick
 	return a
+}
+
+// finish completes the task's files.
+func (a *Attempt) finish() (result taskwire.Result, err error) {
+	for _, side := range a.sides {
+		side.finish()
+	}
+	if a.part != nil {
+		result.NoPart = a.part.unwanted()
+		a.part.finish()
+	}
+	result.Counters = a.counters()
+	return result, cmp.Or(a.writeErr, a.skips.flush())
 }
 
 // Alive tells the node that the task is making progress. It is safe for concurrent use.
 func (a *Attempt) Alive() { a.pulse.report() }
 
-// Position gives the file and offset of the record that is being mapped, if one is.
-func (a *Attempt) Position() (file string, offset int64) {
-	if a.piece == nil {
-		return "", 0
+// Status tells users what the task is doing. It is safe for concurrent use.
+func (a *Attempt) Status(text string) { a.host.Status(text) }
+
+// Progress says what share of its work the task has done. From then on, how much input it has read does not.
+// It is safe for concurrent use.
+func (a *Attempt) Progress(share float64) {
+	var total int64
+	for _, piece := range a.Task.Pieces {
+		total += piece.Length
 	}
-	return a.piece.Name, a.cursor.Offset
+	for _, r := range a.Task.Runs {
+		total += r.Bytes
+	}
+	if share >= 0 { // so not NaN
+		a.pulse.manual.Store(true)
+		a.pulse.done.Store(int64(min(share, 1) * float64(total)))
+	}
+	a.pulse.report()
 }
 
-// merging says how the task merges the runs of the job's maps.
+// Position gives the file and offset of the record that is being mapped, if one is.
+func (a *Attempt) Position() (file string, offset int64) {
+	if a.feed == nil || a.feed.piece == nil {
+		return "", 0
+	}
+	return a.feed.piece.Name, a.cursor.Offset
+}
+
+// Rehearsal reports whether what the task writes is dropped, as it maps a sample or looks for a bad record.
+func (a *Attempt) Rehearsal() bool { return a.sampling() || a.Task.Skipping.Trial != nil }
+
+func (a *Attempt) sampling() bool {
+	kind := a.Task.Attempt.Task.Kind
+	return kind == wire.PlanTask || kind == wire.ListTask
+}
+
+// EmitErr says why something that was emitted could not be stored, after which the task must stop.
+func (a *Attempt) EmitErr() error {
+	if a.sorter != nil && a.sorter.Err() != nil {
+		return a.sorter.Err()
+	}
+	return a.writeErr
+}
+
+// merging says how the task merges the runs of the stage's maps.
 func (a *Attempt) merging() run.Merging {
 	return run.Merging{
-		Width:   a.job.Width,
+		Width:   a.stage.Width,
+		Order:   a.stage.Order,
 		Factor:  max(a.Task.MergeFactor, 2),
 		Memory:  heapBeside(a.Task) / 4,
 		Combine: a.combiner(),
 		Disk:    &a.disk,
+		Blame:   func(cause any) error { return userError("", nil, cause) },
 	}
 }
 
 func (a *Attempt) combiner() run.Combiner {
-	if a.job.Combiner == nil {
+	if a.stage.Combiner == nil || !a.engine.Audit.combines(a.Task) {
 		return nil
 	}
-	group := &Group{attempt: a}
-	combine := a.job.Combiner(a, group)
+	group := &Group{attempt: a, count: &a.counts.combineInputRecords}
+	combine := a.stage.Combiner(a, group)
 	return func(m *run.Merger, w *run.Writer) (err error) {
 		defer a.blameKey(&m.Key, &err)
 		group.start(m)
@@ -72,15 +128,32 @@ func (a *Attempt) combiner() run.Combiner {
 	}
 }
 
+// tick reports progress if that is due.
+func (a *Attempt) tick() {
+	if a.pulse.due.Load() {
+		a.beat()
+	}
+}
+
+func (a *Attempt) beat() {
+	if a.feed != nil {
+		a.pulse.advance(a.feed.done())
+	}
+	a.pulse.due.Store(false)
+	a.pulse.timer.Reset(pulseInterval)
+	a.pulse.report()
+}
+
 const pulseInterval = 50 * time.Millisecond
 
 // pulse reports progress at a steady pace, however quick or slow the records are, for the price of one load
 // each. The timer only marks a report as due, so a task that is stuck falls silent.
 type pulse struct {
-	due   atomic.Bool
-	done  atomic.Int64
-	host  taskwire.Host
-	timer *time.Timer
+	due    atomic.Bool
+	manual atomic.Bool // the job says how far it is
+	done   atomic.Int64
+	host   taskwire.Host
+	timer  *time.Timer
 }
 
 func (p *pulse) start(host taskwire.Host) {
@@ -90,22 +163,17 @@ func (p *pulse) start(host taskwire.Host) {
 
 func (p *pulse) stop() { p.timer.Stop() }
 
-func (p *pulse) tick() {
-	if p.due.Load() {
-		p.beat()
+func (p *pulse) report() { p.host.Progress(p.done.Load()) }
+
+// advance notes that so many bytes of input are consumed.
+func (p *pulse) advance(done int64) {
+	if !p.manual.Load() {
+		p.done.Store(done)
 	}
 }
 
-func (p *pulse) beat() {
-	p.due.Store(false)
-	p.timer.Reset(pulseInterval)
-	p.report()
-}
-
-func (p *pulse) report() { p.host.Progress(p.done.Load()) }
-
-// reach reports at once that so many bytes of input are consumed.
+// reach is like advance, and reports at once.
 func (p *pulse) reach(done int64) {
-	p.done.Store(done)
+	p.advance(done)
 	p.report()
 }

@@ -8,12 +8,13 @@ import (
 
 // findStarts reads the task's pieces, which are whole files, for the places within them at which another map starts.
 func (a *Attempt) findStarts() (starts []taskwire.Cursor, err error) {
+	var done int64
 	for i := range a.Task.Pieces {
 		if starts, err = a.appendStarts(starts, i); err != nil {
 			return nil, err
 		}
-		a.before += a.Task.Pieces[i].Length
-		a.pulse.reach(a.before)
+		done += a.Task.Pieces[i].Length
+		a.pulse.reach(done)
 	}
 	return starts, nil
 }
@@ -23,14 +24,32 @@ func (a *Attempt) appendStarts(starts []taskwire.Cursor, index int) ([]taskwire.
 	if err != nil {
 		return nil, err
 	}
-	piece, perTask := a.Task.Pieces[index], a.job.Division.Lines
+	piece := a.Task.Pieces[index]
+	input := &a.stage.Inputs[piece.Source]
+	if input.FindStarts != nil {
+		offsets, err := input.FindStarts(Source{Attempt: a, File: file, Piece: piece})
+		if err == nil && len(starts)+len(offsets) > wire.MaxMaps {
+			err = wire.Errorf(wire.Invalid, "the input's format has more splits than the %d maps that a job may have", wire.MaxMaps).Fix("Make them larger.")
+		}
+		if err != nil {
+			return nil, &Blame{Err: err, At: piece.Name}
+		}
+		for _, offset := range offsets {
+			starts = append(starts, taskwire.Cursor{Piece: int64(index), Offset: offset})
+		}
+		return starts, nil
+	}
+	perTask := input.Division.Lines
+	if perTask == 0 {
+		return starts, nil
+	}
 	r := lines.Open(file, piece, lines.Options{Format: a.Task.Format})
 	defer r.Close()
 	for count := 0; ; count++ {
 		if _, ok := r.Next(); !ok {
 			break
 		}
-		a.pulse.tick()
+		a.tick()
 		switch {
 		case count == 0 || count%perTask != 0:
 		case wire.CompressionOf(piece.Name) != "":
@@ -43,7 +62,7 @@ func (a *Attempt) appendStarts(starts []taskwire.Cursor, index int) ([]taskwire.
 		}
 	}
 	if r.Err() != nil {
-		return nil, &recordError{error: r.Err(), at: atOffset(piece.Name, r.Offset)}
+		return nil, &Blame{Err: r.Err(), At: atOffset(piece.Name, r.Offset)}
 	}
 	return starts, nil
 }
@@ -62,16 +81,17 @@ func (a *Attempt) findEnd() (int64, error) {
 		return 0, err
 	}
 	tail := a.Task.Pieces[0]
-	for length := int64(windowSize); a.job.FindEnd != nil; length *= 4 {
+	findEnd := a.stage.Inputs[tail.Source].FindEnd
+	for length := int64(windowSize); findEnd != nil; length *= 4 {
 		tail.Length = min(length, tail.FileSize)
 		tail.Offset = tail.FileSize - tail.Length
-		if end, found := a.job.FindEnd(Source{Attempt: a, File: file, Piece: tail}); found {
+		if end, found := findEnd(Source{Attempt: a, File: file, Piece: tail}); found {
 			return end, nil
 		}
 		if tail.Offset == 0 {
 			break
 		}
-		a.pulse.tick()
+		a.tick()
 	}
 	return tail.FileSize, nil
 }

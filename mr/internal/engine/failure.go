@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime/debug"
@@ -10,27 +11,50 @@ import (
 	"mrnode/mr/wire/taskwire"
 )
 
-// recordError is a failure at one record or key.
-type recordError struct {
-	error
-	at    string
-	stack string // of a panic
-	user  bool   // it came from the user's function, so its code says nothing about who is to blame
+// Blame is an error with what else a [wire.Failure] tells.
+type Blame struct {
+	Err    error
+	At     string // the record or key
+	Detail string // a stack, or the end of standard error
+	User   bool   // it came from the user's code, so its code says nothing about who is to blame
+	Bisect bool   // any record that was taken may be the cause
 }
 
-func (e *recordError) Unwrap() error { return e.error }
+func (b *Blame) Error() string { return b.Err.Error() }
+func (b *Blame) Unwrap() error { return b.Err }
 
 // userError blames the user's function for the panic that is unwinding, if cause is not nil, or else for err.
 func userError(at string, err error, cause any) error {
 	if cause == nil {
-		return &recordError{error: err, at: at, user: true}
+		if placed, ok := errors.AsType[*Blame](err); ok {
+			placed.At = cmp.Or(placed.At, at)
+			return placed
+		}
+		return &Blame{Err: err, At: at, User: true}
 	}
 	if misuse, ok := cause.(*wire.Error); ok {
 		err = misuse
 	} else {
 		err = fmt.Errorf("panic: %v", cause)
 	}
-	return &recordError{error: err, at: at, stack: panicStack(), user: true}
+	return &Blame{Err: err, At: at, Detail: panicStack(), User: true}
+}
+
+// blamePanic is deferred around whatever may call a user's function.
+func blamePanic(err *error) {
+	if cause := recover(); cause != nil {
+		*err = userError("", nil, cause)
+	}
+}
+
+// Call runs a user's function that concerns no record, and says where it failed.
+func Call(at string, f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil || err != nil {
+			err = userError(at, err, cause)
+		}
+	}()
+	return f()
 }
 
 // panicStack gives the stack of the panic that is unwinding, from the function that is to blame.
@@ -52,19 +76,27 @@ func (a *Attempt) blameKey(key *string, err *error) {
 	}
 }
 
-func (a *Attempt) atKey(key string) string { return "key " + a.job.DescribeKey(key) }
+func (a *Attempt) atKey(key string) string { return "key " + a.stage.describe(key) }
+
+func (s *Shuffle) describe(key string) string {
+	if s.DescribeKey == nil {
+		return fmt.Sprintf("%.200q", key)
+	}
+	return s.DescribeKey(key)
+}
 
 func (a *Attempt) atRecord() string { return atOffset(a.Position()) }
 
 func atOffset(file string, offset int64) string { return fmt.Sprintf("%s, offset %d", file, offset) }
 
-func failed(err error) taskwire.Result {
+// Failed gives the result of a task that err has ended.
+func Failed(err error) taskwire.Result {
 	worded := wire.AsError(err)
 	failure := &wire.Failure{Message: clip(strings.ReplaceAll(worded.Message, "\n", "; ")), Remedy: clip(worded.Remedy)}
 	result := taskwire.Result{Ending: wire.Failed, Failure: failure}
-	if record, ok := errors.AsType[*recordError](err); ok {
-		failure.At, failure.Detail = clip(record.at), clip(record.stack)
-		if _, input := errors.AsType[InputError](err); record.user && !input {
+	if blame, ok := errors.AsType[*Blame](err); ok {
+		failure.At, failure.Detail, result.Bisect = clip(blame.At), clip(blame.Detail), blame.Bisect
+		if _, input := errors.AsType[InputError](err); blame.User && !input {
 			return result
 		}
 	}

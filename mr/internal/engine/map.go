@@ -1,117 +1,122 @@
 package engine
 
 import (
-	"errors"
-	"io"
-	"sync/atomic"
+	"cmp"
+	"slices"
+	"sort"
 
+	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
-	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 )
 
 func (a *Attempt) runMap() error {
-	partitioner := sorter.Partitioner{Count: max(a.Task.Reducers, 1)}
-	if a.job.TotalOrder {
-		if partitioner.Cuts = a.Task.Cuts; len(partitioner.Cuts) != partitioner.Count-1 {
-			return wire.Errorf(wire.Invalid, "the plan has %d range cuts for %d reducers", len(partitioner.Cuts), partitioner.Count).
-				Fix("Make the program define the same job every time it starts.")
+	if a.Task.MapOnly || a.stage.Reduce == nil {
+		if err := a.openPart(); err != nil {
+			return err
 		}
+		return a.mapped(a.stage.MapOnly(a, a.openFeed(nil), a.part))
+	}
+	partitioner, err := a.stage.partitioner(max(a.Task.Reducers, 1), a.Task.Cuts)
+	if err != nil {
+		return err
 	}
 	if err := a.openSorter(partitioner); err != nil {
 		return err
 	}
-	defer a.out.Close()
-	mapper := a.job.Mapper(a, a.out)
-	for i, piece := range a.Task.Pieces {
-		file, err := a.host.Input(i)
-		if err != nil {
-			return err
-		}
-		if err := a.mapPiece(i, Source{Attempt: a, File: file, Piece: piece}, mapper); err != nil {
-			return err
-		}
-		a.before += piece.Length
-		a.pulse.reach(a.before)
+	defer a.sorter.Close()
+	if err := a.mapped(a.stage.Map(a, a.openFeed(nil), a.sorter)); err != nil || a.Rehearsal() {
+		return err
 	}
-	err := a.out.Finish(func(partition int, block []byte) error {
+	return a.sorter.Finish(func(partition int, block []byte) error {
 		a.counts.mapOutputBytes += int64(len(block))
 		a.pulse.report()
 		return a.host.PutBlock(partition, block)
 	})
-	a.counts.mapInputBytes, a.counts.mapOutputRecords = a.before, a.out.Records()
-	return err
+}
+
+// mapped judges the end of a stage's map function.
+func (a *Attempt) mapped(err error) error {
+	a.feed.leave()
+	return cmp.Or(a.feed.err, err, a.EmitErr())
+}
+
+func (s *Shuffle) partitioner(count int, cuts [][]byte) (sorter.Partitioner, error) {
+	p := sorter.Partitioner{Count: count}
+	switch {
+	case s.TotalOrder && len(cuts) != count-1:
+		return p, errChanged("the plan has %d range cuts for %d reducers", len(cuts), count)
+	case s.TotalOrder && s.decodesCuts():
+		p.Func = s.ranges(cuts)
+	case s.TotalOrder:
+		p.Cuts = cuts
+	case s.Partition != nil:
+		p.Func = func(key string) int { return s.Partition(key, count) }
+	case s.GroupPrefix != nil && count > 1:
+		p.Func = func(key string) int { return sorter.Hash(s.GroupPrefix(key), count) }
+	}
+	return p, nil
+}
+
+// ranges partitions by cuts that are whole keys. A cut's whole group goes to the range that it begins.
+func (s *Shuffle) ranges(encoded [][]byte) func(key string) int {
+	compare, same := cmp.Compare[string], s.sameGroup()
+	if s.Order != nil {
+		compare = s.Order.Compare
+	}
+	var cuts []string
+	for _, cut := range encoded {
+		if len(cut) > 0 {
+			cuts = append(cuts, string(cut))
+		}
+	}
+	slices.SortFunc(cuts, compare) // the samples of several nodes are merged by their bytes
+	return func(key string) int {
+		return sort.Search(len(cuts), func(i int) bool { return compare(key, cuts[i]) < 0 && (same == nil || !same(key, cuts[i])) })
+	}
 }
 
 func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
-	a.out, err = sorter.New(sorter.Config{
-		Region: a.region, Size: a.Task.SortBuffer, Partitioner: partitioner, Merging: a.merging(), Pulse: a.mapPulse,
-		Fold:      a.job.Fold,
-		FoldPanic: func(key string, cause any) error { return userError(a.atKey(key), nil, cause) },
-	})
+	config := a.sorting(&a.engine.region)
+	config.Partitioner = partitioner
+	if a.engine.Audit.combines(a.Task) {
+		config.Fold = a.stage.Fold
+	}
+	a.sorter, err = sorter.New(config)
 	return err
 }
 
-// mapPiece maps records of one of the task's pieces.
-func (a *Attempt) mapPiece(piece int, source Source, mapper Mapper) (err error) {
-	a.piece = &a.Task.Pieces[piece]
-	a.cursor.Offset, a.cursor.Piece = source.Piece.Offset, int64(piece)
-	if a.stored = nil; wire.CompressionOf(a.piece.Name) != "" {
-		a.stored = &meteredFile{ReaderAt: source.File}
-		source.File = a.stored
+func (a *Attempt) sorting(region *sorter.Region) sorter.Config {
+	size := a.Task.SortBuffer
+	if a.stage.Presorts {
+		size /= 2
 	}
-	r, mapRecords := mapper(source)
-	defer r.Close()
-	defer func() {
-		switch cause := recover(); {
-		case a.out.Err() != nil:
-			err = a.out.Err()
-			if _, placed := errors.AsType[*recordError](err); !placed && wire.HasCode(err, wire.Invalid) {
-				err = userError(a.atRecord(), err, nil)
-			}
-		case cause != nil || err != nil:
-			err = userError(a.atRecord(), err, cause)
-		case r.Err() != nil:
-			a.cursor.Offset = r.Start()
-			err = &recordError{error: r.Err(), at: a.atRecord()}
-		}
-		a.piece, a.cursor.Piece = nil, -1
-	}()
-	return mapRecords()
-}
-
-// Take notes that the record at that offset is about to be mapped.
-func (a *Attempt) Take(offset int64) {
-	a.cursor.Offset = offset
-	a.counts.mapInputRecords++
-	if a.pulse.due.Load() {
-		a.mapPulse()
+	return sorter.Config{
+		Region: region, Size: size, Partitioner: sorter.Partitioner{Count: 1}, Merging: a.merging(), Pulse: a.tick,
+		SpillThreshold: a.Task.SpillThreshold, CombineSpills: a.Task.CombineSpills,
+		FoldPanic: func(key string, cause any) error { return userError(a.atKey(key), nil, cause) },
 	}
 }
 
-// EmitFailed reports whether mapping must stop because a record could not be stored.
-func (a *Attempt) EmitFailed() bool { return a.out.Err() != nil }
-
-func (a *Attempt) mapPulse() {
-	if !a.pulse.due.Load() {
-		return
+// Presort serves a combiner that takes all of a map's pairs at once: fill emits them to a sorter of its own,
+// and combine reads them in order, to emit others to the map's. The stage must have [Shuffle.Presorts].
+// Those that are read count as the combiner's input, and those that the map's sorter is given as its output.
+func (a *Attempt) Presort(fill func(*sorter.Sorter) error, combine func(*Group) error) error {
+	first, err := sorter.New(a.sorting(&a.engine.presortRegion))
+	if err != nil {
+		return err
 	}
-	if a.piece != nil {
-		done := a.cursor.Offset - a.piece.Offset
-		if a.stored != nil {
-			done = a.stored.reached.Load()
-		}
-		a.pulse.done.Store(a.before + min(done, a.piece.Length))
+	defer first.Close()
+	if err := fill(first); err != nil || first.Err() != nil {
+		return cmp.Or(first.Err(), err)
 	}
-	a.pulse.beat()
-}
-
-// meteredFile notes how far it has been read, by any goroutine.
-type meteredFile struct {
-	io.ReaderAt
-	reached atomic.Int64
-}
-
-func (m *meteredFile) ReadAt(p []byte, offset int64) (int, error) {
-	m.reached.Store(offset)
-	return m.ReaderAt.ReadAt(p, offset)
+	if a.feed.leave(); a.feed.err != nil || a.Task.Skipping.Trial != nil {
+		return nil
+	}
+	sorted := run.Pull(taskwire.BlockSize, first.Finish)
+	defer sorted.Close()
+	group := &Group{attempt: a, merger: a.merging().Open([]run.Run{sorted}), count: &a.counts.combineInputRecords}
+	err = combine(group)
+	a.counts.presorted += first.Records()
+	return cmp.Or(group.Err(), err)
 }

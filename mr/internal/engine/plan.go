@@ -2,7 +2,7 @@ package engine
 
 import (
 	"cmp"
-	"errors"
+	"slices"
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
@@ -19,16 +19,36 @@ const (
 	maxCut            = 4 << 10 // bytes; keys that agree for longer go to one reducer
 )
 
+// runPlan answers a list or plan task.
+func (a *Attempt) runPlan() (result taskwire.Result, err error) {
+	for _, input := range a.stage.Inputs {
+		result.Divisions = append(result.Divisions, input.Division)
+	}
+	if !a.Task.MapOnly || a.stage.Reduce == nil {
+		result.Suffix = a.stage.Suffix
+	}
+	result.Suffix += a.partCompression().Suffix()
+	switch {
+	case a.Task.FindStarts:
+		result.Starts, err = a.findStarts()
+	case a.Task.FindEnd:
+		result.End, err = a.findEnd()
+	default:
+		result.Cuts, result.Weights, err = a.plan()
+	}
+	return result, err
+}
+
 // plan maps a sample of the input, and cuts its keys into ranges that hold equally many bytes.
 // It also weighs the ranges, as [taskwire.Result.Weights] has it.
 func (a *Attempt) plan() (cuts [][]byte, weights []float64, err error) {
-	if !a.job.TotalOrder || a.Task.Reducers <= 1 {
+	if !a.stage.TotalOrder || a.Task.Reducers <= 1 || a.Task.MapOnly {
 		return nil, nil, nil
 	}
 	if err := a.openSorter(sorter.Partitioner{Count: 1}); err != nil {
 		return nil, nil, err
 	}
-	defer a.out.Close()
+	defer a.sorter.Close()
 	sampled, err := a.mapSample()
 	if err != nil {
 		return nil, nil, err
@@ -36,8 +56,8 @@ func (a *Attempt) plan() (cuts [][]byte, weights []float64, err error) {
 	// The sample is read twice, to weigh it and to cut it, and may not fit in memory.
 	var weight int64
 	sample, err := a.disk.Spill(func(sink run.Sink) error {
-		sorted := run.Pull(taskwire.BlockSize, a.out.Finish)
-		weighing := run.Merging{Width: a.job.Width, Combine: func(m *run.Merger, w *run.Writer) error {
+		sorted := run.Pull(taskwire.BlockSize, a.sorter.Finish)
+		weighing := run.Merging{Width: a.stage.Width, Combine: func(m *run.Merger, w *run.Writer) error {
 			for values := m.NextValues(); values.Count > 0; values = m.NextValues() {
 				weight += weigh(m.Key, values)
 				w.Put(m.Key, values)
@@ -50,7 +70,7 @@ func (a *Attempt) plan() (cuts [][]byte, weights []float64, err error) {
 		return nil, nil, err
 	}
 	defer sample.Close()
-	cuts, weights, err = cut(run.NewMerger(a.job.Width, []run.Run{sample}), weight, cmp.Or(a.Task.Ranges, a.Task.Reducers))
+	cuts, weights, err = a.stage.cut(a.merging().Open([]run.Run{sample}), weight, cmp.Or(a.Task.Ranges, a.Task.Reducers))
 	for i := range weights {
 		weights[i] /= float64(max(sampled, 1))
 	}
@@ -64,40 +84,24 @@ func weigh(key string, values run.Values) int64 {
 
 // mapSample maps windows of the input, and says how many bytes they cover.
 func (a *Attempt) mapSample() (sampled int64, err error) {
-	mapper := a.job.Mapper(a, a.out)
 	count := min(max(a.Task.Reducers*windowsPerReducer, minWindows), maxWindows)
-	for i, windows := range a.fromStarts(spreadWindows(a.Task.Pieces, count)) {
-		if len(windows) == 0 {
-			continue
-		}
-		file, err := a.host.Input(i)
-		if err != nil {
-			return 0, err
-		}
-		for _, window := range windows {
-			sampled += wire.TextSize(window.Name, window.Length)
-			// A record that the user's function fails on is left to its map, whose failure the job may tolerate.
-			err := a.mapPiece(i, Source{Attempt: a, File: file, Piece: window, Sampling: true}, mapper)
-			if record, ok := errors.AsType[*recordError](err); err != nil && (!ok || !record.user || a.out.Err() != nil) {
-				return 0, err
-			}
-		}
-		a.before += a.Task.Pieces[i].Length
-		a.pulse.reach(a.before)
+	windows := a.fromStarts(spreadWindows(a.Task.Pieces, count))
+	for _, window := range slices.Concat(windows...) {
+		sampled += wire.TextSize(window.Name, window.Length)
 	}
-	return sampled, nil
+	return sampled, a.mapped(a.stage.Map(a, a.openFeed(windows), a.sorter))
 }
 
 // fromStarts replaces the windows of each file that cannot be entered in the middle with one at its start.
 func (a *Attempt) fromStarts(windows [][]taskwire.Piece) [][]taskwire.Piece {
 	var first *taskwire.Piece
 	for i, own := range windows {
-		whole := a.job.Division.WholeFiles
+		whole := a.stage.Inputs[a.Task.Pieces[i].Source].Division.WholeFiles
 		if len(own) == 0 || !whole && wire.CompressionOf(own[0].Name) == "" {
 			continue
 		}
-		if windows[i] = nil; first == nil || first.Name != own[0].Name {
-			windows[i] = []taskwire.Piece{{Name: own[0].Name, FileSize: own[0].FileSize}}
+		if windows[i] = nil; first == nil || first.Name != own[0].Name || first.Source != own[0].Source {
+			windows[i] = []taskwire.Piece{{Source: own[0].Source, Name: own[0].Name, FileSize: own[0].FileSize}}
 			first = &windows[i][0]
 		}
 		for _, window := range own {
@@ -136,7 +140,7 @@ func spreadWindows(pieces []taskwire.Piece, count int) [][]taskwire.Piece {
 
 // cut chooses where each range but the first starts, in a sample of that weight. Each range aims at an equal
 // share of what is left, so a key that outweighs its share does not leave the next ranges empty.
-func cut(sample *run.Merger, size int64, ranges int) (cuts [][]byte, weights []float64, err error) {
+func (s *Shuffle) cut(sample *run.Merger, size int64, ranges int) (cuts [][]byte, weights []float64, err error) {
 	weights = make([]float64, ranges)
 	var previous string
 	var filled int64
@@ -146,24 +150,43 @@ func cut(sample *run.Merger, size int64, ranges int) (cuts [][]byte, weights []f
 			weight += weigh(sample.Key, values)
 		}
 		if filled > 0 && filled+weight/2 > size/int64(ranges-len(cuts)) {
-			weights[len(cuts)] = float64(filled)
-			cuts = append(cuts, separator(previous, sample.Key))
-			size, filled = size-filled, 0
+			if key, ok := s.between(previous, sample.Key); ok {
+				weights[len(cuts)] = float64(filled)
+				cuts, size, filled = append(cuts, []byte(key)), size-filled, 0
+			}
 		}
 		previous, filled = sample.Key, filled+weight
 	}
 	weights[len(cuts)] = float64(size)
-	for len(cuts) < ranges-1 {
-		cuts = append(cuts, []byte(previous[:min(len(previous), maxCut)]))
+	for last := s.cutAt(previous); len(cuts) < ranges-1; {
+		cuts = append(cuts, []byte(last))
 	}
 	return cuts, weights, sample.Err()
 }
 
-// separator gives the shortest key that is above low and not above high.
-func separator(low, high string) []byte {
+// between gives a cut that is above low and not above high, unless they must stay together.
+func (s *Shuffle) between(low, high string) (cut string, ok bool) {
+	if same := s.sameGroup(); same != nil || s.Order != nil {
+		cut = s.cutAt(high)
+		return cut, cut != "" && (same == nil || !same(low, high))
+	}
 	shared := 0
 	for shared < len(low) && low[shared] == high[shared] {
 		shared++
 	}
-	return []byte(high[:min(shared+1, maxCut)])
+	return s.cutAt(high[:shared+1]), true
 }
+
+// cutAt gives a cut at or before the start of a key's group. The empty one is no cut.
+func (s *Shuffle) cutAt(key string) string {
+	switch {
+	case s.decodesCuts() && len(key) > maxCut:
+		return ""
+	case s.GroupPrefix != nil && !s.decodesCuts() && key != "":
+		key = s.GroupPrefix(key)
+	}
+	return key[:min(len(key), maxCut)]
+}
+
+// decodesCuts reports whether cuts are given to the job's functions, so that each must be a whole key.
+func (s *Shuffle) decodesCuts() bool { return s.Order != nil || s.SameGroup != nil }

@@ -10,39 +10,29 @@ import (
 )
 
 func (a *Attempt) runReduce() error {
-	runs, err := a.merging().Narrow(a.hostRuns())
+	if a.stage.Reduce == nil {
+		return errChanged("the program's stage has no reducer")
+	}
+	merging := a.merging()
+	if !a.stage.SortValues {
+		merging.Memory = max(merging.Memory, a.Task.Memory/3) // there is no sort buffer beside it
+	}
+	runs, err := merging.Narrow(a.engine.Audit.recombine(merging, a.hostRuns()))
 	if err != nil {
 		return err
 	}
 	defer run.Close(runs)
-	m := run.NewMerger(a.job.Width, runs)
-	group := &Group{attempt: a}
-	if a.job.SortValues && a.job.Width != 0 {
+	group := &Group{attempt: a, merger: merging.Open(runs), count: &a.counts.reduceInputRecords, reducing: true, same: a.stage.sameGroup()}
+	if a.stage.SortValues && a.stage.Width != 0 {
 		group.sorted = &sortedValues{attempt: a}
 		defer group.sorted.reset()
 	}
-	out, err := a.openOutput()
-	if err != nil {
+	if err := a.openPart(); err != nil {
 		return err
 	}
-	err = a.reduceGroups(m, group, out)
+	err = a.stage.Reduce(a, group, a.part)
 	// Values that ended early may be why the user's function failed, so their error comes first.
-	if err := cmp.Or(m.Err(), group.err, out.err, err); err != nil {
-		return err
-	}
-	return out.finish()
-}
-
-func (a *Attempt) reduceGroups(m *run.Merger, group *Group, out *Output) (err error) {
-	reduce := a.job.reducer(a, group, out)
-	defer a.blameKey(&m.Key, &err)
-	for err == nil && group.err == nil && out.err == nil && m.NextKey() {
-		a.counts.reduceInputGroups++
-		a.pulse.tick()
-		group.start(m)
-		err = reduce()
-	}
-	return err
+	return cmp.Or(group.Err(), a.writeErr, err)
 }
 
 func (a *Attempt) hostRuns() []run.Run {

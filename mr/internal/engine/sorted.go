@@ -41,14 +41,14 @@ func (s *sortedValues) reset() {
 	}
 }
 
-// load reads and sorts the values of m's key.
-func (s *sortedValues) load(m *run.Merger) error {
+// load reads and sorts the values of a group.
+func (s *sortedValues) load(g *Group) error {
 	s.reset()
-	width, room := s.attempt.job.Width, min(heapBeside(s.attempt.Task)/8, s.attempt.Task.SortBuffer)
-	for values := m.NextValues(); values.Count > 0; values = m.NextValues() {
+	width, room := s.attempt.stage.Width, min(heapBeside(s.attempt.Task)/8, s.attempt.Task.SortBuffer)
+	for values := g.Values(); values.Count > 0; values = g.Values() {
 		room -= values.Count * valueCost
 		if width == run.Variable {
-			room -= int64(len(values.Data) + len(m.Key))
+			room -= int64(len(values.Data) + len(g.Key))
 			for values.Count > 0 {
 				s.texts = append(s.texts, values.TakeText())
 			}
@@ -68,19 +68,34 @@ func (s *sortedValues) load(m *run.Merger) error {
 		s.merger = run.NewMerger(0, []run.Run{s.run})
 		return nil
 	}
+	if order := s.attempt.stage.ValueOrder; order != nil {
+		s.sortBy(order)
+		return nil
+	}
 	slices.Sort(s.texts)
 	s.scratch = slices.Grow(s.scratch[:0], len(s.words))[:len(s.words)]
 	s.restWords, s.restTexts = s.wordSorter.Sort(s.words, s.scratch), s.texts
 	return nil
 }
 
+func (s *sortedValues) sortBy(order run.Order) {
+	slices.SortFunc(s.texts, order.Compare)
+	var x, y [8]byte
+	slices.SortFunc(s.words, func(a, b uint64) int {
+		binary.BigEndian.PutUint64(x[:], a)
+		binary.BigEndian.PutUint64(y[:], b)
+		return order.Compare(run.View(x[:]), run.View(y[:]))
+	})
+	s.restWords, s.restTexts = s.words, s.texts
+}
+
 // overflow moves the values on the heap to the sorter.
 func (s *sortedValues) overflow() (err error) {
 	if a := s.attempt; s.sorter == nil {
 		merging := a.merging()
-		merging.Width, merging.Combine = 0, nil
+		merging.Width, merging.Order, merging.Combine = 0, a.stage.ValueOrder, nil
 		s.sorter, err = sorter.New(sorter.Config{
-			Region: a.region, Size: a.Task.SortBuffer, Partitioner: sorter.Partitioner{Count: 1}, Merging: merging, Pulse: a.pulse.tick,
+			Region: &a.engine.region, Size: a.Task.SortBuffer, Partitioner: sorter.Partitioner{Count: 1}, Merging: merging, Pulse: a.tick,
 		})
 		if err != nil {
 			return err

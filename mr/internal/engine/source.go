@@ -38,8 +38,17 @@ type Reader interface {
 	Close()
 }
 
+// Resumer is a [Reader] that can go on past some of the records that it cannot read.
+type Resumer interface {
+	// Resume clears the error and gives the record's text, if the error concerns that record alone.
+	Resume() (record string, ok bool)
+}
+
+// Quoter is a [Reader] that can give the last record as its file has it, for the log of skipped records.
+type Quoter interface{ Quote() string }
+
 // Mapper opens a source, and returns its reader with the function that maps its records.
-// That function calls [Attempt.Take] for each.
+// That function calls [Feed.Take] or [Feed.Admit] for each.
 type Mapper func(Source) (Reader, func() error)
 
 // InputError is an error that a format hands to the user's function, about a record that will never read otherwise.

@@ -1,75 +1,123 @@
-// Package memhost runs the tasks of a job one after another, with map output in memory, for tests.
+// Package memhost runs the tasks of a job one after another, with all its data in memory, for tests.
 package memhost
 
 import (
-	"bytes"
-	"io"
-	"strings"
-	"sync/atomic"
+	"cmp"
+	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
 
 // File is an input.
-type File struct{ Name, Text string }
+type File struct {
+	Name, Text string
+	Input      string // the name that it is given by, as in "-i sites=sites.csv"
+}
 
-// Plan is what a node's planner would decide.
+// Plan is what a user would ask for, and what a node's planner would decide.
 type Plan struct {
 	SplitSize   int64
-	Reducers    int
+	Reducers    int // of each stage that does not fix its own
 	SortBuffer  int64
 	MergeFactor int
 	Memory      int64
 	Format      wire.Format
+
+	MapOnly     bool // for the last stage
+	Params      []wire.Param
+	Script      *wire.Script
+	SkipRecords int // for errors and panics; it takes a node to find a crash
 }
 
 // Outcome is the end of a job.
 type Outcome struct {
 	Parts    []string
-	Suffix   string           // of their names
-	Blocks   [][][][]byte     // by map, then by partition
-	Counters map[string]int64 // by "group/name"
+	Suffix   string            // of their names
+	Extras   map[string]string // side outputs and logs, by name
+	Blocks   [][][][]byte      // of the last stage that ran, by map and then by partition
+	Counters map[string]int64  // of all stages, by "group/name"
 
-	// Task, Ending and Failure are those of the task that failed, if one did.
+	// These are of the task that failed, if one did.
+	Stage   wire.Stage
 	Task    wire.TaskID
 	Ending  wire.Ending
 	Failure *wire.Failure
 }
 
+// job is one call of [Run].
+type job struct {
+	engine taskwire.Engine
+	plan   Plan
+	Outcome
+}
+
 // Run runs a job up to its first failure. Spills go to the working directory.
 func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
-	outcome := Outcome{Counters: map[string]int64{}}
-	attempt := func(kind wire.TaskKind, index int, task taskwire.Task, host *Host) (taskwire.Result, bool) {
-		task.Attempt.Task, task.Node = wire.TaskID{Kind: kind, Index: index}, "local"
-		task.Reducers, task.SortBuffer, task.MergeFactor, task.Memory = plan.Reducers, plan.SortBuffer, plan.MergeFactor, plan.Memory
-		task.Format = plan.Format
-		result := engine(task, host)
-		for _, c := range result.Counters {
-			outcome.Counters[c.Group+"/"+c.Name] += c.Value
+	j := &job{engine, plan, Outcome{Counters: map[string]int64{}, Extras: map[string]string{}}}
+	described, ok := j.attempt(wire.PlanTask, 0, taskwire.Task{Describe: true}, &Host{})
+	if !ok || !j.check(described.Blueprint, files) {
+		return j.Outcome
+	}
+	stages := described.Blueprint.Stages
+	outputs := make([][]File, len(stages))
+	for i, stage := range stages {
+		var inputs []input
+		for s, source := range stage.Sources {
+			read := outputs[source.Stage]
+			if !source.Earlier {
+				read = slices.DeleteFunc(slices.Clone(files), func(f File) bool { return f.Input != source.Input })
+			}
+			for _, file := range read {
+				inputs = append(inputs, input{file, s})
+			}
 		}
-		outcome.Task, outcome.Ending, outcome.Failure = task.Attempt.Task, result.Ending, result.Failure
-		return result, result.Ending == wire.Succeeded
+		j.Stage, j.Parts, j.Blocks = stage, nil, nil
+		if !j.runStage(inputs, stage.MapOnly || plan.MapOnly && i == len(stages)-1) {
+			break
+		}
+		for p, text := range j.Parts {
+			outputs[i] = append(outputs[i], File{Name: stage.Title() + "/" + wire.PartName(p) + j.Suffix, Text: text})
+		}
 	}
+	return j.Outcome
+}
 
-	pieces, texts := divide(files, taskwire.Division{}, plan.SplitSize, nil)
-	planned, ok := attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces}, &Host{Texts: texts})
-	var found taskwire.Result
-	if ok && planned.DivisionOf(0).Lines > 0 {
-		pieces, texts = divide(files, taskwire.Division{WholeFiles: true}, 0, nil)
-		found, ok = attempt(wire.PlanTask, 0, taskwire.Task{Pieces: pieces, FindStarts: true}, &Host{Texts: texts})
+// check refuses what a node would before the job starts.
+func (j *job) check(b wire.Blueprint, files []File) bool {
+	spec := wire.JobSpec{Params: j.plan.Params, Output: wire.Location{Path: "output"}}
+	for _, file := range files {
+		spec.Inputs = append(spec.Inputs, wire.Location{Name: file.Input, Path: file.Name})
 	}
-	pieces, texts = divide(files, planned.DivisionOf(0), plan.SplitSize, found.Starts)
-	outcome.Suffix = planned.Suffix
+	if len(files) == 0 {
+		spec.Inputs = []wire.Location{{Path: "empty"}}
+	}
+	return j.admits(b.Check(&spec))
+}
+
+func (j *job) admits(refusal *wire.Error) bool {
+	if refusal != nil {
+		j.Ending, j.Failure = wire.Hopeless, &wire.Failure{Message: refusal.Message, Remedy: refusal.Remedy}
+	}
+	return refusal == nil
+}
+
+func (j *job) runStage(inputs []input, mapOnly bool) bool {
+	base := taskwire.Task{Stage: j.Stage.Index, MapOnly: mapOnly}
+	if !mapOnly {
+		base.Reducers = cmp.Or(j.Stage.Reducers, j.plan.Reducers)
+	}
+	pieces, texts, cuts, ok := j.planStage(base, inputs)
 	for i := 0; ok && i < len(pieces); i++ {
-		host := &Host{Texts: texts[i:], Blocks: make([][][]byte, max(plan.Reducers, 1))}
-		_, ok = attempt(wire.MapTask, i, taskwire.Task{Pieces: pieces[i : i+1], Cuts: planned.Cuts}, host)
-		outcome.Blocks = append(outcome.Blocks, host.Blocks)
+		task, host := base, &Host{Texts: texts[i:], Blocks: make([][][]byte, max(base.Reducers, 1))}
+		task.Pieces, task.Cuts = pieces[i:i+1], cuts
+		if _, ok = j.attempt(wire.MapTask, i, task, host); !mapOnly {
+			j.Blocks = append(j.Blocks, host.Blocks)
+		}
 	}
-	for i := 0; ok && i < plan.Reducers; i++ {
-		var task taskwire.Task
-		host := &Host{}
-		for _, partitions := range outcome.Blocks {
+	for i := 0; ok && i < base.Reducers; i++ {
+		task, host := base, &Host{}
+		for _, partitions := range j.Blocks {
 			if blocks := partitions[i]; len(blocks) > 0 {
 				r := taskwire.Run{Blocks: len(blocks)}
 				for _, block := range blocks {
@@ -78,87 +126,36 @@ func Run(engine taskwire.Engine, plan Plan, files ...File) Outcome {
 				task.Runs, host.Blocks = append(task.Runs, r), append(host.Blocks, blocks)
 			}
 		}
-		_, ok = attempt(wire.ReduceTask, i, task, host)
-		outcome.Parts = append(outcome.Parts, host.Part.String())
+		_, ok = j.attempt(wire.ReduceTask, i, task, host)
 	}
-	return outcome
+	return ok
 }
 
-// divide gives a piece for each map, and the text of its file.
-func divide(files []File, d taskwire.Division, splitSize int64, starts []taskwire.Cursor) (pieces []taskwire.Piece, texts []string) {
-	for i, file := range files {
-		size := int64(len(file.Text))
-		bounds := []int64{0}
-		for ; len(starts) > 0 && starts[0].Piece == int64(i); starts = starts[1:] {
-			bounds = append(bounds, starts[0].Offset)
+func (j *job) attempt(kind wire.TaskKind, index int, task taskwire.Task, host *Host) (taskwire.Result, bool) {
+	p := j.plan
+	task.Attempt.Task, task.Node = wire.TaskID{Kind: kind, Index: index}, "local"
+	task.SortBuffer, task.MergeFactor, task.Memory, task.Format = p.SortBuffer, p.MergeFactor, p.Memory, p.Format
+	task.Params, task.Script, task.Skipping.Budget = p.Params, p.Script, p.SkipRecords
+	result := j.engine(task, host)
+	j.Task, j.Ending, j.Failure = task.Attempt.Task, result.Ending, result.Failure
+	if (kind == wire.ReduceTask || kind == wire.MapTask && task.MapOnly) && !result.NoPart {
+		j.Parts = append(j.Parts, host.Part.String())
+	}
+	if result.Ending != wire.Succeeded {
+		return result, false
+	}
+	for _, c := range result.Counters {
+		j.Counters[c.Group+"/"+c.Name] += c.Value
+	}
+	for name, text := range host.Extras {
+		if _, taken := j.Extras[name]; taken {
+			return result, j.admits(wire.Errorf(wire.Internal, "two tasks wrote %s", name))
 		}
-		for offset := splitSize; !d.WholeFiles && d.Lines == 0 && offset < size; offset += splitSize {
-			bounds = append(bounds, offset)
-		}
-		if size > 0 || d.WholeFiles || wire.CompressionOf(file.Name) != "" {
-			bounds = append(bounds, size)
-		}
-		for j, end := range bounds[1:] {
-			pieces = append(pieces, taskwire.Piece{Name: file.Name, FileSize: size, Offset: bounds[j], Length: end - bounds[j]})
-			texts = append(texts, file.Text)
-		}
+		j.Extras[name] = text.String()
 	}
-	return pieces, texts
-}
-
-// Host is a [taskwire.Host] for one task.
-type Host struct {
-	Texts   []string   // the file of each piece
-	Blocks  [][][]byte // by partition for a map, and by run for a reduce
-	Part    bytes.Buffer
-	Extras  map[string]*bytes.Buffer
-	Said    atomic.Pointer[string] // the last status
-	Cursor  taskwire.Cursor
-	Reports atomic.Int64 // calls of Progress
-
-	partition int
-}
-
-// Input implements [taskwire.Host].
-func (h *Host) Input(piece int) (io.ReaderAt, error) { return strings.NewReader(h.Texts[piece]), nil }
-
-// PutBlock implements [taskwire.Host].
-func (h *Host) PutBlock(partition int, block []byte) error {
-	if partition < h.partition {
-		return wire.Errorf(wire.Internal, "partition %d came after %d", partition, h.partition)
+	builtin := func(name string) int64 { return j.Counters[wire.BuiltinCounters+"/"+name] }
+	if builtin(wire.SkippedRecords)+builtin(wire.SkippedGroups) > int64(p.SkipRecords) {
+		return result, j.admits(wire.Errorf(wire.Invalid, "more records are bad than the %d that skip-records allows", p.SkipRecords))
 	}
-	h.partition = partition
-	h.Blocks[partition] = append(h.Blocks[partition], bytes.Clone(block))
-	return nil
+	return result, true
 }
-
-// NextBlock implements [taskwire.Host].
-func (h *Host) NextBlock(run int) ([]byte, error) {
-	if len(h.Blocks[run]) == 0 {
-		return nil, io.EOF
-	}
-	block := h.Blocks[run][0]
-	h.Blocks[run] = h.Blocks[run][1:]
-	return bytes.Clone(block), nil
-}
-
-// Output implements [taskwire.Host].
-func (h *Host) Output() io.Writer { return &h.Part }
-
-// Extra implements [taskwire.Host].
-func (h *Host) Extra(name string) (io.Writer, error) {
-	if h.Extras == nil {
-		h.Extras = map[string]*bytes.Buffer{}
-	}
-	h.Extras[name] = new(bytes.Buffer)
-	return h.Extras[name], nil
-}
-
-// Status implements [taskwire.Host].
-func (h *Host) Status(text string) { h.Said.Store(&text) }
-
-// Progress implements [taskwire.Host].
-func (h *Host) Progress(int64) { h.Reports.Add(1) }
-
-// Reading implements [taskwire.Host].
-func (h *Host) Reading() *taskwire.Cursor { return &h.Cursor }
