@@ -143,7 +143,8 @@ func manifestOf(contents ...string) wire.Manifest {
 	return m
 }
 
-func winner(wire.Part) string { return "winner" }
+// attempts are named by what they write. The parts of a manifest are the winner's.
+var attempts = map[string]wire.AttemptID{"winner": {}, "loser": {Seq: 1}, "absent": {Seq: 2}}
 
 // staged gives an output with two parts, each from a winner and a loser.
 func staged(t *testing.T) (Output, wire.Manifest) {
@@ -152,7 +153,7 @@ func staged(t *testing.T) (Output, wire.Manifest) {
 	must(t, errors.Join(o.Stage(), o.Stage()))
 	for _, part := range m.Parts {
 		for _, writer := range []string{"winner", "loser"} {
-			p, err := o.CreatePart(part.Name, writer)
+			p, err := o.CreatePart(part.Name, attempts[writer])
 			must(t, err)
 			_, err = p.File.WriteString(writer)
 			must(t, errors.Join(err, p.Commit()))
@@ -180,14 +181,14 @@ func TestManyPublishersAtOnce(t *testing.T) {
 		var publishers sync.WaitGroup
 		for range 4 {
 			publishers.Go(func() {
-				if err := o.Publish(m, winner); err != nil {
+				if err := o.Publish(m, nil); err != nil {
 					t.Error(err)
 				}
 			})
 		}
 		publishers.Wait()
-		must(t, o.Publish(m, winner))
-		_, err := o.CreatePart("part-00000", "late")
+		must(t, o.Publish(m, nil))
+		_, err := o.CreatePart("part-00000", attempts["absent"])
 		wantError(t, err, wire.Conflict, "missing")
 		wantPublished(t, m)
 	}
@@ -199,14 +200,14 @@ func TestPublishResumesAfterACrash(t *testing.T) {
 		staging, err := os.OpenRoot(o.stagingPath())
 		must(t, err)
 		for _, step := range []func() error{
-			func() error { return o.gatherPart(staging, m.Parts[0], "winner") },
-			func() error { return o.gatherPart(staging, m.Parts[1], "winner") },
-			func() error { return writeManifest(staging, m) },
+			func() error { return o.gather(staging, m.Parts[:1], nil) },
+			func() error { return o.gather(staging, m.Parts[1:], nil) },
+			func() error { return o.writeManifest(staging, m) },
 			func() error { return os.Rename(filepath.Join(o.stagingPath(), assembly), o.Path) },
 		}[:steps] {
 			must(t, step())
 		}
-		must(t, errors.Join(staging.Close(), o.Publish(m, winner)))
+		must(t, errors.Join(staging.Close(), o.Publish(m, nil)))
 		wantPublished(t, m)
 	}
 }
@@ -214,7 +215,7 @@ func TestPublishResumesAfterACrash(t *testing.T) {
 func TestPublishReplacesNothing(t *testing.T) {
 	o, m := staged(t)
 	must(t, os.Mkdir(o.Path, 0o777))
-	wantError(t, o.Publish(m, winner), wire.Conflict, "already exists")
+	wantError(t, o.Publish(m, nil), wire.Conflict, "already exists")
 	wantEntries(t, o.Path)
 
 	// The same holds if it appears after the first look.
@@ -226,15 +227,17 @@ func TestPublishReplacesNothing(t *testing.T) {
 	}
 
 	must(t, os.WriteFile("new/out/_SUCCESS", []byte(`{"version":1,"cluster":"other","job":"7"}`), 0o666))
-	wantError(t, o.Publish(m, winner), wire.Conflict, "already exists")
+	wantError(t, o.Publish(m, nil), wire.Conflict, "already exists")
 	must(t, errors.Join(o.Discard(), o.Discard()))
 	wantEntries(t, "new", "out")
 }
 
 func TestPublishChecksTheParts(t *testing.T) {
 	o, m := staged(t)
-	wantError(t, o.Publish(m, func(wire.Part) string { return "absent" }), wire.Conflict, "missing")
-	wantError(t, o.Publish(m, func(wire.Part) string { return "loser" }), wire.Conflict, "has 5 bytes, but 6 were written")
+	m.Parts[0].Attempt = attempts["absent"]
+	wantError(t, o.Publish(m, nil), wire.Conflict, "missing")
+	m.Parts[0].Attempt = attempts["loser"]
+	wantError(t, o.Publish(m, nil), wire.Conflict, "has 5 bytes, but 6 were written")
 	wantEntries(t, "new", o.staging())
 }
 

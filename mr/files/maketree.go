@@ -40,7 +40,7 @@ func MakeTree(path string, fill func(AddFile) error) error {
 		}
 		err = withDir(parent, o.staging(), func(from *os.File) error {
 			return withDir(parent, ".", func(to *os.File) error {
-				return cmp.Or(renameDir(from, assembly, to, o.base()), syncDir(to))
+				return cmp.Or(renameDir(from, assembly, to, o.base()), o.syncDir(to))
 			})
 		})
 		if errors.Is(err, fs.ErrExist) || errors.Is(err, unix.ENOTDIR) {
@@ -80,7 +80,7 @@ func (t *treeWriter) add(name string, content io.Reader) error {
 
 func (t *treeWriter) finish() error {
 	for dir := range t.dirs {
-		t.syncs.Go(func() error { return withDir(t.root, dir, syncDir) })
+		t.syncs.Go(func() error { return withDir(t.root, dir, t.output.syncDir) })
 	}
 	return t.syncs.Wait()
 }

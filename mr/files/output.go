@@ -26,6 +26,7 @@ type Output struct {
 	Path    string
 	Cluster string
 	Job     wire.JobID
+	Scratch bool // nobody would want it after a power loss, so nothing is synced
 }
 
 // CheckOutput reports why path cannot become an output on this machine: it exists,
@@ -76,7 +77,7 @@ func (o Output) Stage() error {
 	err = root.MkdirAll(dir, 0o777)
 	for err == nil && dir != "." {
 		dir = filepath.Dir(dir)
-		err = withDir(root, dir, syncDir)
+		err = withDir(root, dir, o.syncDir)
 	}
 	return o.explain(err)
 }
@@ -90,7 +91,7 @@ func (o Output) Discard() error {
 				break
 			}
 		}
-		return cmp.Or(err, withDir(parent, ".", syncDir))
+		return cmp.Or(err, withDir(parent, ".", o.syncDir))
 	})
 	if IsAbsent(err) {
 		return nil
@@ -98,7 +99,7 @@ func (o Output) Discard() error {
 	return explain(err, fmt.Sprintf("cannot remove %q", o.stagingPath()), "Remove it by hand.")
 }
 
-// StagedPart is one writer's version of a part.
+// StagedPart is one attempt's version of a part.
 type StagedPart struct {
 	File *os.File // empty and open for writing
 
@@ -107,14 +108,14 @@ type StagedPart struct {
 	name    string
 }
 
-// CreatePart begins a part under a name that is the writer's own. It never makes the staging directory,
-// so a writer that comes after the job's end leaves nothing behind.
-func (o Output) CreatePart(name, writer string) (*StagedPart, error) {
+// CreatePart begins a part under a name that is the attempt's own. It never makes the staging directory,
+// so an attempt that comes after the job's end leaves nothing behind.
+func (o Output) CreatePart(name string, attempt wire.AttemptID) (*StagedPart, error) {
 	staging, err := o.Tree.OpenRoot(o.stagingPath())
 	if err != nil {
 		return nil, o.explainStaged(err)
 	}
-	part := &StagedPart{output: o, staging: staging, name: stagedName(name, writer)}
+	part := &StagedPart{output: o, staging: staging, name: stagedName(name, attempt.String())}
 	if part.File, err = staging.OpenFile(part.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666); err != nil {
 		staging.Close()
 		return nil, o.explainStaged(err)
@@ -124,7 +125,7 @@ func (o Output) CreatePart(name, writer string) (*StagedPart, error) {
 
 // Commit makes the part and its directory entry durable. On failure it removes the part.
 func (p *StagedPart) Commit() error {
-	if err := cmp.Or(p.File.Sync(), p.File.Close(), withDir(p.staging, ".", syncDir)); err != nil {
+	if err := cmp.Or(p.output.sync(p.File), p.File.Close(), withDir(p.staging, ".", p.output.syncDir)); err != nil {
 		p.Abort()
 		return p.output.explainStaged(err)
 	}
@@ -138,7 +139,13 @@ func (p *StagedPart) Abort() {
 	p.staging.Close()
 }
 
-func stagedName(part, writer string) string { return part + "." + writer }
+// stagedName has no directory in it, so that one sync covers every staged file's entry.
+func stagedName(part, writer string) string {
+	if dir, base := filepath.Split(part); dir != "" {
+		part = fmt.Sprintf("%016x.%s", xxh3.HashString(dir), base)
+	}
+	return part + "." + writer
+}
 
 func (o Output) parent() string { return filepath.Dir(filepath.Clean(o.Path)) }
 
@@ -198,9 +205,16 @@ func withDir(root *os.Root, name string, do func(*os.File) error) error {
 	return do(dir)
 }
 
-func syncDir(dir *os.File) error {
+func (o Output) sync(file *os.File) error {
+	if o.Scratch {
+		return nil
+	}
+	return file.Sync()
+}
+
+func (o Output) syncDir(dir *os.File) error {
 	// Some network file systems cannot sync a directory, and commit each change to one at once.
-	if err := dir.Sync(); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
+	if err := o.sync(dir); !errors.Is(err, unix.EINVAL) && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -15,19 +16,21 @@ import (
 )
 
 // Publish durably moves the parts that m lists into place, with m as their manifest, and removes the
-// staging directory. It never replaces anything. writer says whose version of a part won.
+// staging directory. It never replaces anything. copyTo gives the bytes of the parts that are [wire.Part.Chunked].
 //
 // It may be repeated, run on two machines at once, or resumed after a crash: each step is a rename
 // that only one caller can make, and whoever fails looks whether another has finished the work.
-func (o Output) Publish(m wire.Manifest, writer func(wire.Part) string) error {
+func (o Output) Publish(m wire.Manifest, copyTo func(wire.Part, io.Writer) error) error {
 	m.Version, m.Cluster, m.Job = wire.ManifestVersion, o.Cluster, o.Job
 	err := o.inParent(func(parent *os.Root) error {
-		if err := o.moveIntoPlace(parent, m, writer); err != nil && !o.Published() {
+		if err := o.moveIntoPlace(parent, m, copyTo); err != nil && !o.Published() {
 			return err
 		}
-		return withDir(parent, ".", syncDir)
+		return withDir(parent, ".", o.syncDir)
 	})
-	if err != nil {
+	if source, ok := errors.AsType[sourceError](err); ok {
+		return source.error
+	} else if err != nil {
 		return o.explainStaged(err)
 	}
 	_ = o.Discard() // the output is whole, and a hidden leftover is no reason to fail its job
@@ -45,7 +48,7 @@ func (o Output) Published() bool {
 	return json.NewDecoder(file).Decode(&m) == nil && m.Version == wire.ManifestVersion && m.Cluster == o.Cluster && m.Job == o.Job
 }
 
-func (o Output) moveIntoPlace(parent *os.Root, m wire.Manifest, writer func(wire.Part) string) error {
+func (o Output) moveIntoPlace(parent *os.Root, m wire.Manifest, copyTo func(wire.Part, io.Writer) error) error {
 	if _, err := parent.Lstat(o.base()); err == nil {
 		return o.exists()
 	}
@@ -54,15 +57,13 @@ func (o Output) moveIntoPlace(parent *os.Root, m wire.Manifest, writer func(wire
 		return err
 	}
 	defer staging.Close()
-	for _, part := range m.Parts {
-		if err := o.gatherPart(staging, part, writer(part)); err != nil {
-			return err
-		}
-	}
-	if err := writeManifest(staging, m); err != nil {
+	if err := o.gather(staging, m.Parts, copyTo); err != nil {
 		return err
 	}
-	if err := withDir(staging, assembly, syncDir); err != nil {
+	if err := o.writeManifest(staging, m); err != nil {
+		return err
+	}
+	if err := withDir(staging, assembly, o.syncDir); err != nil {
 		return err
 	}
 	err = withDir(staging, ".", func(from *os.File) error {
@@ -72,32 +73,6 @@ func (o Output) moveIntoPlace(parent *os.Root, m wire.Manifest, writer func(wire
 		return o.exists()
 	}
 	return err
-}
-
-func (o Output) gatherPart(staging *os.Root, part wire.Part, writer string) error {
-	if err := checkPartName(part.Name); err != nil {
-		return err
-	}
-	final := filepath.Join(assembly, part.Name)
-	if err := staging.Rename(stagedName(part.Name, writer), final); err != nil && !IsAbsent(err) {
-		return err
-	}
-	info, err := staging.Lstat(final)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() || info.Size() != part.Size {
-		return wire.Errorf(wire.Conflict, "%s of output %q has %d bytes, but %d were written", part.Name, o.Path, info.Size(), part.Size).
-			Fix("Something changed the files in %q. Run the job again.", o.stagingPath())
-	}
-	return nil
-}
-
-func checkPartName(name string) error {
-	if name != filepath.Base(name) || IsHidden(name) {
-		return wire.Errorf(wire.Invalid, "%q is not the name of a part", name)
-	}
-	return nil
 }
 
 // EncodeManifest gives the content of [wire.ManifestName].
@@ -110,14 +85,14 @@ func EncodeManifest(m wire.Manifest) []byte {
 }
 
 // writeManifest writes under a name of its own first, so that no other publisher can move a half-written one into place.
-func writeManifest(staging *os.Root, m wire.Manifest) error {
+func (o Output) writeManifest(staging *os.Root, m wire.Manifest) error {
 	name := stagedName(wire.ManifestName, rand.Text())
 	file, err := staging.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(EncodeManifest(m))
-	if err := cmp.Or(err, file.Sync(), file.Close()); err != nil {
+	if err := cmp.Or(err, o.sync(file), file.Close()); err != nil {
 		return err
 	}
 	return staging.Rename(name, filepath.Join(assembly, wire.ManifestName))

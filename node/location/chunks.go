@@ -12,9 +12,9 @@ import (
 
 // chunkInput is files that lie end to end in chunks: those that the client sent, or a dataset's.
 type chunkInput struct {
-	index    int
-	location wire.Location
-	local    Local
+	index int
+	feed  wire.Feed
+	local Local
 
 	owner    wire.Owner
 	packs    []wire.Pack
@@ -33,7 +33,7 @@ func locate(f File, offset int64) chunkAt {
 
 func (in *chunkInput) load(ctx context.Context) (err error) {
 	if in.packs == nil {
-		in.owner, in.packs, err = in.local.Packs(ctx, in.location)
+		in.owner, in.packs, err = in.local.Packs(ctx, in.feed.Location)
 	}
 	return err
 }
@@ -49,11 +49,11 @@ func (in *chunkInput) List(ctx context.Context, _ func()) ([]File, error) {
 		}
 		var start int64
 		for _, f := range pack.Files {
-			file := File{Input: in.index, Name: f.Name, Size: f.Size, Pack: p, Start: start}
+			file := File{Feed: in.index, Name: f.Name, Size: f.Size, Pack: p, Start: start}
 			start += f.Size
-			if in.location.Scheme == wire.Stored {
-				file.Name = in.location.String() + "/" + f.Name
-			} else if f.Input != in.index {
+			if in.feed.Location.Scheme == wire.Stored {
+				file.Name = in.feed.Location.String() + "/" + f.Name
+			} else if f.Input != in.feed.Input {
 				continue
 			}
 			list = append(list, file)
@@ -77,6 +77,18 @@ func (in *chunkInput) Expect(f File, offset, length int64) {
 		in.expected[locate(f, offset)] += n
 		offset += n
 	}
+}
+
+// readInline fills content with f if that is a tiny part, which has no chunk.
+func (in *chunkInput) readInline(ctx context.Context, f File, content []byte) (held bool, err error) {
+	if err := in.load(ctx); err != nil {
+		return false, err
+	}
+	inline := in.packs[f.Pack].Data.Inline
+	if len(inline) > 0 {
+		copy(content, inline[f.Start:])
+	}
+	return len(inline) > 0, nil
 }
 
 func (in *chunkInput) Open(ctx context.Context, f File, offset int64) (*os.File, taskwire.Extent, error) {
@@ -109,7 +121,7 @@ func (in *chunkInput) Close() error {
 // The log names the winners and retention deletes the parts of a job that fails, so there is nothing to stage or discard.
 type chunkOutput struct {
 	cluster string
-	job     wire.Job
+	job     *wire.Job
 	local   Local
 }
 
@@ -122,16 +134,29 @@ func (o chunkOutput) Publish(ctx context.Context, m wire.Manifest) error {
 		return nil
 	}
 	m.Version, m.Cluster, m.Job = wire.ManifestVersion, o.cluster, o.job.ID
-	index := blob.Index{Manifest: files.EncodeManifest(m)}
+	var index blob.Index
+	if o.job.Last() {
+		index.Manifest = files.EncodeManifest(m)
+	}
 	for _, part := range m.Parts {
-		index.Packs = append(index.Packs, wire.Pack{Data: part.Blob, Files: []wire.PackedFile{{Name: part.Name, Size: part.Size}}})
+		pack := wire.Pack{Data: part.Blob, Files: []wire.PackedFile{{Name: part.Name, Size: part.Size}}}
+		if !part.IsExtra() {
+			index.Packs = append(index.Packs, pack)
+		} else if o.job.Last() {
+			index.Extras = append(index.Extras, pack)
+		}
 	}
 	return o.local.KeepIndex(ctx, index)
 }
 
-func (o chunkOutput) Create(context.Context, string, wire.AttemptID) (PartWriter, error) {
-	spool, err := o.local.Spool()
-	return chunkPart{o.local, spool}, err
+func (o chunkOutput) Create(context.Context, PartOrder) (PartWriter, error) {
+	return ChunkedPart(o.local)
+}
+
+// ChunkedPart begins a part that goes to the chunk store, whatever its job's output is.
+func ChunkedPart(local Local) (PartWriter, error) {
+	spool, err := local.Spool()
+	return chunkPart{local, spool}, err
 }
 
 // chunkPart is spooled first, so that an attempt that fails costs no other node anything.
@@ -140,12 +165,11 @@ type chunkPart struct {
 	spool *os.File
 }
 
-func (p chunkPart) File() *os.File { return p.spool }
+func (p chunkPart) File() (*os.File, taskwire.Created) { return p.spool, taskwire.Created{} }
 
-func (p chunkPart) Commit(ctx context.Context, part *wire.Part) (err error) {
+func (p chunkPart) Commit(ctx context.Context, part *wire.Part) error {
 	defer p.spool.Close()
-	part.Blob, err = p.local.Keep(ctx, p.spool, part.Size)
-	return err
+	return p.local.Keep(ctx, part, p.spool)
 }
 
 func (p chunkPart) Abort() { p.spool.Close() }

@@ -113,7 +113,7 @@ func (in *fileInput) fixAll(ctx context.Context, paths []string, pulse func()) (
 }
 
 func (in *fileInput) fix(o *opener, path string) (fixed, error) {
-	f := fixed{File: File{Input: in.index, Name: path}}
+	f := fixed{File: File{Feed: in.index, Name: path}}
 	h, err := o.open(path)
 	if f.vanished = in.own && files.IsAbsent(err); f.vanished {
 		return f, nil
@@ -230,24 +230,36 @@ func hashEnds(file io.ReaderAt, size int64) (sum uint64, ragged bool, err error)
 }
 
 // fileOutput is a directory that the nodes write themselves.
-type fileOutput struct{ dir files.Output }
+type fileOutput struct {
+	dir   files.Output
+	local Local
+}
 
 func (o fileOutput) Stage(context.Context) error { return o.dir.Stage() }
 
 func (o fileOutput) Discard(context.Context) error { return o.dir.Discard() }
 
-func (o fileOutput) Publish(_ context.Context, m wire.Manifest) error {
-	return o.dir.Publish(m, func(part wire.Part) string { return part.Attempt.String() })
+func (o fileOutput) Publish(ctx context.Context, m wire.Manifest) error {
+	return o.dir.Publish(m, func(part wire.Part, w io.Writer) error { return o.local.CopyPart(ctx, part, w) })
 }
 
-func (o fileOutput) Create(_ context.Context, name string, attempt wire.AttemptID) (PartWriter, error) {
-	staged, err := o.dir.CreatePart(name, attempt.String())
-	return filePart{staged}, err
+func (o fileOutput) Create(_ context.Context, order PartOrder) (PartWriter, error) {
+	staged, err := o.dir.CreatePart(order.Name, order.Attempt)
+	// A node that does not mount the output's file system finds no staging directory there.
+	if order.OrChunks && (wire.HasCode(err, wire.Denied) || wire.HasCode(err, wire.Conflict)) {
+		return ChunkedPart(o.local)
+	}
+	return filePart{staged, !o.dir.Scratch}, err
 }
 
-type filePart struct{ staged *files.StagedPart }
+type filePart struct {
+	staged *files.StagedPart
+	synced bool
+}
 
-func (p filePart) File() *os.File { return p.staged.File }
+func (p filePart) File() (*os.File, taskwire.Created) {
+	return p.staged.File, taskwire.Created{Synced: p.synced}
+}
 
 func (p filePart) Commit(context.Context, *wire.Part) error { return p.staged.Commit() }
 

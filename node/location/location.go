@@ -6,6 +6,7 @@ package location
 
 import (
 	"context"
+	"io"
 	"os"
 
 	"mrnode/mr/files"
@@ -17,7 +18,7 @@ import (
 
 // File is an input file as a plan fixed it.
 type File struct {
-	Input int    `msgpack:"input"` // which of the job's inputs named it
+	Feed  int    `msgpack:"feed"` // which of [wire.Job.Feeds] named it
 	Name  string `msgpack:"name"`
 	Size  int64  `msgpack:"size"`
 	Ends  uint64 `msgpack:"ends,omitempty"`  // for a file that could change: a hash of both its ends
@@ -55,6 +56,11 @@ type Input interface {
 func ReadWhole(ctx context.Context, input Input, f File, content []byte) error {
 	if direct, ok := input.(*fileInput); ok {
 		return direct.readWhole(f, content)
+	}
+	if chunked, ok := input.(*chunkInput); ok {
+		if held, err := chunked.readInline(ctx, f, content); held || err != nil {
+			return err
+		}
 	}
 	for offset := int64(0); offset < f.Size; {
 		file, extent, err := input.Open(ctx, f, offset)
@@ -100,17 +106,24 @@ type Output interface {
 	// Stage makes ready for parts.
 	Stage(ctx context.Context) error
 	// Create begins one attempt's version of a part.
-	Create(ctx context.Context, name string, attempt wire.AttemptID) (PartWriter, error)
+	Create(ctx context.Context, order PartOrder) (PartWriter, error)
 	// Publish makes the parts that m lists the job's output, all at once.
 	Publish(ctx context.Context, m wire.Manifest) error
 	// Discard removes whatever was staged.
 	Discard(ctx context.Context) error
 }
 
+// PartOrder asks for a part or an extra.
+type PartOrder struct {
+	Name     string
+	Attempt  wire.AttemptID
+	OrChunks bool // if this node cannot write to the output, the part is left in chunks for the publisher
+}
+
 // PartWriter is a part that is being written.
 type PartWriter interface {
 	// File is what the task writes to.
-	File() *os.File
+	File() (*os.File, taskwire.Created)
 	// Commit makes the part durable, and adds to part whatever is needed to find it.
 	Commit(ctx context.Context, part *wire.Part) error
 	// Abort gives the part up. After Commit it does nothing.
@@ -125,8 +138,10 @@ type Local interface {
 	OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, share int64) (*os.File, error)
 	// Spool gives a file for a part, which goes when it is closed.
 	Spool() (*os.File, error)
-	// Keep stores a spooled part in chunks.
-	Keep(ctx context.Context, spool *os.File, size int64) (wire.Blob, error)
+	// Keep stores a spooled part in chunks, and notes them in it.
+	Keep(ctx context.Context, part *wire.Part, spool *os.File) error
+	// CopyPart gives the bytes of a part that is [wire.Part.Chunked].
+	CopyPart(ctx context.Context, part wire.Part, w io.Writer) error
 	// KeepIndex stores the index of the dataset that the job makes.
 	KeepIndex(ctx context.Context, index blob.Index) error
 	// Pulse shows, from any goroutine, that a transfer is moving.
@@ -142,14 +157,16 @@ type Access struct {
 	S3                *s3store.Store
 }
 
-// Input gives one of a job's inputs.
-func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
-	l := job.Spec.Inputs[index]
-	if l.Scheme == wire.S3 {
+// Input gives one of [wire.Job.Feeds], and index is its place among those.
+func (a Access) Input(job *wire.Job, index int, feed wire.Feed, local Local) (Input, error) {
+	l := feed.Location
+	switch {
+	case l.Scheme == wire.S3:
 		return a.s3Input(index, l.Path, local), nil
-	}
-	if l.Scheme.InChunks() {
-		return &chunkInput{index: index, location: l, local: local, expected: map[chunkAt]int64{}}, nil
+	case feed.Input < 0 && a.Embedded:
+		return a.stageInput(job, index, l)
+	case l.Scheme.InChunks():
+		return &chunkInput{index: index, feed: feed, local: local, expected: map[chunkAt]int64{}}, nil
 	}
 	tree, err := a.tree(l, a.Allow, "--allow")
 	return &fileInput{
@@ -158,16 +175,18 @@ func (a Access) Input(job wire.Job, index int, local Local) (Input, error) {
 	}, err
 }
 
-// Output gives a job's output.
-func (a Access) Output(job wire.Job, local Local) (Output, error) {
-	if l := job.Spec.Output; l.Scheme == wire.S3 {
+// Output gives the output of a job, or of a stage.
+func (a Access) Output(job *wire.Job, local Local) (Output, error) {
+	switch l := job.Spec.Output; {
+	case l.Scheme == wire.S3:
 		return s3Output{s3store.Output{Store: a.S3, Path: l.Path, Cluster: a.Cluster, Job: job.ID}, local}, nil
-	}
-	if job.Spec.Output.Scheme.InChunks() {
+	case !job.Last() && a.Embedded:
+		return a.stageOutput(job.ID, local), nil
+	case l.Scheme.InChunks():
 		return chunkOutput{a.Cluster, job, local}, nil
 	}
 	output, err := a.fileOutput(job)
-	return fileOutput{output}, err
+	return fileOutput{output, local}, err
 }
 
 // Check reports why a job could not read its inputs or make its output from this node.
@@ -193,14 +212,14 @@ func (a Access) Check(spec wire.JobSpec) error {
 	if spec.Output.Scheme.InChunks() || spec.Output.Scheme == wire.S3 {
 		return nil
 	}
-	output, err := a.fileOutput(wire.Job{Spec: spec})
+	output, err := a.fileOutput(&wire.Job{Spec: spec})
 	if err != nil {
 		return err
 	}
 	return output.Check()
 }
 
-func (a Access) fileOutput(job wire.Job) (files.Output, error) {
+func (a Access) fileOutput(job *wire.Job) (files.Output, error) {
 	if job.Spec.Output.Scheme == wire.Each {
 		return files.Output{}, wire.Errorf(wire.Invalid, "%q cannot be an output", job.Spec.Output).Fix("each: only names inputs.")
 	}

@@ -94,8 +94,8 @@ func TestFilesAreFixedWhenListed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "log")
 			must(t, os.WriteFile(path, original, 0o666))
-			job := wire.Job{Spec: wire.JobSpec{Inputs: []wire.Location{{Scheme: wire.InPlace, Path: path}}}}
-			input, err := Access{Embedded: true}.Input(job, 0, nil)
+			feed := wire.Feed{Location: wire.Location{Scheme: wire.InPlace, Path: path}}
+			input, err := Access{Embedded: true}.Input(&wire.Job{}, 0, feed, nil)
 			must(t, err)
 			list, err := input.List(t.Context(), func() {})
 			must(t, err)

@@ -50,8 +50,8 @@ func (l logs) append(name, content string) {
 func (l logs) rename(from, to string) { must(l.T, os.Rename(l.path(from), l.path(to))) }
 
 func (l logs) input(pattern string) Input {
-	job := wire.Job{Spec: wire.JobSpec{Inputs: []wire.Location{{Scheme: wire.Each, Path: l.dir + "/" + pattern}}}}
-	input, err := Access{Node: "n7", Dir: "/nowhere", Allow: []string{l.dir, l.path("unmade")}}.Input(job, 0, nil)
+	feed := wire.Feed{Location: wire.Location{Scheme: wire.Each, Path: l.dir + "/" + pattern}}
+	input, err := Access{Node: "n7", Dir: "/nowhere", Allow: []string{l.dir, l.path("unmade")}}.Input(&wire.Job{}, 0, feed, nil)
 	must(l.T, err)
 	l.Cleanup(func() { _ = input.Close() })
 	return input

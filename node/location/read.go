@@ -19,7 +19,7 @@ func (a Access) Read(ctx context.Context, l wire.Location, visit func(name strin
 	if l.Scheme.InChunks() {
 		return wire.Errorf(wire.Invalid, "%q is read from the chunk store, not by a node", l)
 	}
-	input, err := a.Input(wire.Job{Spec: wire.JobSpec{Inputs: []wire.Location{l}}}, 0, unattended{})
+	input, err := a.Input(&wire.Job{}, 0, wire.Feed{Location: l}, unattended{})
 	if err != nil {
 		return err
 	}

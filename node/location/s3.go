@@ -34,7 +34,7 @@ func (in *s3Input) List(ctx context.Context, pulse func()) ([]File, error) {
 	objects, err := in.store.List(ctx, in.pattern, pulse)
 	list := make([]File, len(objects))
 	for i, o := range objects {
-		list[i] = File{Input: in.index, Name: wire.S3.Prefix() + o.Path, Size: o.Size, ETag: o.ETag}
+		list[i] = File{Feed: in.index, Name: wire.S3.Prefix() + o.Path, Size: o.Size, ETag: o.ETag}
 	}
 	return list, err
 }
@@ -62,22 +62,27 @@ type s3Output struct {
 	local Local
 }
 
-func (o s3Output) Create(context.Context, string, wire.AttemptID) (PartWriter, error) {
+func (o s3Output) Publish(ctx context.Context, m wire.Manifest) error {
+	return o.Output.Publish(ctx, m, o.local)
+}
+
+func (o s3Output) Create(_ context.Context, order PartOrder) (PartWriter, error) {
 	spool, err := o.local.Spool()
-	return s3Part{o, spool}, err
+	return s3Part{chunkPart{o.local, spool}, o.Output, order.OrChunks}, err
 }
 
 // s3Part is spooled first, so that any piece of it can be sent again without being held in memory.
 type s3Part struct {
-	output s3Output
-	spool  *os.File
+	chunkPart
+	output   s3store.Output
+	orChunks bool
 }
-
-func (p s3Part) File() *os.File { return p.spool }
 
 func (p s3Part) Commit(ctx context.Context, part *wire.Part) error {
 	defer p.spool.Close()
-	return p.output.Upload(ctx, part, p.spool, p.output.local.Pulse)
+	err := p.output.Upload(ctx, part, p.spool, p.local.Pulse)
+	if p.orChunks && ctx.Err() == nil && (IsNodeFault(err) || wire.HasCode(err, wire.Denied)) {
+		return p.chunkPart.Commit(ctx, part)
+	}
+	return err
 }
-
-func (p s3Part) Abort() { p.spool.Close() }

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"time"
 
-	"mrnode/mr/files"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
-	"mrnode/node/location"
 	"mrnode/node/taskproc"
 )
 
@@ -21,7 +19,8 @@ const diskWatch = 250 * time.Millisecond
 type attempt struct {
 	wire.Assignment
 	runner  *Runner
-	job     wire.Job
+	job     *wire.Job
+	feeds   []wire.Feed // the job's
 	cache   *jobCache
 	digests []wire.Digest
 	meter   *Meter
@@ -57,103 +56,17 @@ func (t *attempt) run(ctx context.Context) error {
 	case kind == wire.PlanTask && t.Fleet != nil:
 		return t.plan(ctx, output)
 	case kind == wire.MapTask && plan != nil && index >= 0 && index < plan.Maps:
-		return t.mapSplit(ctx)
+		return t.mapSplit(ctx, output)
 	case kind == wire.ReduceTask && plan != nil && index >= 0 && index < plan.Reducers && len(t.digests) == plan.Maps:
 		return t.reduce(ctx, output)
 	case kind == wire.PublishTask && t.Manifest != nil:
-		defer t.keepAlive()()
+		defer t.meter.Hold()()
 		return ofLocation(output.Publish(ctx, *t.Manifest))
 	case kind == wire.CleanupTask:
-		defer t.keepAlive()()
+		defer t.meter.Hold()()
 		return ofLocation(output.Discard(ctx))
 	}
 	return blame(wire.Failed, fmt.Errorf("the order to run %s of job %s is incomplete or does not fit the plan", t.Attempt.Task, t.job.ID))
-}
-
-func (t *attempt) mapSplit(ctx context.Context) error {
-	d, err := t.detail(ctx)
-	if err != nil {
-		return err
-	}
-	index := t.Attempt.Task.Index
-	in := d.stretchOf(index)
-	source, err := t.share(ctx, d, in.Node)
-	if err != nil {
-		return err
-	}
-	from, to := source.bounds(in.Split + index - in.First)
-	spans := source.layout.spans(from, to)
-	t.input = describe(spans)
-	t.setInputBytes(storedSize(spans))
-	t.ownFiles = in.Node != ""
-
-	writer, err := t.runner.config.Store.CreateMap(t.job.ID, index)
-	if err != nil {
-		return err
-	}
-	defer writer.Abort()
-	task := t.task(*t.job.Plan, d)
-	task.Cuts = d.Cuts
-	report, err := t.executeOver(ctx, spans, taskproc.Attempt{Task: task, Put: writer.Put})
-	if err != nil {
-		return err
-	}
-	if t.outcome.Digest, err = writer.Commit(); err != nil {
-		return err
-	}
-	if err := t.mirror(ctx); err != nil {
-		return err
-	}
-	t.outcome.Counters = t.locality.addTo(report.Result.Counters)
-	return nil
-}
-
-// mirror has the output of a map synced on another node, if the order asks for that.
-func (t *attempt) mirror(ctx context.Context) (err error) {
-	if len(t.Mirrors) == 0 {
-		return nil
-	}
-	output := wire.MapOutput{Job: t.job.ID, Map: t.Attempt.Task.Index, Digest: t.outcome.Digest}
-	t.outcome.Mirror, err = t.runner.config.Shuffle.Mirror(ctx, output, t.Mirrors, t.meter.Pulse)
-	return nodeFault("keep a copy of the map's output on a second node", err)
-}
-
-func (t *attempt) reduce(ctx context.Context, output location.Output) (err error) {
-	d, err := t.detail(ctx)
-	if err != nil {
-		return err
-	}
-	partition := t.Attempt.Task.Index
-	input, err := t.runner.config.Shuffle.Open(ctx, t.job.ID, partition, t.digests, t.meter.Pulse)
-	if err != nil {
-		return err
-	}
-	defer func() { input.Close(err == nil) }()
-	task := t.task(*t.job.Plan, d)
-	task.Runs = input.Runs()
-	var size int64
-	for _, run := range task.Runs {
-		size += run.Bytes
-	}
-	t.setInputBytes(size)
-
-	part := wire.Part{Name: wire.PartName(partition) + d.Suffix, Attempt: t.Attempt.ID}
-	writer, err := output.Create(ctx, part.Name, part.Attempt)
-	if err != nil {
-		return ofLocation(err)
-	}
-	defer writer.Abort()
-	report, err := t.execute(ctx, taskproc.Attempt{Task: task, Next: input.Next, Output: writer.File()})
-	if err != nil {
-		return err
-	}
-	part.Size, part.XXH3 = report.OutputSize, files.Checksum(report.OutputXXH3)
-	defer t.keepAlive()()
-	if err := writer.Commit(ctx, &part); err != nil {
-		return ofLocation(err)
-	}
-	t.outcome.Parts, t.outcome.Counters = []wire.Part{part}, report.Result.Counters
-	return nil
 }
 
 // Pulse is part of location.Local.
@@ -166,18 +79,21 @@ func (t *attempt) setInputBytes(n int64) {
 
 // task takes all that could change the output's bytes from the plan, and nothing from this node.
 func (t *attempt) task(plan wire.Plan, d *detail) taskwire.Task {
+	spec := &t.job.Spec
 	return taskwire.Task{
 		Attempt: t.Attempt, Node: t.runner.config.Name,
-		Reducers: plan.Reducers, Memory: plan.TaskMemory, SortBuffer: d.SortBuffer, MergeFactor: d.MergeFactor,
-		Format: t.job.Spec.Settings.Format, SpillThreshold: t.job.Spec.Settings.SpillThreshold, CombineSpills: t.job.Spec.Settings.CombineSpills,
-		Root: t.job.Root, Stage: t.job.Stage.Index, Script: t.job.Spec.Script, Params: t.job.Spec.Params,
+		Root: t.job.Root, Stage: t.job.Stage.Index, Script: spec.Script, Params: spec.Params,
+		MapOnly: t.job.MapOnly(), Maps: plan.Maps, Reducers: plan.Reducers,
+		Memory: plan.TaskMemory, SortBuffer: d.SortBuffer, MergeFactor: d.MergeFactor,
+		Format: spec.Settings.Format, SpillThreshold: spec.Settings.SpillThreshold, CombineSpills: spec.Settings.CombineSpills,
+		Skipping: taskwire.Skipping{Budget: spec.Settings.SkipRecords},
 	}
 }
 
 // executeOver executes a task that reads spans of the input.
-func (t *attempt) executeOver(ctx context.Context, spans []span, a taskproc.Attempt) (taskwire.Report, error) {
+func (t *attempt) executeOver(ctx context.Context, spans []span, a taskproc.Attempt) (taskproc.Report, error) {
 	reader := &spanReader{ctx: ctx, attempt: t, spans: spans}
-	a.Task.Pieces, a.Open = pieces(spans), reader.open
+	a.Task.Pieces, a.Open = t.pieces(spans), reader.open
 	a.Task.SmallFile, a.Read = smallFile, reader.read
 	report, err := t.execute(ctx, a)
 	// A file that changed under the task explains whatever else went wrong.
@@ -190,15 +106,24 @@ func (t *attempt) executeOver(ctx context.Context, spans []span, a taskproc.Atte
 	return report, err
 }
 
+func (t *attempt) pieces(spans []span) []taskwire.Piece {
+	pieces := make([]taskwire.Piece, len(spans))
+	for i, s := range spans {
+		pieces[i] = taskwire.Piece{Source: t.feeds[s.file.Feed].Source, Name: s.file.Name, FileSize: s.file.Size, Offset: s.offset, Length: s.length}
+	}
+	return pieces
+}
+
 // execute runs the job's program on a task, and fails unless all of it went well.
-func (t *attempt) execute(ctx context.Context, a taskproc.Attempt) (taskwire.Report, error) {
+func (t *attempt) execute(ctx context.Context, a taskproc.Attempt) (taskproc.Report, error) {
 	program, err := t.program(ctx)
 	if err != nil {
-		return taskwire.Report{}, err
+		return taskproc.Report{}, err
 	}
-	a.Program, a.Meter = program, t.meter
+	settings := &t.job.Spec.Settings
+	a.Program, a.Meter, a.Limit, a.Last = program, t.meter, settings.TaskMemory, !settings.Reuse
 	watched, stop := t.watchDisk(ctx)
-	defer stop(nil)
+	defer stop()
 	report, err := t.runner.pool.Run(watched, a)
 	switch {
 	case errors.Is(err, context.Canceled) && watched.Err() != nil && ctx.Err() == nil:
@@ -206,40 +131,24 @@ func (t *attempt) execute(ctx context.Context, a taskproc.Attempt) (taskwire.Rep
 	case err != nil:
 		return report, err
 	}
-	return report, ofReport(report, t.job.Spec.Output)
+	return report, ofReport(report.Report, t.job.Spec.Output)
 }
 
 // watchDisk gives a context that ends when the node's disk runs short. A task's spills and temporary
 // files go past the store's accounts, and must not take the room that the node's own state needs.
-func (t *attempt) watchDisk(ctx context.Context) (context.Context, context.CancelCauseFunc) {
+func (t *attempt) watchDisk(ctx context.Context) (watched context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	go every(ctx, diskWatch, func() {
-		if err := t.runner.config.Store.Room(0); err != nil {
-			cancel(err)
+	// Most attempts end before the first look, and so need no goroutine.
+	first := time.AfterFunc(diskWatch, func() {
+		for ctx.Err() == nil {
+			if err := t.runner.config.Store.Room(0); err != nil {
+				cancel(err)
+			}
+			select {
+			case <-time.After(diskWatch):
+			case <-ctx.Done():
+			}
 		}
 	})
-	return ctx, cancel
-}
-
-// keepAlive pulses the meter during a sync or a fetch, which shows no progress of its own.
-// It gives up after a while, so that one that hangs does not keep the attempt from timing out.
-func (t *attempt) keepAlive() (stop func()) {
-	const interval, longest = 100 * time.Millisecond, 10 * time.Minute
-	t.meter.Pulse()
-	ctx, cancel := context.WithTimeout(context.Background(), longest)
-	go every(ctx, interval, t.meter.Pulse)
-	return cancel
-}
-
-func every(ctx context.Context, interval time.Duration, do func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ticker.C:
-			do()
-		case <-ctx.Done():
-			return
-		}
-	}
+	return ctx, func() { first.Stop(); cancel(nil) }
 }

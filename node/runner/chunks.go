@@ -54,14 +54,19 @@ func (t *attempt) owner(purpose wire.Purpose) wire.Owner {
 	return wire.Owner{Job: t.job.ID, Purpose: purpose}
 }
 
+// rootOwner is the owner of what all of a job's stages share: its payload and its extras.
+func (t *attempt) rootOwner(purpose wire.Purpose) wire.Owner {
+	return wire.Owner{Job: t.job.Root, Purpose: purpose}
+}
+
 func (t *attempt) detail(ctx context.Context) (*detail, error) {
-	defer t.keepAlive()()
+	defer t.meter.Hold()()
 	return t.cache.detail.get(ctx, func() (*detail, error) {
 		d, err := blob.Load[detail](ctx, t.runner.config.Chunks, t.owner(wire.ForControl), t.job.Plan.Detail)
 		if err != nil {
 			return nil, nodeFault("fetch the job's plan", err)
 		}
-		d.Common.layout = newLayout(d.Common.Files)
+		d.Common.layOut()
 		return &d, t.checkVersion("the job's plan", d.Version)
 	})
 }
@@ -74,10 +79,10 @@ func (t *attempt) share(ctx context.Context, d *detail, node string) (*share, er
 	if node != t.runner.config.Name {
 		return nil, blame(wire.Failed, fmt.Errorf("node %s was told to map the files of node %s", t.runner.config.Name, node))
 	}
-	defer t.keepAlive()()
+	defer t.meter.Hold()()
 	return t.cache.own.get(ctx, func() (*share, error) {
 		s, err := blob.Load[share](ctx, t.runner.config.Chunks, t.owner(wire.ForControl), d.Own[node])
-		s.layout = newLayout(s.Files)
+		s.layOut()
 		return &s, nodeFault("fetch the list of this node's files", err)
 	})
 }

@@ -11,12 +11,34 @@ import (
 	"mrnode/node/taskproc"
 )
 
+// divisions has the division of each of a stage's feeds. Those beyond its end are divided at any byte.
+type divisions []taskwire.Division
+
+func (t *attempt) divisions(program taskwire.Result) divisions {
+	d := make(divisions, len(t.feeds))
+	for i, feed := range t.feeds {
+		d[i] = program.DivisionOf(feed.Source)
+	}
+	return d
+}
+
+func (d divisions) of(f location.File) taskwire.Division {
+	if f.Feed >= len(d) {
+		return taskwire.Division{}
+	}
+	return d[f.Feed]
+}
+
+func findsStarts(d taskwire.Division) bool { return d.Lines > 0 || d.Own }
+
 // layout lays out the files that there is a reason to read. A compressed file of no bytes is among them, since it is truncated.
-func (l listing) layout(d taskwire.Division) layout {
+func (l listing) layout(divided divisions) layout {
 	files := make([]location.File, 0, len(l.files))
 	for _, f := range l.files {
-		if whole := d.WholeFiles || wire.CompressionOf(f.Name) != ""; whole && !f.Unfinished || f.Size > 0 {
-			f.Whole = f.Whole || whole
+		d := divided.of(f)
+		whole := d.WholeFiles || wire.CompressionOf(f.Name) != ""
+		if f.Size > 0 || !f.Unfinished && (whole || d.OneFile && d.Lines == 0) {
+			f.Whole = whole || f.Whole || findsStarts(d)
 			files = append(files, f)
 		}
 	}
@@ -24,61 +46,91 @@ func (l listing) layout(d taskwire.Division) layout {
 }
 
 // divide shares the files out, as the job's program asks, among maps that run in that many slots.
-func (t *attempt) divide(ctx context.Context, listed listing, d taskwire.Division, task taskwire.Task, slots int) (s share, err error) {
-	if d.Lines > 0 {
-		l := listed.layout(d)
-		bounds, err := t.findBounds(ctx, l, task)
-		return share{Files: l.files, Bounds: bounds, layout: l}, err
+func (t *attempt) divide(ctx context.Context, listed listing, d divisions, task taskwire.Task, slots int) (s share, err error) {
+	l := listed.layout(d)
+	if l.edges, err = t.findEdges(ctx, l, d, task); err != nil {
+		return s, err
 	}
-	if s, err = listed.split(t.job.Spec, d, slots); err != nil {
+	if s, err = listed.split(l, d, t.job.Spec.SplitSize, slots); err != nil {
 		return s, blame(wire.Hopeless, err)
 	}
 	return s, nil
 }
 
-// split shares the files out by their sizes.
-func (l listing) split(spec wire.JobSpec, d taskwire.Division, slots int) (s share, err error) {
-	s.layout = l.layout(d)
-	s.Files = s.layout.files
-	breaks := s.layout.groupStarts(spec)
-	if spec.SplitSize == 0 {
-		breaks = slices.Sorted(slices.Values(append(breaks, l.stripes.starts(s.layout)...)))
+// split shares out a layout of the files by their sizes.
+func (l listing) split(laid layout, d divisions, size int64, slots int) (s share, err error) {
+	breaks := append(laid.groupStarts(l.feeds), laid.demandedStarts(d)...)
+	if size == 0 {
+		breaks = append(breaks, l.stripes.starts(laid)...)
 	}
-	s.Bounds, err = s.layout.split(spec.SplitSize, slots, breaks...)
+	slices.Sort(breaks)
+	s = share{Files: laid.files, Edges: laid.edges, layout: laid}
+	s.Bounds, err = laid.split(size, slots, slices.Compact(breaks)...)
 	return s, err
 }
 
-// findBounds has the job's program read all of the input and say where its splits begin. None takes in two files.
-func (t *attempt) findBounds(ctx context.Context, l layout, task taskwire.Task) ([]int64, error) {
-	bounds := slices.Clone(l.starts)
-	task.FindStarts = true
-	for first := 0; first < len(l.files) && len(bounds)-1 <= wire.MaxMaps; first += maxPieces {
-		spans := l.spans(l.starts[first], l.starts[min(first+maxPieces, len(l.files))])
-		report, err := t.executeOver(ctx, spans, taskproc.Attempt{Task: task})
-		if err != nil {
-			return nil, err
-		}
-		for _, start := range report.Result.Starts {
-			if start.Piece < 0 || start.Piece >= int64(len(spans)) || start.Offset < 0 || start.Offset >= spans[start.Piece].length {
-				return nil, blame(wire.Failed, errors.New("the program put the start of a map outside its input"))
-			}
-			bounds = append(bounds, l.starts[first+int(start.Piece)]+start.Offset)
+// demandedStarts gives the positions at which the program wants a map to begin, however small that leaves the last.
+func (l layout) demandedStarts(divided divisions) (starts []int64) {
+	for i, f := range l.files {
+		if d := divided.of(f); d.OneFile || d.Lines > 0 {
+			starts = append(append(starts, l.starts[i]), l.edges[l.edgesUpTo(l.starts[i]):l.edgesUpTo(l.starts[i+1])]...)
 		}
 	}
-	if len(bounds)-1 > wire.MaxMaps {
-		return nil, blame(wire.Hopeless, wire.Errorf(wire.Invalid, "the input needs more than the %d maps that a job may have", wire.MaxMaps).
-			Fix("Give mr.NLines a larger number, or the job fewer files."))
-	}
-	slices.Sort(bounds)
-	return slices.Compact(bounds), nil
+	return starts
 }
 
-// programFormat is a [location.Format] that asks the job's program.
-type programFormat struct{ attempt *attempt }
+// findEdges has the job's program say where splits may begin, in the files of the sources that decide that for themselves.
+func (t *attempt) findEdges(ctx context.Context, l layout, d divisions, task taskwire.Task) (edges []int64, err error) {
+	source := func(file int) int { return t.feeds[l.files[file].Feed].Source }
+	for first, end := 0, 0; first < len(l.files); first = end {
+		for end < len(l.files) && source(end) == source(first) {
+			end++
+		}
+		if !findsStarts(d.of(l.files[first])) {
+			continue
+		}
+		task.FindStarts, task.InputBytes = true, location.Sum(l.files[first:end]).Bytes
+		for ; first < end; first += maxPieces {
+			found, err := t.findEdgesIn(ctx, l, first, min(first+maxPieces, end), task)
+			if err != nil {
+				return nil, err
+			}
+			if edges = append(edges, found...); len(edges) >= wire.MaxMaps {
+				return nil, blame(wire.Hopeless, wire.Errorf(wire.Invalid, "the input needs more than the %d maps that a job may have", wire.MaxMaps).
+					Fix("Give each map more lines or a longer range, or the job fewer files."))
+			}
+		}
+	}
+	slices.Sort(edges)
+	return slices.Compact(edges), nil
+}
+
+func (t *attempt) findEdgesIn(ctx context.Context, l layout, first, end int, task taskwire.Task) (edges []int64, err error) {
+	spans := l.spans(l.starts[first], l.starts[end])
+	report, err := t.executeOver(ctx, spans, taskproc.Attempt{Task: task})
+	if err != nil {
+		return nil, err
+	}
+	for _, start := range report.Result.Starts {
+		if start.Piece < 0 || start.Piece >= int64(len(spans)) || start.Offset < 0 || start.Offset >= max(spans[start.Piece].length, 1) {
+			return nil, blame(wire.Failed, errors.New("the program put the start of a map outside its input"))
+		}
+		if start.Offset > 0 {
+			edges = append(edges, l.starts[first+int(start.Piece)]+wire.TextSize(spans[start.Piece].file.Name, start.Offset))
+		}
+	}
+	return edges, nil
+}
+
+// programFormat is a [location.Format] that asks the job's program about one of its sources.
+type programFormat struct {
+	attempt *attempt
+	source  int
+}
 
 func (p programFormat) Division(ctx context.Context) (taskwire.Division, error) {
 	result, err := p.ask(ctx)
-	return result.DivisionOf(0), err
+	return result.DivisionOf(p.source), err
 }
 
 func (p programFormat) FindEnd(ctx context.Context, f location.File) (int64, error) {
@@ -90,9 +142,9 @@ func (p programFormat) FindEnd(ctx context.Context, f location.File) (int64, err
 }
 
 func (p programFormat) ask(ctx context.Context, spans ...span) (taskwire.Result, error) {
-	task, err := p.attempt.unplannedTask(newLayout(nil))
+	task, err := p.attempt.unplannedTask(0)
 	if err != nil {
-		return taskwire.Result{}, blame(wire.Hopeless, err)
+		return taskwire.Result{}, err
 	}
 	task.FindEnd = true
 	report, err := p.attempt.executeOver(ctx, spans, taskproc.Attempt{Task: task})

@@ -10,12 +10,13 @@ import (
 )
 
 func TestCompressedFilesStayWholeAndWeighAsTheirText(t *testing.T) {
-	all := listing{files: []location.File{{Name: "a.GZ", Size: 40}, {Name: "empty"}, {Name: "b", Size: 150}, {Name: "c.zst", Size: 2}}}
+	all := listing{feeds: feedsOf(wire.Shared), files: []location.File{{Name: "a.GZ", Size: 40}, {Name: "empty"}, {Name: "b", Size: 150}, {Name: "c.zst", Size: 2}}}
 	for division, want := range map[taskwire.Division][]string{
 		{}:                 {"a.GZ, bytes 0-40", "b, bytes 0-100", "b, bytes 100-150; c.zst, bytes 0-2"},
+		{OneFile: true}:    {"a.GZ, bytes 0-40", "empty, bytes 0-0", "b, bytes 0-100", "b, bytes 100-150", "c.zst, bytes 0-2"},
 		{WholeFiles: true}: {"a.GZ, bytes 0-40", "empty, bytes 0-0; b, bytes 0-150", "c.zst, bytes 0-2"},
 	} {
-		s, err := all.split(wire.JobSpec{Inputs: make([]wire.Location, 1), SplitSize: 100}, division, 1)
+		s, err := all.split(all.layout(divisions{division}), divisions{division}, 100, 1)
 		must(t, err)
 		var got []string
 		for i := range len(s.Bounds) - 1 {

@@ -16,6 +16,7 @@ import (
 type verdict struct {
 	ending  wire.Ending
 	failure wire.Failure
+	bisect  bool // as in [taskwire.Result]
 }
 
 func (v *verdict) Error() string { return v.failure.Message }
@@ -26,7 +27,7 @@ func blame(ending wire.Ending, err error) *verdict {
 		return v
 	}
 	worded := wire.AsError(err)
-	return &verdict{ending, wire.Failure{Message: worded.Message, Remedy: worded.Remedy}}
+	return &verdict{ending: ending, failure: wire.Failure{Message: worded.Message, Remedy: worded.Remedy}}
 }
 
 // ofLocation blames an error from an input or an output. What is missing or forbidden here may not be on another node.
@@ -51,21 +52,16 @@ func ofReport(report taskwire.Report, output wire.Location) error {
 	switch result := report.Result; {
 	case report.ReadError != nil:
 		return blame(wire.Failed, report.ReadError)
-	case report.WriteError != nil && (output.Scheme.InChunks() || output.Scheme == wire.S3):
-		return blame(wire.Faulted, report.WriteError) // the spool is on this node's disk
 	case report.WriteError != nil:
-		err := wire.Errorf(wire.Internal, "%q: %v", output, report.WriteError)
-		if store.IsDiskFault(report.WriteError) {
-			err.Remedy = "Check that its file system has room and is healthy, or choose another output."
-		}
-		return blame(wire.Failed, err)
+		return ofWrite(report.WriteError, output)
 	case result.Ending == wire.Succeeded:
 		return nil
 	default:
-		v := &verdict{wire.Failed, wire.Failure{Message: "the task failed and gave no reason"}}
+		v := &verdict{ending: wire.Failed, failure: wire.Failure{Message: "the task failed and gave no reason"}}
 		if result.Ending == wire.Hopeless || result.Ending == wire.Faulted {
 			v.ending = result.Ending
 		}
+		v.bisect = result.Bisect && v.ending == wire.Failed
 		if result.Failure != nil {
 			v.failure = *result.Failure
 		}
@@ -73,15 +69,32 @@ func ofReport(report taskwire.Report, output wire.Location) error {
 	}
 }
 
+// ofWrite blames a failure to write a part.
+func ofWrite(cause error, output wire.Location) error {
+	if output.Scheme.InChunks() || output.Scheme == wire.S3 {
+		return blame(wire.Faulted, cause) // the spool is on this node's disk
+	}
+	err := wire.Errorf(wire.Internal, "%q: %v", output, cause)
+	if store.IsDiskFault(cause) {
+		err.Remedy = "Check that its file system has room and is healthy, or choose another output."
+	}
+	return blame(wire.Failed, err)
+}
+
+// settle gives the verdict on any error.
+func settle(err error) verdict {
+	if crash, ok := errors.AsType[*taskproc.Crash](err); ok {
+		return verdict{ending: crash.Ending, failure: crash.Failure}
+	}
+	return *blame(wire.Faulted, err)
+}
+
 // judge gives the ending of an attempt that met err. input is what it was to read, if it is a map.
 func judge(err error, input string) (wire.Ending, *wire.Failure) {
 	if errors.Is(err, shuffle.ErrStarved) {
 		return wire.Starved, nil
 	}
-	v := *blame(wire.Faulted, err)
-	if crash, ok := errors.AsType[*taskproc.Crash](err); ok {
-		v = verdict{crash.Ending, crash.Failure}
-	}
+	v := settle(err)
 	f := &v.failure
 	f.Input = input
 	f.Message = strings.NewReplacer("\r\n", " ", "\n", " ").Replace(strings.TrimSpace(f.Message))

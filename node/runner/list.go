@@ -14,7 +14,7 @@ import (
 // ownReport is what a list task tells the plan task. It names no file: the list of those is for its own node's maps.
 type ownReport struct {
 	Version   int       `msgpack:"version"`
-	Matches   []int     `msgpack:"matches"` // how many files each of the job's inputs named
+	Matches   []int     `msgpack:"matches"` // how many files each of the stage's feeds named
 	Bytes     int64     `msgpack:"bytes"`
 	Text      int64     `msgpack:"text"` // what those bytes are taken to hold
 	Share     wire.Blob `msgpack:"share"`
@@ -26,31 +26,31 @@ type ownReport struct {
 
 // listOwn fixes this node's own files, splits them to suit its slots and samples them.
 func (t *attempt) listOwn(ctx context.Context) error {
-	spec, config := t.job.Spec, t.runner.config
+	config := t.runner.config
 	t.ownFiles = true
-	listed, err := t.list(ctx, func(l wire.Location) bool { return l.Scheme == wire.Each })
+	listed, err := t.list(ctx, isOwn)
 	if err != nil {
 		return ofLocation(err)
 	}
-	result, all := location.Sum(listed.files), listed.layout(taskwire.Division{})
-	report := ownReport{Version: detailVersion, Matches: make([]int, len(spec.Inputs)), Bytes: result.Bytes, Text: all.size()}
+	result, all := listed.coverage(), listed.layout(nil)
+	report := ownReport{Version: detailVersion, Matches: make([]int, len(t.feeds)), Bytes: location.Sum(listed.files).Bytes, Text: all.size()}
 	for _, f := range listed.files {
-		report.Matches[f.Input]++
+		report.Matches[f.Feed]++
 	}
 	var own share
 	if len(listed.files) > 0 {
-		task, err := t.unplannedTask(all)
+		task, err := t.unplannedTask(all.size())
 		if err != nil {
-			return blame(wire.Hopeless, err)
+			return err
 		}
 		var program taskwire.Result
 		if report.Sample, program, err = t.sample(ctx, all, task); err != nil {
 			return err
 		}
-		if own, err = t.divide(ctx, listed, program.DivisionOf(0), task, config.Slots); err != nil {
+		if own, err = t.divide(ctx, listed, t.divisions(program), task, config.Slots); err != nil {
 			return err
 		}
-		report.Stretches = own.stretches(spec, config.Name)
+		report.Stretches = own.stretches(t.feeds, config.Name)
 	}
 	if result.Detail, err = t.saveReport(ctx, report, own); err != nil {
 		return nodeFault("store the list of this node's files", err)
@@ -60,24 +60,27 @@ func (t *attempt) listOwn(ctx context.Context) error {
 }
 
 // unplannedTask is for the program to run before there is a plan, so it guesses at the number of reducers and takes the least memory.
-func (t *attempt) unplannedTask(l layout) (taskwire.Task, error) {
-	spec := t.job.Spec
-	reducers, err := chooseReducers(spec.Reducers, l.size(), t.runner.config.Slots)
-	if spec.Reducers == 0 {
-		reducers = max(reducers, 2)
-	}
-	plan, d := wire.Plan{Reducers: reducers}, &detail{MergeFactor: spec.Settings.MergeFactor}
-	var slotMemory int64
+func (t *attempt) unplannedTask(text int64) (taskwire.Task, error) {
+	fleet := wire.Fleet{Slots: t.runner.config.Slots}
 	if t.Fleet != nil {
-		slotMemory = t.Fleet.SlotMemory
+		fleet.SlotMemory = t.Fleet.SlotMemory
 	}
-	plan.TaskMemory, d.SortBuffer = chooseMemory(spec.Settings.SortBuffer, slotMemory)
+	var plan wire.Plan
+	d, err := t.size(&plan, text, fleet)
+	if plan.Reducers == 1 && t.askedReducers() == 0 {
+		plan.Reducers = 2
+	}
 	return t.task(plan, d), err
+}
+
+// coverage sums up the files of each input once, however many sources read it.
+func (l listing) coverage() wire.Listing {
+	return location.Sum(slices.DeleteFunc(slices.Clone(l.files), func(f location.File) bool { return firstFeedLike(l.feeds, f.Feed) != f.Feed }))
 }
 
 // saveReport keeps all but a bare report out of the log, which would otherwise hold some of it for every node.
 func (t *attempt) saveReport(ctx context.Context, report ownReport, own share) (saved wire.Blob, err error) {
-	defer t.keepAlive()()
+	defer t.meter.Hold()()
 	chunks, owner := t.runner.config.Chunks, t.owner(wire.ForControl)
 	if len(own.Files) > 0 {
 		if report.Share, err = blob.Write(ctx, chunks, owner, bytes.NewReader(wire.Marshal(own))); err != nil {
@@ -92,7 +95,7 @@ func (t *attempt) saveReport(ctx context.Context, report ownReport, own share) (
 
 // loadReports gives the reports of the nodes that were not skipped, provided that each input matched on one of them.
 func (t *attempt) loadReports(ctx context.Context) ([]ownReport, error) {
-	defer t.keepAlive()()
+	defer t.meter.Hold()()
 	var reports []ownReport
 	for _, c := range t.Coverage {
 		if c.Skipped {
@@ -108,9 +111,9 @@ func (t *attempt) loadReports(ctx context.Context) ([]ownReport, error) {
 		r.node = c.Node
 		reports = append(reports, r)
 	}
-	for i, l := range t.job.Spec.Inputs {
-		if l.Scheme == wire.Each && !slices.ContainsFunc(reports, func(r ownReport) bool { return r.Matches[i] > 0 }) {
-			return nil, blame(wire.Hopeless, wire.NoMatch(l, len(t.Coverage)-len(reports)))
+	for i, feed := range t.feeds {
+		if isOwn(feed) && !slices.ContainsFunc(reports, func(r ownReport) bool { return r.Matches[i] > 0 }) {
+			return nil, blame(wire.Hopeless, wire.NoMatch(feed.Location, len(t.Coverage)-len(reports)))
 		}
 	}
 	return reports, nil

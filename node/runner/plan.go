@@ -1,8 +1,10 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
@@ -12,7 +14,7 @@ import (
 )
 
 // detailVersion is the version of what list and plan tasks store.
-const detailVersion = 2
+const detailVersion = 3
 
 // detail is the part of a plan that only workers read.
 type detail struct {
@@ -27,44 +29,43 @@ type detail struct {
 }
 
 func (t *attempt) plan(ctx context.Context, output location.Output) error {
-	spec := t.job.Spec
-	d := &detail{Version: detailVersion, MergeFactor: spec.Settings.MergeFactor, Own: map[string]wire.Blob{}}
 	reports, err := t.loadReports(ctx)
 	if err != nil {
 		return err
 	}
-	listed, err := t.list(ctx, func(l wire.Location) bool { return l.Scheme != wire.Each })
+	listed, err := t.list(ctx, func(feed wire.Feed) bool { return !isOwn(feed) })
 	if err != nil {
 		return ofLocation(err)
 	}
-	common := listed.layout(taskwire.Division{})
+	common := listed.layout(nil)
 	plan, text := wire.Plan{InputBytes: location.Sum(listed.files).Bytes}, common.size()
 	var stretches []stretch
 	var samples []sample
+	own := map[string]wire.Blob{}
 	for _, r := range reports {
 		plan.InputBytes, text = plan.InputBytes+r.Bytes, text+r.Text
-		d.Own[r.node], stretches, samples = r.Share, append(stretches, r.Stretches...), append(samples, r.Sample)
+		own[r.node], stretches, samples = r.Share, append(stretches, r.Stretches...), append(samples, r.Sample)
 	}
-	if plan.Reducers, err = chooseReducers(spec.Reducers, text, t.Fleet.Slots); err != nil {
-		return blame(wire.Hopeless, err)
+	d, err := t.size(&plan, text, *t.Fleet)
+	if err != nil {
+		return err
 	}
-	plan.TaskMemory, d.SortBuffer = chooseMemory(spec.Settings.SortBuffer, t.Fleet.SlotMemory)
 	task := t.task(plan, d)
 	program, err := t.chooseCuts(ctx, common, task, samples)
 	if err != nil {
 		return err
 	}
-	d.Cuts, d.Suffix = program.Cuts, program.Suffix
-	if d.Common, err = t.divide(ctx, listed, program.DivisionOf(0), task, t.Fleet.Slots); err != nil {
+	d.Own, d.Cuts, d.Suffix = own, program.Cuts, program.Suffix
+	if d.Common, err = t.divide(ctx, listed, t.divisions(program), task, t.Fleet.Slots); err != nil {
 		return err
 	}
-	stretches = append(stretches, d.Common.stretches(spec, "")...)
+	stretches = append(stretches, d.Common.stretches(t.feeds, "")...)
 	if d.Stretches, plan.Maps = arrange(stretches); plan.Maps > wire.MaxMaps {
 		return blame(wire.Hopeless, tooManyMaps(plan.InputBytes))
 	}
 	plan.Places = d.places(listed.stripes)
 
-	defer t.keepAlive()()
+	defer t.meter.Hold()()
 	if plan.Detail, err = blob.Save(ctx, t.runner.config.Chunks, t.owner(wire.ForControl), d); err != nil {
 		return nodeFault("store the job's plan", err)
 	}
@@ -76,6 +77,21 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 	return nil
 }
 
+// size chooses the reducers and the memory for that much text, and begins the plan's detail.
+func (t *attempt) size(plan *wire.Plan, text int64, fleet wire.Fleet) (d *detail, err error) {
+	settings := t.job.Spec.Settings
+	d = &detail{Version: detailVersion, MergeFactor: settings.MergeFactor}
+	if plan.TaskMemory, d.SortBuffer, err = chooseMemory(settings, fleet.SlotMemory); err == nil && !t.job.MapOnly() {
+		plan.Reducers, err = chooseReducers(t.askedReducers(), text, fleet.Slots)
+	}
+	if err != nil {
+		return d, blame(wire.Hopeless, err)
+	}
+	return d, nil
+}
+
+func (t *attempt) askedReducers() int { return cmp.Or(t.job.Stage.Reducers, t.job.Spec.Reducers) }
+
 // chooseCuts samples the common input, and merges that with the samples that nodes took of their own.
 // The program runs even if it samples nothing: one that cannot work fails here, once, and not in every map.
 func (t *attempt) chooseCuts(ctx context.Context, l layout, task taskwire.Task, own []sample) (taskwire.Result, error) {
@@ -85,31 +101,42 @@ func (t *attempt) chooseCuts(ctx context.Context, l layout, task taskwire.Task, 
 		return result, err
 	}
 	report, err := t.executeOver(ctx, l.sample(task.Reducers), taskproc.Attempt{Task: task})
-	if cuts := len(report.Result.Cuts); err == nil && cuts >= task.Reducers {
+	if cuts := len(report.Result.Cuts); err == nil && cuts > 0 && cuts >= task.Reducers {
 		err = blame(wire.Failed, fmt.Errorf("the program chose %d range cuts for %d reducers", cuts, task.Reducers))
 	}
 	return report.Result, err
 }
 
-// listing is the files of some of a job's inputs.
+// listing is the files of some of a stage's feeds.
 type listing struct {
+	feeds   []wire.Feed // all of them
 	files   []location.File
 	stripes stripes
 }
 
-// list fixes the files of the inputs that are wanted.
-func (t *attempt) list(ctx context.Context, wanted func(wire.Location) bool) (listing, error) {
-	all := listing{stripes: stripes{}}
-	for i, l := range t.job.Spec.Inputs {
-		if !wanted(l) {
+// firstFeedLike gives the first feed that reads what one does.
+func firstFeedLike(feeds []wire.Feed, i int) int {
+	return slices.IndexFunc(feeds, func(f wire.Feed) bool { return f.Input == feeds[i].Input && f.Location == feeds[i].Location })
+}
+
+// list fixes the files of the feeds that are wanted.
+func (t *attempt) list(ctx context.Context, wanted func(wire.Feed) bool) (listing, error) {
+	all := listing{feeds: t.feeds, stripes: stripes{}}
+	for i, feed := range t.feeds {
+		if !wanted(feed) {
 			continue
 		}
-		input, err := t.runner.access.Input(t.job, i, t)
+		// Two sources see the same files, except among a node's own, where the format decides what is whole.
+		if first := firstFeedLike(t.feeds, i); first != i && !isOwn(feed) {
+			all.repeat(first, i)
+			continue
+		}
+		input, err := t.runner.access.Input(t.job, i, feed, t)
 		if err != nil {
 			return all, err
 		}
 		if live, ok := input.(location.Live); ok {
-			live.SetFormat(programFormat{t})
+			live.SetFormat(programFormat{t, feed.Source})
 		}
 		listed, err := input.List(ctx, t.meter.Pulse)
 		if err != nil {
@@ -121,4 +148,15 @@ func (t *attempt) list(ctx context.Context, wanted func(wire.Location) bool) (li
 		}
 	}
 	return all, nil
+}
+
+// repeat gives a feed the files of an earlier one.
+func (l *listing) repeat(earlier, feed int) {
+	l.stripes[feed] = l.stripes[earlier]
+	for _, f := range l.files {
+		if f.Feed == earlier {
+			f.Feed = feed
+			l.files = append(l.files, f)
+		}
+	}
 }

@@ -50,19 +50,19 @@ func (r *spanReader) read(piece int) ([]byte, error) {
 
 // turnTo makes the input of f the current one.
 func (r *spanReader) turnTo(f location.File) error {
-	if r.input == nil || r.index != f.Input {
+	if r.input == nil || r.index != f.Feed {
 		if err := r.close(); err != nil {
 			return err
 		}
 		t := r.attempt
-		input, err := t.runner.access.Input(t.job, f.Input, t)
+		input, err := t.runner.access.Input(t.job, f.Feed, t.feeds[f.Feed], t)
 		if err != nil {
 			return ofLocation(err)
 		}
-		r.input, r.index, r.scheme = input, f.Input, t.job.Spec.Inputs[f.Input].Scheme
+		r.input, r.index, r.scheme = input, f.Feed, t.feeds[f.Feed].Location.Scheme
 		if remote, ok := input.(location.Remote); ok {
 			for _, s := range r.spans {
-				if s.file.Input == f.Input && s.length > 0 {
+				if s.file.Feed == f.Feed && s.length > 0 {
 					remote.Expect(s.file, s.offset, s.length)
 				}
 			}

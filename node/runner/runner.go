@@ -28,6 +28,7 @@ type Config struct {
 	Name              string
 	Cluster           string // tells this cluster's outputs from others', so an embedded node needs a fresh one
 	Slots             int
+	Memory            int64 // tasks that are over their share are killed when all together take more; 0 for no limit
 	Allow, AllowWrite []string
 	Embedded          bool
 	Linger            time.Duration // how long a program that no job uses stays installed
@@ -48,6 +49,7 @@ type Runner struct {
 	pool        *taskproc.Pool
 	markers     markers
 	interrupted []wire.Attempt
+	describing  chan struct{} // holds a token for each call of Describe that runs a program
 
 	open    context.Context // ends at Close
 	close   context.CancelFunc
@@ -66,10 +68,10 @@ func New(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &Runner{config: config, jobs: map[wire.JobID]*jobCache{}}
+	r := &Runner{config: config, jobs: map[wire.JobID]*jobCache{}, describing: make(chan struct{}, maxDescribing)}
 	r.pool, err = taskproc.New(taskproc.Config{
 		Work: filepath.Join(dir, "work"), Logs: filepath.Join(dir, "logs"),
-		Slots: config.Slots, DropRoot: !config.Embedded, Linger: config.Linger, Log: config.Log,
+		Slots: config.Slots, Memory: config.Memory, DropRoot: !config.Embedded, Linger: config.Linger, Log: config.Log,
 	})
 	if err != nil {
 		return nil, fmt.Errorf("prepare to run tasks: %w", err)
@@ -78,8 +80,8 @@ func New(config Config) (*Runner, error) {
 		return nil, err
 	}
 	if !config.Embedded {
-		r.markers.dir = filepath.Join(dir, "work", "running")
-		if r.interrupted, err = r.markers.collect(config.Log); err != nil {
+		r.markers.path = markersPath(dir)
+		if r.interrupted, err = r.markers.collect(); err != nil {
 			return nil, fmt.Errorf("look for interrupted attempts: %w", err)
 		}
 	}
@@ -117,14 +119,15 @@ func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, diges
 	start := time.Now()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	t := &attempt{runner: r, job: job, Assignment: a, digests: digests, meter: meter}
+	t := &attempt{runner: r, job: &job, feeds: job.Feeds(), Assignment: a, digests: digests, meter: meter}
 	t.outcome = wire.Outcome{Attempt: a.Attempt, Node: r.config.Node}
-	if t.cache = r.begin(job.ID); t.cache == nil {
+	if !r.begin() {
 		t.outcome.Ending = wire.Killed
 		return t.outcome
 	}
 	defer r.running.Done()
 	defer context.AfterFunc(r.open, cancel)()
+	t.cache = r.cacheOf(job.ID)
 
 	switch err := t.run(ctx); {
 	case err == nil:
@@ -140,14 +143,20 @@ func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, diges
 	return t.outcome
 }
 
-// begin counts an attempt as running and gives its job's cache, or nil after Close.
-func (r *Runner) begin(job wire.JobID) *jobCache {
+// begin counts an attempt as running, unless the runner is closed.
+func (r *Runner) begin() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.open.Err() != nil {
-		return nil
+		return false
 	}
 	r.running.Add(1)
+	return true
+}
+
+func (r *Runner) cacheOf(job wire.JobID) *jobCache {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.jobs[job] == nil {
 		r.jobs[job] = newJobCache()
 	}
@@ -178,7 +187,7 @@ func (r *Runner) Sweep(retention wire.Retention) error {
 	r.mu.Lock()
 	maps.DeleteFunc(r.jobs, func(job wire.JobID, _ *jobCache) bool { return !retention.KeepsWork(job) })
 	r.mu.Unlock()
-	return r.pool.Sweep(retention)
+	return errors.Join(r.pool.Sweep(retention), r.access.SweepStages(retention))
 }
 
 // Close kills the running attempts, waits for them and leaves no process behind.
@@ -187,5 +196,6 @@ func (r *Runner) Close() error {
 	r.close()
 	r.mu.Unlock()
 	r.running.Wait()
+	r.markers.removeIfIdle()
 	return r.pool.Close()
 }

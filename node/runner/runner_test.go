@@ -75,7 +75,7 @@ func setUp(t *testing.T, contents ...string) *fixture {
 		must(t, os.WriteFile(fmt.Sprintf("%s/in/%d", f.data, i), []byte(content), 0o666))
 	}
 	f.job = wire.Job{ID: 1, Root: 1, Stage: wire.SingleStage().Stages[0], Spec: wire.JobSpec{
-		Name: "copy", Settings: wire.DefaultSettings(),
+		Name: "copy", Platforms: []string{platform}, Settings: wire.DefaultSettings(),
 		Inputs: []wire.Location{{Scheme: wire.Shared, Path: f.data + "/in"}},
 		Output: wire.Location{Scheme: wire.Shared, Path: f.data + "/out"},
 	}}
@@ -310,7 +310,9 @@ func TestOnlyAnUncleanStopInterrupts(t *testing.T) {
 func (f *fixture) interruptedNow() []wire.Attempt {
 	config := f.runner.config
 	config.Dir = f.TempDir()
-	must(f.T, os.CopyFS(config.Dir+"/work/running", os.DirFS(f.runner.markers.dir)))
+	if marks, err := os.ReadFile(f.runner.markers.path); err == nil {
+		must(f.T, errors.Join(os.Mkdir(config.Dir+"/work", 0o777), os.WriteFile(markersPath(config.Dir), marks, 0o600)))
+	}
 	restarted, err := New(config)
 	must(f.T, errors.Join(err, restarted.Close()))
 	return restarted.Interrupted()

@@ -12,9 +12,15 @@ import (
 // share is files that the same nodes can read, and their splits.
 type share struct {
 	Files  []location.File `msgpack:"files"`
-	Bounds []int64         `msgpack:"bounds"` // with the files end to end, split i is from Bounds[i] to Bounds[i+1]
+	Bounds []int64         `msgpack:"bounds"`          // with the files end to end, split i is from Bounds[i] to Bounds[i+1]
+	Edges  []int64         `msgpack:"edges,omitempty"` // as in [layout]
 
 	layout layout // of Files
+}
+
+func (s *share) layOut() {
+	s.layout = newLayout(s.Files)
+	s.layout.edges = s.Edges
 }
 
 func (s *share) bounds(split int) (from, to int64) { return s.Bounds[split], s.Bounds[split+1] }
@@ -28,24 +34,26 @@ type stretch struct {
 	First int    `msgpack:"first"` // map
 }
 
-// groups numbers each of a job's inputs by its group: neighbours that are all nodes' own files, or all not.
+// groups numbers each of a stage's feeds by its group: neighbours of one source that are all nodes' own files, or all not.
 // Maps go group by group and then node by node, so that input keeps the order in which it was named.
-func groups(spec wire.JobSpec) []int {
-	numbers := make([]int, len(spec.Inputs))
+func groups(feeds []wire.Feed) []int {
+	numbers := make([]int, len(feeds))
 	for i := 1; i < len(numbers); i++ {
-		if numbers[i] = numbers[i-1]; (spec.Inputs[i].Scheme == wire.Each) != (spec.Inputs[i-1].Scheme == wire.Each) {
+		if numbers[i] = numbers[i-1]; feeds[i].Source != feeds[i-1].Source || isOwn(feeds[i]) != isOwn(feeds[i-1]) {
 			numbers[i]++
 		}
 	}
 	return numbers
 }
 
+func isOwn(feed wire.Feed) bool { return feed.Location.Scheme == wire.Each }
+
 // groupStarts gives the positions at which the files of another group begin.
-func (l layout) groupStarts(spec wire.JobSpec) []int64 {
-	group := groups(spec)
+func (l layout) groupStarts(feeds []wire.Feed) []int64 {
+	group := groups(feeds)
 	var starts []int64
 	for i := 1; i < len(l.files); i++ {
-		if group[l.files[i].Input] != group[l.files[i-1].Input] {
+		if group[l.files[i].Feed] != group[l.files[i-1].Feed] {
 			starts = append(starts, l.starts[i])
 		}
 	}
@@ -53,11 +61,11 @@ func (l layout) groupStarts(spec wire.JobSpec) []int64 {
 }
 
 // stretches gives a stretch for each group with files in the share. They have yet to be arranged.
-func (s *share) stretches(spec wire.JobSpec, node string) []stretch {
-	groupOf := groups(spec)
+func (s *share) stretches(feeds []wire.Feed, node string) []stretch {
+	groupOf := groups(feeds)
 	var stretches []stretch
 	for split, from := range s.Bounds[:len(s.Bounds)-1] {
-		if group := groupOf[s.Files[s.layout.fileAt(from)].Input]; split == 0 || group != stretches[len(stretches)-1].Group {
+		if group := groupOf[s.Files[s.layout.fileAt(from)].Feed]; split == 0 || group != stretches[len(stretches)-1].Group {
 			stretches = append(stretches, stretch{Node: node, Group: group, Split: split})
 		}
 		stretches[len(stretches)-1].Maps++
@@ -101,12 +109,12 @@ func (d *detail) places(stripes stripes) []wire.Place {
 	return places
 }
 
-// stripes are those of a job's inputs that lie in the chunk store, by their index.
+// stripes are those of a stage's feeds that lie in the chunk store, by their index.
 type stripes map[int]location.Striped
 
 // walk calls visit with each part of a span that lies in one stripe, if the span lies in stripes at all.
 func (s stripes) walk(sp span, visit func(owner wire.Owner, offset, length int64)) {
-	input := s[sp.file.Input]
+	input := s[sp.file.Feed]
 	for offset, end := sp.offset, sp.offset+sp.length; input != nil && offset < end; {
 		owner, room := input.Stripe(sp.file, offset)
 		length := min(room, end-offset)

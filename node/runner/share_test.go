@@ -9,28 +9,34 @@ import (
 	"pgregory.net/rapid"
 
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location"
 )
 
+func feedsOf(schemes ...wire.Scheme) (feeds []wire.Feed) {
+	for i, scheme := range schemes {
+		feeds = append(feeds, wire.Feed{Input: i, Location: wire.Location{Scheme: scheme}})
+	}
+	return feeds
+}
+
 func TestSplitsKeepWholeFilesAndGroupsApart(t *testing.T) {
-	spec := wire.JobSpec{Inputs: []wire.Location{{Scheme: wire.Shared}, {Scheme: wire.Client}, {Scheme: wire.Each}, {Scheme: wire.Shared}}}
+	feeds := feedsOf(wire.Shared, wire.Client, wire.Each, wire.Shared)
 	rapid.Check(t, func(t *rapid.T) {
-		var all listing
+		all := listing{feeds: feeds}
 		for _, input := range []int{0, 1, 3} {
 			for _, size := range rapid.SliceOfN(rapid.Int64Range(0, 300*mib), 0, 5).Draw(t, "sizes") {
-				all.files = append(all.files, location.File{Input: input, Size: size, Whole: rapid.Bool().Draw(t, "whole")})
+				all.files = append(all.files, location.File{Feed: input, Size: size, Whole: rapid.Bool().Draw(t, "whole")})
 			}
 		}
-		spec.SplitSize = rapid.OneOf(rapid.Just[int64](0), rapid.Int64Min(4*mib)).Draw(t, "split size")
-		s, err := all.split(spec, taskwire.Division{}, rapid.IntRange(1, 50).Draw(t, "slots"))
+		size := rapid.OneOf(rapid.Just[int64](0), rapid.Int64Min(4*mib)).Draw(t, "split size")
+		s, err := all.split(all.layout(nil), nil, size, rapid.IntRange(1, 50).Draw(t, "slots"))
 		if err != nil || s.Bounds[len(s.Bounds)-1] != location.Sum(all.files).Bytes {
 			t.Fatal(s.Bounds, err)
 		}
 		for i := range len(s.Bounds) - 1 {
 			spans := s.layout.spans(s.bounds(i))
 			for _, sp := range spans {
-				if sp.file.Whole && sp.length != sp.file.Size || (sp.file.Input == 3) != (spans[0].file.Input == 3) {
+				if sp.file.Whole && sp.length != sp.file.Size || (sp.file.Feed == 3) != (spans[0].file.Feed == 3) {
 					t.Fatalf("split %d is %+v", i, spans)
 				}
 			}
@@ -50,20 +56,22 @@ func (size evenStripes) Stripe(f location.File, offset int64) (wire.Owner, int64
 }
 
 func TestMapsFollowTheInputsAndSayWhereTheyLie(t *testing.T) {
-	spec := wire.JobSpec{Inputs: []wire.Location{{Scheme: wire.Stored}, {Scheme: wire.Each}, {Scheme: wire.Shared}}}
+	feeds := feedsOf(wire.Stored, wire.Each, wire.Shared)
 	common := listing{
-		files:   []location.File{{Size: 30 * mib}, {Size: 40 * mib, Start: 30 * mib}, {Input: 2, Size: 10}},
+		feeds:   feeds,
+		files:   []location.File{{Size: 30 * mib}, {Size: 40 * mib, Start: 30 * mib}, {Feed: 2, Size: 10}},
 		stripes: stripes{0: evenStripes(32 * mib)},
 	}
 	var d detail
 	var err error
-	d.Common, err = common.split(spec, taskwire.Division{}, 1)
+	d.Common, err = common.split(common.layout(nil), nil, 0, 1)
 	must(t, err)
-	stretches := d.Common.stretches(spec, "")
+	stretches := d.Common.stretches(feeds, "")
 	for node, slots := range map[string]int{"small": 1, "large": 4} {
-		own, err := listing{files: []location.File{{Input: 1, Size: 40 * mib}}}.split(spec, taskwire.Division{}, slots)
+		listed := listing{feeds: feeds, files: []location.File{{Feed: 1, Size: 40 * mib}}}
+		own, err := listed.split(listed.layout(nil), nil, 0, slots)
 		must(t, err)
-		stretches = append(stretches, own.stretches(spec, node)...)
+		stretches = append(stretches, own.stretches(feeds, node)...)
 	}
 	var maps int
 	d.Stretches, maps = arrange(stretches)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location"
 )
 
@@ -35,6 +35,7 @@ const (
 type layout struct {
 	files  []location.File
 	starts []int64 // of each file, and then the end of the last
+	edges  []int64 // rising: where the job's program lets a split end within a file that is otherwise whole
 }
 
 // span is a range of one file.
@@ -48,7 +49,7 @@ func newLayout(files []location.File) layout {
 	for i, f := range files {
 		starts[i+1] = starts[i] + max(wire.TextSize(f.Name, f.Size), 1)
 	}
-	return layout{files, starts}
+	return layout{files: files, starts: starts}
 }
 
 func (l layout) size() int64 { return l.starts[len(l.files)] }
@@ -67,10 +68,32 @@ func (l layout) fileAt(position int64) int {
 	return next - 1
 }
 
+// edgesUpTo counts the edges at or before a position.
+func (l layout) edgesUpTo(position int64) int {
+	n, _ := slices.BinarySearch(l.edges, position+1)
+	return n
+}
+
+// around gives the nearest starts of files, or edges, on both sides of a position.
+func (l layout) around(position int64) (start, end int64) {
+	i, next := l.fileAt(position), l.edgesUpTo(position)
+	start, end = l.starts[i], l.starts[i+1]
+	if next > 0 {
+		start = max(start, l.edges[next-1])
+	}
+	if next < len(l.edges) {
+		end = min(end, l.edges[next])
+	}
+	return start, end
+}
+
+// spans cuts a range at each file and edge.
 func (l layout) spans(from, to int64) []span {
 	var spans []span
-	for i := l.fileAt(from); from < to; i++ {
-		end := min(to, l.starts[i+1])
+	for from < to {
+		i := l.fileAt(from)
+		_, end := l.around(from)
+		end = min(to, end)
 		f, scale := l.files[i], wire.TextSize(l.files[i].Name, 1)
 		offset := (from - l.starts[i]) / scale
 		spans = append(spans, span{f, offset, min(ceilDiv(end-l.starts[i], scale), f.Size) - offset})
@@ -97,6 +120,9 @@ func (l layout) split(size int64, slots int, breaks ...int64) ([]int64, error) {
 				return nil, tooManyMaps(total)
 			}
 			limit := min(end, l.starts[min(l.fileAt(from)+maxPieces, len(l.files))])
+			if last := l.edgesUpTo(from) + maxPieces; last < len(l.edges) {
+				limit = min(limit, l.edges[last])
+			}
 			from = l.keepWhole(from, from+min(step, limit-from))
 			bounds = append(bounds, from)
 		}
@@ -106,10 +132,9 @@ func (l layout) split(size int64, slots int, breaks ...int64) ([]int64, error) {
 
 // keepWhole moves the end of a split out of a file that must stay whole, to the nearer edge that leaves the split something.
 func (l layout) keepWhole(from, to int64) int64 {
-	i := l.fileAt(to - 1)
-	start, end := l.starts[i], l.starts[i+1]
+	start, end := l.around(to - 1)
 	switch {
-	case !l.files[i].Whole:
+	case !l.files[l.fileAt(to-1)].Whole:
 		return to
 	case start > from && to-start < end-to:
 		return start
@@ -122,8 +147,11 @@ func tooManyMaps(bytes int64) error {
 		Fix("Give a larger --split-size.")
 }
 
-// sample gives spans that are spread evenly over the input, or all of a small one.
+// sample gives spans that are spread evenly over the input, or all of a small one. With no reducers there is nothing to learn.
 func (l layout) sample(reducers int) []span {
+	if reducers == 0 {
+		return nil
+	}
 	windows := int64(min(max(reducers*windowsPerReducer, minWindows), maxWindows))
 	stride := max(ceilDiv(l.size(), windows), sampleWindow)
 	var spans []span
@@ -151,12 +179,18 @@ func chooseReducers(asked int, inputBytes int64, slots int) (int, error) {
 }
 
 // chooseMemory leaves half of a task's memory to the user's code and the garbage collector.
-func chooseMemory(askedSortBuffer, slotMemory int64) (taskMemory, sortBuffer int64) {
-	taskMemory = min(max(slotMemory, minTaskMemory), maxTaskMemory)
-	if askedSortBuffer > 0 {
-		return max(taskMemory, 2*askedSortBuffer), askedSortBuffer
+func chooseMemory(asked wire.Settings, slotMemory int64) (taskMemory, sortBuffer int64, err error) {
+	switch {
+	case asked.TaskMemory == 0:
+		taskMemory = max(min(max(slotMemory, minTaskMemory), maxTaskMemory), 2*asked.SortBuffer)
+	case asked.SortBuffer > asked.TaskMemory/4*3:
+		return 0, 0, wire.Errorf(wire.Invalid, "a sort-buffer of %s leaves too little of a task-memory of %s",
+			humanize.IBytes(uint64(asked.SortBuffer)), humanize.IBytes(uint64(asked.TaskMemory))).Fix("Make it at most three quarters, or leave it out.")
+	default:
+		taskMemory = asked.TaskMemory
 	}
-	return taskMemory, taskMemory / 2
+	// Whoever asks for much memory wants it for their own data.
+	return taskMemory, cmp.Or(asked.SortBuffer, min(taskMemory, maxTaskMemory)/2), nil
 }
 
 // inWaves gives how many tasks share total bytes: the fewest whole waves of slots that leave none more
@@ -167,14 +201,6 @@ func inWaves(total, most, least int64, slots int) int64 {
 }
 
 func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
-
-func pieces(spans []span) []taskwire.Piece {
-	pieces := make([]taskwire.Piece, len(spans))
-	for i, s := range spans {
-		pieces[i] = taskwire.Piece{Name: s.file.Name, FileSize: s.file.Size, Offset: s.offset, Length: s.length}
-	}
-	return pieces
-}
 
 func (s span) String() string {
 	return fmt.Sprintf("%s, bytes %d-%d", s.file.Name, s.offset, s.offset+s.length)

@@ -5,31 +5,31 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
+	"mrnode/node/location"
 	"mrnode/store"
 )
 
-// Packs and the four methods after it make an attempt a location.Local.
+// Packs and the exported methods after it make an attempt a location.Local.
 func (t *attempt) Packs(ctx context.Context, l wire.Location) (wire.Owner, []wire.Pack, error) {
-	defer t.keepAlive()()
+	defer t.meter.Hold()()
 	chunks := t.runner.config.Chunks
 	if l.Scheme == wire.Client {
 		upload, err := t.cache.upload.get(ctx, func() (wire.Pack, error) {
 			if t.job.Payload.Upload.Size == 0 {
 				return wire.Pack{}, nil
 			}
-			return blob.Load[wire.Pack](ctx, chunks, t.owner(wire.ForControl), t.job.Payload.Upload)
+			return blob.Load[wire.Pack](ctx, chunks, t.rootOwner(wire.ForControl), t.job.Payload.Upload)
 		})
-		return t.owner(wire.ForInput), []wire.Pack{upload}, nodeFault("fetch the list of uploaded files", err)
+		return t.rootOwner(wire.ForInput), []wire.Pack{upload}, nodeFault("fetch the list of uploaded files", err)
 	}
-	i := slices.IndexFunc(t.job.Datasets, func(d wire.Dataset) bool { return d.Name == l.Path })
-	if i < 0 {
-		return wire.Owner{}, nil, wire.Errorf(wire.Invalid, "%s was not found when the job was submitted", l)
+	i, err := location.Dataset(t.job, l)
+	if err != nil {
+		return wire.Owner{}, nil, err
 	}
 	indexes, err := t.cache.indexes.get(ctx, func() (indexes []blob.Index, err error) {
 		for _, dataset := range t.job.Datasets {
@@ -50,7 +50,7 @@ func (t *attempt) Packs(ctx context.Context, l wire.Location) (wire.Owner, []wir
 }
 
 func (t *attempt) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, share int64) (*os.File, error) {
-	defer t.keepAlive()()
+	defer t.meter.Hold()()
 	if err := t.leaveChunk(); err != nil {
 		return nil, err
 	}
@@ -99,15 +99,43 @@ func (t *attempt) Spool() (*os.File, error) {
 	return file, nodeFault("begin the part", err)
 }
 
-// Keep gives each partition stripes of its own, as long as they would be if all parts were like this one.
-func (t *attempt) Keep(ctx context.Context, spool *os.File, size int64) (wire.Blob, error) {
-	striping := wire.Striping{First: uint64(t.Attempt.Task.Index) << 32, Run: wire.StripeRun(size * int64(t.job.Plan.Reducers))}
-	part := pulsingReader{io.NewSectionReader(spool, 0, size), t.meter}
-	kept, err := blob.WriteStriped(ctx, t.runner.config.Chunks, t.owner(wire.ForOutput), striping, part)
-	if err == nil && kept.Size != size {
+// Keep gives each task stripes of its own, as long as they would be if all parts were like this one.
+func (t *attempt) Keep(ctx context.Context, part *wire.Part, spool *os.File) error {
+	tasks := cmp.Or(t.job.Plan.Reducers, t.job.Plan.Maps)
+	striping := wire.Striping{First: uint64(t.Attempt.Task.Index) << 32, Run: wire.StripeRun(part.Size * int64(tasks))}
+	content := pulsingReader{io.NewSectionReader(spool, 0, part.Size), t.meter}
+	kept, err := blob.WriteStriped(ctx, t.runner.config.Chunks, t.partOwner(*part), striping, content)
+	if err == nil && kept.Size != part.Size {
 		err = io.ErrUnexpectedEOF
 	}
-	return kept, nodeFault("store the part", err)
+	part.Chunked, part.Blob = true, kept
+	return nodeFault("store the part", err)
+}
+
+func (t *attempt) partOwner(part wire.Part) wire.Owner {
+	if part.IsExtra() {
+		return t.rootOwner(wire.ForOutput)
+	}
+	return t.owner(wire.ForOutput)
+}
+
+func (t *attempt) CopyPart(ctx context.Context, part wire.Part, w io.Writer) error {
+	sink := &pulsingWriter{Writer: w, meter: t.meter}
+	err := blob.Copy(ctx, t.runner.config.Chunks, t.partOwner(part), part.Blob, sink)
+	return cmp.Or(sink.err, nodeFault("fetch "+part.Name, err))
+}
+
+// pulsingWriter keeps its own error, which is no fault of the source.
+type pulsingWriter struct {
+	io.Writer
+	meter *Meter
+	err   error
+}
+
+func (w *pulsingWriter) Write(p []byte) (n int, err error) {
+	w.meter.Pulse()
+	n, w.err = w.Writer.Write(p)
+	return n, w.err
 }
 
 func (t *attempt) KeepIndex(ctx context.Context, index blob.Index) error {
@@ -126,19 +154,4 @@ type pulsingReader struct {
 func (r pulsingReader) Read(p []byte) (int, error) {
 	r.meter.Pulse()
 	return r.Reader.Read(p)
-}
-
-// locality divides the bytes of a split that lie in chunks by where they were found.
-type locality struct{ local, fetched int64 }
-
-// addTo keeps counters sorted.
-func (l locality) addTo(counters []wire.Counter) []wire.Counter {
-	if l == (locality{}) {
-		return counters
-	}
-	counters = append(counters,
-		wire.Counter{Group: "mrnode", Name: "local-input-bytes", Value: l.local},
-		wire.Counter{Group: "mrnode", Name: "fetched-input-bytes", Value: l.fetched})
-	slices.SortFunc(counters, func(a, b wire.Counter) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Name, b.Name)) })
-	return counters
 }

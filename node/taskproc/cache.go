@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"mrnode/mr/wire"
@@ -32,10 +33,37 @@ type entry struct {
 // Install gives the path of a file that job needs, which write supplies unless it is already here.
 // Files with the same key must have the same bytes.
 func (p *Pool) Install(ctx context.Context, job wire.JobID, key wire.Hash, runnable bool, write func(io.Writer) error) (string, error) {
-	path, mode := filepath.Join(p.cache.dir, key.String()), fs.FileMode(readable)
+	name, mode := key.String(), fs.FileMode(readable)
 	if runnable {
-		path, mode = path+".x", executable
+		name, mode = name+".x", executable
 	}
+	return p.install(ctx, job, name, func(path string) error { return writeFile(path, mode, write) })
+}
+
+// InstallTree is like [Pool.Install] for a directory, which fill gets empty. Tasks can only read it.
+func (p *Pool) InstallTree(ctx context.Context, job wire.JobID, key wire.Hash, fill func(*os.Root) error) (string, error) {
+	return p.install(ctx, job, key.String()+".d", func(path string) error { return writeTree(path, fill) })
+}
+
+// Self gives the path of the node's own executable, or of a copy if the tasks' user could not run that or would gain by it.
+func (p *Pool) Self(ctx context.Context, job wire.JobID) (string, error) {
+	path, err := selfPath()
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return "", err
+	}
+	privileged := info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 || grantsCapabilities(path)
+	if !privileged && (p.user == nil || info.Mode()&executable == executable) {
+		return path, nil
+	}
+	return p.install(ctx, job, "mrnode", func(target string) error { return copyFile(path, target, executable) })
+}
+
+func (p *Pool) install(ctx context.Context, job wire.JobID, name string, create func(path string) error) (string, error) {
+	path := filepath.Join(p.cache.dir, name)
 	e := p.cache.use(job, path)
 	select {
 	case e.writing <- struct{}{}:
@@ -46,14 +74,22 @@ func (p *Pool) Install(ctx context.Context, job wire.JobID, key wire.Hash, runna
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	return path, writeFile(path, mode, write)
+	if err := os.MkdirAll(p.cache.dir, passable); err != nil {
+		return "", err
+	}
+	defer awaitForks()
+	return path, create(path)
+}
+
+// awaitForks waits for the children that were forked while a file was being written.
+// Until they execute their programs they hold it open for writing, and nobody can run it.
+func awaitForks() {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 }
 
 // writeFile does not sync: a node that restarts discards its work directory.
 func writeFile(path string, mode fs.FileMode, write func(io.Writer) error) error {
-	if err := os.MkdirAll(filepath.Dir(path), passable); err != nil {
-		return err
-	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".partial")
 	if err != nil {
 		return err
@@ -65,6 +101,52 @@ func writeFile(path string, mode fs.FileMode, write func(io.Writer) error) error
 		os.Remove(file.Name())
 	}
 	return err
+}
+
+func copyFile(from, to string, mode fs.FileMode) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	return writeFile(to, mode, func(w io.Writer) error {
+		_, err := io.Copy(w, source)
+		return err
+	})
+}
+
+func writeTree(path string, fill func(*os.Root) error) (err error) {
+	partial, err := os.MkdirTemp(filepath.Dir(path), ".partial")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = removeTree(partial) // or else it goes when the node stops
+		}
+	}()
+	root, err := os.OpenRoot(partial)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := fill(root); err != nil {
+		return err
+	}
+	if err := sealDirs(partial); err != nil {
+		return err
+	}
+	return os.Rename(partial, path)
+}
+
+// sealDirs lets anyone search the directories under path, and nobody change them.
+func sealDirs(path string) error {
+	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = os.Chmod(path, executable)
+		}
+		return err
+	})
 }
 
 func (c *cache) use(job wire.JobID, path string) *entry {
@@ -101,7 +183,7 @@ func (c *cache) evict(path string, e *entry) {
 	defer c.mu.Unlock()
 	if c.entries[path] == e && len(e.users) == 0 {
 		delete(c.entries, path)
-		_ = os.Remove(path) // or else it goes when the node stops
+		_ = removeTree(path) // or else it goes when the node stops
 	}
 }
 
@@ -109,33 +191,5 @@ func (c *cache) clear() error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	clear(c.entries)
-	return os.RemoveAll(c.dir)
-}
-
-// Resource is a file for each attempt's directory.
-type Resource struct {
-	Name string
-	Path string // as [Pool.Install] gave it
-}
-
-// placeIn links the resource into dir, or copies it on a file system that has no links.
-// A symbolic link would not do, since the task's user may be unable to follow it.
-func (r Resource) placeIn(dir string) error {
-	target := filepath.Join(dir, r.Name)
-	if os.Link(r.Path, target) == nil {
-		return nil
-	}
-	source, err := os.Open(r.Path)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	return writeFile(target, info.Mode(), func(w io.Writer) error {
-		_, err := io.Copy(w, source)
-		return err
-	})
+	return removeTree(c.dir)
 }

@@ -198,6 +198,6 @@ func newAttempt(pool *Pool, job wire.JobID, kind wire.TaskKind, script string) (
 	id := wire.Attempt{ID: wire.AttemptID{Seq: uint64(time.Now().UnixNano())}, Job: job, Task: wire.TaskID{Kind: kind}}
 	return Attempt{
 		Program: Program{Path: path, Name: "prog"}, Meter: new(Meter),
-		Task: taskwire.Task{Attempt: id, Node: script, Reducers: wire.MaxReducers},
+		Task: taskwire.Task{Attempt: id, Root: job, Node: script, Reducers: wire.MaxReducers},
 	}, err
 }

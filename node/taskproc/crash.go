@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"syscall"
 	"time"
 
@@ -19,6 +18,7 @@ import (
 type Crash struct {
 	Ending  wire.Ending // Failed or Hopeless
 	Failure wire.Failure
+	InTask  bool // it came of what the task did, so perhaps of a record
 }
 
 func (c *Crash) Error() string { return c.Failure.Message }
@@ -32,11 +32,11 @@ type Stopped struct {
 func (s *Stopped) Unwrap() error { return s.error }
 
 func violation(format string, args ...any) *Crash {
-	return &Crash{wire.Failed, wire.Failure{Message: "the task process " + fmt.Sprintf(format, args...)}}
+	return &Crash{Ending: wire.Failed, Failure: wire.Failure{Message: "the task process " + fmt.Sprintf(format, args...)}}
 }
 
 func wrongVersion(program Program, version int) *Crash {
-	return &Crash{wire.Hopeless, wire.Failure{
+	return &Crash{Ending: wire.Hopeless, Failure: wire.Failure{
 		Message: fmt.Sprintf("program %q speaks version %d of the task protocol, and this node speaks version %d", program.Name, version, taskwire.Version),
 		Remedy:  "Build the program with the release of mrnode that the nodes run.",
 	}}
@@ -44,7 +44,7 @@ func wrongVersion(program Program, version int) *Crash {
 
 func neverGreeted(a Attempt, patience time.Duration) *Crash {
 	// It is worth another attempt: this machine may just be overloaded.
-	return &Crash{wire.Failed, wire.Failure{
+	return &Crash{Ending: wire.Failed, Failure: wire.Failure{
 		Message: fmt.Sprintf("program %q did not answer the node within %v of starting", a.Program.Name, patience),
 		Remedy:  "A job program calls mr.Main, and does nothing slow before that.",
 	}}
@@ -57,7 +57,9 @@ func explainStart(program Program, err error) error {
 		return err
 	}
 	message := fmt.Sprintf("cannot execute program %q: %v", program.Name, errno)
-	crash := func(remedy string) error { return &Crash{wire.Failed, wire.Failure{Message: message, Remedy: remedy}} }
+	crash := func(remedy string) error {
+		return &Crash{Ending: wire.Failed, Failure: wire.Failure{Message: message, Remedy: remedy}}
+	}
 	switch errno {
 	case syscall.ENOEXEC:
 		return crash("Build it for the node's operating system and processor.")
@@ -67,7 +69,7 @@ func explainStart(program Program, err error) error {
 		return crash("Give it fewer or shorter arguments, with no NUL in them.")
 	case syscall.EACCES, syscall.EPERM:
 		return wire.Errorf(wire.Denied, "%s", message).
-			Fix("Programs are run from %q, so its file system must not be mounted noexec.", filepath.Dir(filepath.Dir(program.Path)))
+			Fix("Programs are run from the node's --dir, so its file system must not be mounted noexec.")
 	}
 	return errors.New(message)
 }
@@ -104,7 +106,7 @@ func (a autopsy) crash() *Crash {
 		f.Message += ": " + headline
 	}
 	f.At = recordAt(a.cursor, a.attempt.Task.Pieces)
-	return &Crash{wire.Failed, f}
+	return &Crash{Ending: wire.Failed, Failure: f, InTask: a.greeted}
 }
 
 func recordAt(cursor taskwire.Cursor, pieces []taskwire.Piece) string {

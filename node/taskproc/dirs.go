@@ -9,7 +9,7 @@ import (
 	"mrnode/mr/wire"
 )
 
-// The work directory holds the cache and one directory for each job, and in that one for each attempt.
+// The work directory holds the cache and one directory for each job, and in that one for each process.
 // Only the last belongs to the task's user, so a task can put no link where the node would follow it.
 const (
 	private    = 0o700
@@ -35,41 +35,6 @@ func (p *Pool) Spool(job wire.JobID) (*os.File, error) {
 	}
 	return file, err
 }
-
-func (p *Pool) makeAttemptDir(a wire.Attempt, resources []Resource) (*os.File, error) {
-	parent, err := p.makeJobDir(a.Job)
-	if err != nil {
-		return nil, err
-	}
-	path := filepath.Join(parent, attemptName(a))
-	if err := os.Mkdir(path, private); err != nil {
-		return nil, err
-	}
-	dir, err := os.Open(path)
-	for _, resource := range resources {
-		if err == nil {
-			err = resource.placeIn(path)
-		}
-	}
-	if err == nil {
-		err = p.user.own(dir)
-	}
-	if err != nil {
-		dir.Close()
-		_ = os.RemoveAll(path) // or else it goes with its job
-		return nil, err
-	}
-	return dir, nil
-}
-
-func (p *Pool) removeAttemptDir(dir *os.File) {
-	dir.Close()
-	if err := removeTree(dir.Name()); err != nil {
-		p.config.Log.Warn("cannot remove an attempt's directory", "error", err)
-	}
-}
-
-func attemptName(a wire.Attempt) string { return a.Task.String() + "." + a.ID.String() }
 
 func (p *Pool) removeAllWork() error {
 	return errors.Join(p.cache.clear(), sweepJobs(p.config.Work, func(wire.JobID) bool { return false }))

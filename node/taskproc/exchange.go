@@ -17,19 +17,20 @@ const exitGrace = 2 * time.Second
 type brokenLink struct{ error }
 
 // run takes the process through one attempt. After an error the process is dead.
-func (p *process) run(ctx context.Context, a Attempt, dir *os.File, logs *logs, greeting time.Duration) (taskwire.Report, error) {
+func (p *process) run(ctx context.Context, a Attempt, logs *logs, greeting time.Duration) (Report, error) {
 	p.stdout.sendTo(&logs.stdout)
 	p.stderr.sendTo(&logs.stderr)
 	status := p.shared.Status()
 	status.Done.Store(0)
+	status.Say("")
 	status.Cursor = taskwire.Cursor{Piece: -1}
 	defer a.Meter.follow(status)()
 
 	stop := context.AfterFunc(ctx, p.kill)
-	var report taskwire.Report
+	var report Report
 	err := p.greet(a, greeting)
 	if err == nil {
-		report, err = (&exchange{Attempt: a, link: p.link, shared: p.shared}).run(dir)
+		report.Report, err = (&exchange{Attempt: a, link: p.link, shared: p.shared}).run(p.workspace.unsent()...)
 	}
 	broken, isBroken := errors.AsType[brokenLink](err)
 	if isBroken {
@@ -46,6 +47,7 @@ func (p *process) run(ctx context.Context, a Attempt, dir *os.File, logs *logs, 
 	}
 	p.stdout.sendTo(nil)
 	p.stderr.sendTo(nil)
+	report.Taken = status.Cursor.Taken
 	if cancelled {
 		err = &Stopped{ctx.Err(), recordAt(status.Cursor, a.Task.Pieces)}
 	} else if isBroken {
@@ -92,12 +94,8 @@ type exchange struct {
 	rest    []byte // and this is what is left of it
 }
 
-func (e *exchange) run(dir *os.File) (taskwire.Report, error) {
-	files := []*os.File{dir}
-	if e.Output != nil {
-		files = append(files, e.Output)
-	}
-	for err := send(e.link, e.Task, files...); ; {
+func (e *exchange) run(dir ...*os.File) (taskwire.Report, error) {
+	for err := send(e.link, e.Task, dir...); ; {
 		if err != nil {
 			return taskwire.Report{}, err
 		}
@@ -115,6 +113,8 @@ func (e *exchange) run(dir *os.File) (taskwire.Report, error) {
 			err = e.put(*request.Put)
 		case request.Fetch != nil && e.Next != nil:
 			err = e.fetch(request.Fetch.Runs)
+		case request.Create != nil && e.Create != nil:
+			err = e.create(*request.Create)
 		default:
 			err = violation("made a request that a %s task cannot make", e.Task.Attempt.Task.Kind)
 		}
@@ -131,6 +131,14 @@ func (e *exchange) open(at taskwire.Cursor) error {
 		return err
 	}
 	return send(e.link, extent, file)
+}
+
+func (e *exchange) create(name string) error {
+	file, created, err := e.Create(name)
+	if err != nil {
+		return err
+	}
+	return send(e.link, created, file)
 }
 
 func (e *exchange) read(request taskwire.Read) error {

@@ -32,14 +32,14 @@ func (l *logs) close(s *shelf) {
 
 // logFile is made when its first byte comes. A log that cannot be written is lost, and its task goes on.
 type logFile struct {
-	path string
+	path string // empty if only the tail is wanted
 	file *os.File
 	size int64  // of all that was printed
 	tail []byte // at least the last logTail bytes of that
 }
 
 func (l *logFile) write(p []byte) {
-	if l.size == 0 && os.MkdirAll(filepath.Dir(l.path), private) == nil {
+	if l.size == 0 && l.path != "" && os.MkdirAll(filepath.Dir(l.path), private) == nil {
 		l.file, _ = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	}
 	if l.size < logHead {
@@ -130,3 +130,5 @@ func (s *stream) close() {
 		s.pipe.Close()
 	}
 }
+
+func attemptName(a wire.Attempt) string { return a.Task.String() + "." + a.ID.String() }

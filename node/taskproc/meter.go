@@ -2,6 +2,7 @@ package taskproc
 
 import (
 	"sync"
+	"time"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
@@ -12,16 +13,42 @@ type Meter struct {
 	mu       sync.Mutex
 	progress wire.Progress    // less what status adds
 	status   *taskwire.Status // while a process works on the attempt
+	holds    int
+	heldTill time.Time
 }
+
+// longestHold keeps a sync or a fetch that hangs from keeping its attempt alive for ever.
+const longestHold = 10 * time.Minute
 
 // Read gives the progress so far.
 func (m *Meter) Read() wire.Progress {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.holds > 0 && time.Now().Before(m.heldTill) {
+		m.progress.Pulse++
+	}
 	return m.read()
 }
 
+// Hold has the attempt look alive during a sync or a fetch, which shows no progress of its own.
+func (m *Meter) Hold() (release func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.holds, m.heldTill = m.holds+1, time.Now().Add(longestHold)
+	m.progress.Pulse++
+	return func() {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		m.holds--
+	}
+}
+
 func (m *Meter) read() wire.Progress {
+	if m.status != nil {
+		if text, ok := m.status.Said(); ok {
+			m.progress.Status = text
+		}
+	}
 	progress := m.progress
 	if m.status != nil {
 		progress.Done = min(max(m.status.Done.Load(), 0), progress.Total)

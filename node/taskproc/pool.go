@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -26,7 +25,8 @@ const (
 // Config is a pool's settings.
 type Config struct {
 	Work, Logs string        // absolute paths of directories, made if missing
-	Slots      int           // the most processes alive at once
+	Slots      int           // the most processes alive at once, but for those of attempts that run aside
+	Memory     int64         // for all task processes together; 0 for no limit
 	DropRoot   bool          // if this process is root's, run tasks as nobody
 	Greeting   time.Duration // how long a program may take to reach mr.Main; 0 for the default
 	Idle       time.Duration // how long a process waits for another task; 0 for the default
@@ -36,11 +36,15 @@ type Config struct {
 
 // Program is how to start a job's processes.
 type Program struct {
-	Path string // of the executable, as [Pool.Install] gave it
+	Path string // of the executable, as [Pool.Install] or [Pool.Self] gave it
 	Name string // for messages and process listings
 	Args []string
 
 	Resources []Resource
+}
+
+func (p Program) equal(other Program) bool {
+	return p.Path == other.Path && p.Name == other.Name && slices.Equal(p.Args, other.Args) && slices.Equal(p.Resources, other.Resources)
 }
 
 // Attempt is a task, and the node's side of what it reads and writes.
@@ -50,6 +54,11 @@ type Attempt struct {
 	Task    taskwire.Task
 	Meter   *Meter
 
+	Aside    bool  // it takes no slot, and so waits for none
+	Unlogged bool  // what it prints serves only to explain a crash
+	Last     bool  // its process is not to be used again
+	Limit    int64 // on its memory; with 0 it may pass [taskwire.Task.Memory] for as long as the node has room
+
 	// Open gives the file that holds a byte of a piece. The file stays the callee's, and open until the next call.
 	Open func(piece int, offset int64) (*os.File, taskwire.Extent, error)
 	// Read gives the whole file of a piece that is small by [taskwire.Task.SmallFile], valid until the next call.
@@ -57,8 +66,15 @@ type Attempt struct {
 	// Put takes a map's next block, and must not keep it.
 	Put func(partition int, block []byte) error
 	// Next gives the next block of a reduce's run, valid until the next call.
-	Next   func(run int) ([]byte, error)
-	Output *os.File // for a reduce's part
+	Next func(run int) ([]byte, error)
+	// Create gives the file for an extra, or for the part if name is empty. The file stays the callee's.
+	Create func(name string) (*os.File, taskwire.Created, error)
+}
+
+// Report is what a task process said at the end of its task.
+type Report struct {
+	taskwire.Report
+	Taken int64 // as in [taskwire.Cursor]; known even after a crash
 }
 
 // Pool is a node's task processes. It is safe for concurrent use.
@@ -72,7 +88,9 @@ type Pool struct {
 
 	mu      sync.Mutex
 	running int
-	idle    []*process // the longest idle first
+	busy    map[*process]*allowance
+	watch   *time.Timer // set while memory is being watched
+	idle    []*process  // the longest idle first
 	closed  bool
 }
 
@@ -82,6 +100,7 @@ func New(config Config) (*Pool, error) {
 	config.Greeting = cmp.Or(config.Greeting, defaultGreeting)
 	config.Idle = cmp.Or(config.Idle, defaultIdle)
 	p := &Pool{config: config, slots: make(chan struct{}, config.Slots), shelf: shelf{budget: logBudget}}
+	p.busy = map[*process]*allowance{}
 	p.shelf.stock(config.Logs)
 	p.cache = cache{dir: filepath.Join(config.Work, "cache"), linger: config.Linger, entries: map[string]*entry{}}
 	if config.DropRoot && os.Geteuid() == 0 {
@@ -98,34 +117,42 @@ func New(config Config) (*Pool, error) {
 
 // Run runs an attempt to its end, waiting first for a slot. Cancelling ctx kills its process tree.
 // The error is ctx's, perhaps in a [*Stopped], one from the attempt's functions, a [*Crash], or else a fault of this node.
-func (p *Pool) Run(ctx context.Context, a Attempt) (taskwire.Report, error) {
+func (p *Pool) Run(ctx context.Context, a Attempt) (Report, error) {
 	if err := ctx.Err(); err != nil {
-		return taskwire.Report{}, err
+		return Report{}, err
 	}
-	select {
-	case p.slots <- struct{}{}:
-		defer func() { <-p.slots }()
-	case <-ctx.Done():
-		return taskwire.Report{}, ctx.Err()
-	}
-	dir, err := p.makeAttemptDir(a.Task.Attempt, a.Program.Resources)
-	if err != nil {
-		return taskwire.Report{}, fmt.Errorf("make the attempt's directory: %w", err)
-	}
-	defer p.removeAttemptDir(dir)
-	logs := newLogs(p.config.Logs, a.Task.Attempt)
-	defer logs.close(&p.shelf)
-
-	proc := p.acquire(a.Task.Attempt.Job)
-	if proc == nil {
-		if proc, err = startProcess(a.Task.Attempt.Job, a.Program, p.user, dir, logs); err != nil {
-			p.release(nil)
-			return taskwire.Report{}, err
+	if !a.Aside {
+		select {
+		case p.slots <- struct{}{}:
+			defer func() { <-p.slots }()
+		case <-ctx.Done():
+			return Report{}, ctx.Err()
 		}
 	}
-	report, err := proc.run(ctx, a, dir, logs, p.config.Greeting)
-	if err != nil || report.Result.Ending != wire.Succeeded || report.ReadError != nil || report.WriteError != nil {
-		proc.end()
+	logs := new(logs)
+	if !a.Unlogged {
+		logs = newLogs(p.config.Logs, a.Task.Attempt)
+	}
+	defer logs.close(&p.shelf)
+
+	proc := p.acquire(a.Task.Root, a.Program)
+	if proc == nil {
+		var err error
+		if proc, err = p.startProcess(a.Task.Root, a.Program, logs); err != nil {
+			p.release(nil)
+			return Report{}, err
+		}
+	}
+	unwatch := p.watchMemory(proc, a)
+	report, err := proc.run(ctx, a, logs, p.config.Greeting)
+	excess := unwatch()
+	if crash, crashed := errors.AsType[*Crash](err); crashed && excess != nil {
+		excess.Failure.At = crash.Failure.At
+		err = excess
+	}
+	sound := err == nil && excess == nil && report.Result.Ending == wire.Succeeded && report.ReadError == nil && report.WriteError == nil
+	if !sound || a.Last || !p.tidy(proc) {
+		p.end(proc)
 		proc = nil
 	}
 	p.release(proc)
@@ -133,21 +160,30 @@ func (p *Pool) Run(ctx context.Context, a Attempt) (taskwire.Report, error) {
 }
 
 // acquire gives an idle process of the job, or else makes room for a new one and returns nil.
-func (p *Pool) acquire(job wire.JobID) *process {
+func (p *Pool) acquire(job wire.JobID, program Program) *process {
+	fits := func(proc *process) bool { return proc.job == job && proc.program.equal(program) }
 	p.mu.Lock()
 	p.running++
 	var found *process
-	if i := slices.IndexFunc(p.idle, func(proc *process) bool { return proc.job == job }); i >= 0 {
+	if i := slices.IndexFunc(p.idle, fits); i >= 0 {
 		found = p.takeIdle(i)
-	} else if p.running+len(p.idle) > p.config.Slots {
+	} else if len(p.idle) > 0 && p.running+len(p.idle) > p.config.Slots {
 		found = p.takeIdle(0)
 	}
 	p.mu.Unlock()
-	if found != nil && (found.job != job || found.hasExited()) {
-		found.end()
+	if found != nil && (!fits(found) || found.hasExited()) {
+		p.end(found)
 		return nil
 	}
 	return found
+}
+
+// end kills a process, waits for it and frees all that it had.
+func (p *Pool) end(proc *process) {
+	proc.kill()
+	<-proc.exited
+	proc.free()
+	p.removeWorkspace(proc.workspace)
 }
 
 // release ends a turn that began with acquire. proc, if not nil, is fit for another task.
@@ -158,7 +194,7 @@ func (p *Pool) release(proc *process) {
 	switch {
 	case proc == nil:
 	case p.closed:
-		proc.end()
+		p.end(proc)
 	default:
 		p.idle = append(p.idle, proc)
 		proc.idleTimer = time.AfterFunc(p.config.Idle, func() {
@@ -179,12 +215,13 @@ func (p *Pool) endIdle(chosen func(*process) bool) {
 	defer p.mu.Unlock()
 	for i, proc := range slices.Backward(p.idle) {
 		if chosen(proc) {
-			p.ending.Go(p.takeIdle(i).end)
+			p.takeIdle(i)
+			p.ending.Go(func() { p.end(proc) })
 		}
 	}
 }
 
-// EndJob ends a job's idle processes, without waiting for them.
+// EndJob ends a job's idle processes, without waiting for them. The stages of a job share those of its root.
 func (p *Pool) EndJob(job wire.JobID) {
 	p.endIdle(func(proc *process) bool { return proc.job == job })
 }

@@ -312,7 +312,7 @@ func TestAttemptDirectoryGoesWithoutFollowingLinks(t *testing.T) {
 	f.succeed(a)
 	_, err := os.Stat(precious)
 	must(t, err)
-	if left, _ := os.ReadDir(filepath.Join(f.config.Work, "1")); len(left) > 0 {
+	if left, _ := filepath.Glob(filepath.Join(f.config.Work, "1", "*", "*")); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
 	}
 }
@@ -392,13 +392,14 @@ func TestReduceBlocksArriveWholeAndArePartOfTheHash(t *testing.T) {
 		output, err := f.Spool(1)
 		must(t, err)
 		defer output.Close()
-		a.Task.Runs, a.Next, a.Output = runs, source(), output
+		a.Task.Runs, a.Next = runs, source()
+		a.Create = func(string) (*os.File, taskwire.Created, error) { return output, taskwire.Created{}, nil }
 		report, err := f.Pool.Run(t.Context(), a)
 		if must(t, err); script == "peek" {
 			continue
 		}
 		got, err := io.ReadAll(io.NewSectionReader(output, 0, 1<<30))
-		if must(t, err); !bytes.Equal(got, want.Bytes()) || report.OutputSize != int64(len(got)) || report.OutputXXH3 != xxh3.Hash(got) {
+		if must(t, err); !bytes.Equal(got, want.Bytes()) || report.Parts[0].Size != int64(len(got)) || report.Parts[0].XXH3 != xxh3.Hash(got) {
 			t.Errorf("got %d bytes and %+v, want %d bytes", len(got), report, want.Len())
 		}
 		if requests := a.Meter.Read().Pulse - 6015; requests > 100 { // each block that is written is a pulse too

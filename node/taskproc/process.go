@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"sync"
@@ -22,9 +23,11 @@ const niceness = 10
 
 // process is one task process. Apart from kill, its methods are for whoever took it from the pool.
 type process struct {
-	job  wire.JobID
-	cmd  *exec.Cmd
-	mark string // in the environment of it and its descendants
+	job       wire.JobID // the root
+	program   Program
+	workspace *workspace
+	cmd       *exec.Cmd
+	mark      string // in the environment of it and its descendants
 
 	link           *taskwire.Link
 	shared         *taskwire.Shared
@@ -37,28 +40,35 @@ type process struct {
 	exited chan struct{} // closed once it and its descendants are gone
 }
 
-// startProcess starts a program in dir. What it prints goes to logs from the first byte.
-func startProcess(job wire.JobID, program Program, user *account, dir *os.File, logs *logs) (*process, error) {
-	p := &process{job: job, mark: "MRNODE_PROCESS=" + rand.Text(), exited: make(chan struct{})}
-	if err := p.start(program, user, dir, logs); err != nil {
-		p.free()
+// startProcess starts a program in a directory of its own. What it prints goes to logs from the first byte.
+func (p *Pool) startProcess(job wire.JobID, program Program, logs *logs) (*process, error) {
+	workspace, err := p.makeWorkspace(job, program.Resources)
+	if err != nil {
+		return nil, fmt.Errorf("make the attempt's directory: %w", err)
+	}
+	proc := &process{job: job, program: program, workspace: workspace, mark: "MRNODE_PROCESS=" + rand.Text(), exited: make(chan struct{})}
+	if err := proc.start(p.user, logs); err != nil {
+		proc.free()
+		p.removeWorkspace(workspace)
 		return nil, err
 	}
-	pid := p.cmd.Process.Pid
+	pid := proc.cmd.Process.Pid
 	// These fail only if the process is already gone, or has a lower priority than we ask.
 	_ = unix.Setpriority(unix.PRIO_PGRP, pid, niceness)
+	lowerIOPriority(pid)
 	preferForOOMKill(pid)
-	armTripwire(p.tripwire, pid)
+	armTripwire(proc.tripwire, pid)
 	go func() {
-		_ = p.cmd.Wait() // the outcome is in ProcessState
-		p.killed.Do(func() { proctree.Kill(pid, p.mark) })
-		p.link.Shutdown()
-		close(p.exited)
+		_ = proc.cmd.Wait() // the outcome is in ProcessState
+		proc.killed.Do(func() { proctree.Kill(pid, proc.mark) })
+		proc.link.Shutdown()
+		close(proc.exited)
 	}()
-	return p, nil
+	return proc, nil
 }
 
-func (p *process) start(program Program, user *account, dir *os.File, logs *logs) error {
+func (p *process) start(user *account, logs *logs) error {
+	program := p.program
 	var socket, memory, binary, stdout, stderr *os.File // the child's, and of no use to us once it runs
 	defer func() { closeAll(socket, memory, binary, stdout, stderr) }()
 	var errs [6]error
@@ -74,7 +84,7 @@ func (p *process) start(program Program, user *account, dir *os.File, logs *logs
 	// Only their owner can open the pipes again as /dev/stdout and /dev/stderr. Not every system allows it.
 	_, _ = user.own(stdout), user.own(stderr)
 
-	paths := childPaths(binary, dir)
+	paths := childPaths(binary, p.workspace.dir)
 	env := append(user.environment(os.Environ()), taskwire.EnvTask+"=1", p.mark, "TMPDIR="+paths.temp)
 	// A child that was forked while the program was being written holds it open until its own exec.
 	for pause := time.Millisecond; ; pause *= 2 {
@@ -123,13 +133,6 @@ func (p *process) hasExited() bool {
 func (p *process) kill() {
 	p.killed.Do(func() { proctree.Kill(p.cmd.Process.Pid, "") })
 	_ = p.cmd.Process.Kill() // in case it has left its group
-}
-
-// end kills the process, waits for it and frees all that it had.
-func (p *process) end() {
-	p.kill()
-	<-p.exited
-	p.free()
 }
 
 func (p *process) free() {

@@ -26,6 +26,21 @@ func attributes(user *account) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Credential: user.credential(), Pdeathsig: syscall.SIGCONT}
 }
 
+// selfPath leads to the executable that this process runs, even once an upgrade has replaced its file.
+func selfPath() (string, error) { return "/proc/self/exe", nil }
+
+// grantsCapabilities reports whether whoever runs an executable gains capabilities by it.
+func grantsCapabilities(path string) bool {
+	_, err := unix.Getxattr(path, "security.capability", nil)
+	return err == nil
+}
+
+// lowerIOPriority gives a process group the last rank of the ordinary class. The idle class could starve it for ever.
+func lowerIOPriority(group int) {
+	const whoGroup, bestEffort, classShift, lastRank = 2, 2, 13, 7
+	_, _, _ = unix.Syscall(unix.SYS_IOPRIO_SET, whoGroup, uintptr(group), bestEffort<<classShift|lastRank)
+}
+
 // preferForOOMKill has the kernel take a task before the node when memory runs out.
 func preferForOOMKill(pid int) {
 	_ = os.WriteFile(fmt.Sprintf("/proc/%d/oom_score_adj", pid), []byte("500"), 0)

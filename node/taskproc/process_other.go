@@ -15,6 +15,12 @@ func attributes(user *account) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Credential: user.credential()}
 }
 
+func selfPath() (string, error) { return os.Executable() }
+
+func grantsCapabilities(string) bool { return false }
+
+func lowerIOPriority(int) {}
+
 func preferForOOMKill(int) {}
 
 func armTripwire(*os.File, int) {}

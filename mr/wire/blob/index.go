@@ -17,19 +17,20 @@ const indexVersion = 1
 type Index struct {
 	Version  int         `msgpack:"version"`
 	Packs    []wire.Pack `msgpack:"packs"`
+	Extras   []wire.Pack `msgpack:"extras,omitempty"`   // a job's side outputs and logs, which readers of its data pass over
 	Manifest []byte      `msgpack:"manifest,omitempty"` // a job's [wire.ManifestName], which is not data
 }
 
 // DatasetOwner gives the owner of the chunks of the dataset with that ID.
 func DatasetOwner(id wire.JobID) wire.Owner { return wire.Owner{Job: id, Purpose: wire.ForOutput} }
 
-// WithManifest gives the packs, and one more for the manifest if there is one.
+// WithManifest gives the packs and the extras, and one more pack for the manifest if there is one.
 func (x Index) WithManifest() []wire.Pack {
-	size := int64(len(x.Manifest))
+	all, size := slices.Concat(x.Packs, x.Extras), int64(len(x.Manifest))
 	if size == 0 {
-		return x.Packs
+		return all
 	}
-	return append(slices.Clip(x.Packs), wire.Pack{
+	return append(all, wire.Pack{
 		Data: wire.Blob{Size: size, Inline: x.Manifest}, Files: []wire.PackedFile{{Name: wire.ManifestName, Size: size}},
 	})
 }
@@ -55,7 +56,7 @@ func LoadIndex(ctx context.Context, store Store, dataset wire.Dataset) (Index, e
 		return Index{}, wire.Errorf(wire.Invalid, "the index of mr:%s has format %d, and this mrnode reads only format %d", dataset.Name, index.Version, indexVersion).
 			Fix("Use the release of mrnode that wrote it.")
 	}
-	for _, pack := range index.Packs {
+	for _, pack := range slices.Concat(index.Packs, index.Extras) {
 		if err := CheckPack(pack); err != nil {
 			return Index{}, err
 		}

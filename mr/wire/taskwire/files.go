@@ -10,8 +10,6 @@ import (
 	"os"
 	"sync"
 	"syscall"
-
-	"github.com/zeebo/xxh3"
 )
 
 // inputFile is the whole file of one piece. It may lie in several of the node's files, as an upload does.
@@ -113,50 +111,6 @@ func (r *inputReader) close() *IOError {
 	defer r.mu.Unlock()
 	r.file.Close()
 	return r.failed
-}
-
-// writebackStep is how much of a part gathers before the disk is told to begin on it.
-const writebackStep = 8 << 20
-
-// partWriter writes a reduce's part. It hashes the bytes while they are still in the CPU's cache,
-// and keeps the disk busy so that the node's final sync is short.
-type partWriter struct {
-	file    *os.File
-	status  *Status
-	hash    xxh3.Hasher
-	size    int64
-	flushed int64
-	failed  *IOError
-}
-
-func (w *partWriter) Write(p []byte) (int, error) {
-	n, err := w.file.Write(p)
-	_, _ = w.hash.Write(p[:n])
-	w.size += int64(n)
-	w.status.Pulse.Add(1)
-	if err != nil {
-		w.fail(err)
-		return n, w.failed
-	}
-	// Whole steps only: a page that is on its way to the disk may hold up the next write to it.
-	if ripe := (w.size - w.flushed) / writebackStep * writebackStep; ripe > 0 {
-		startWriteback(w.file, w.flushed, ripe)
-		w.flushed += ripe
-	}
-	return n, nil
-}
-
-func (w *partWriter) fail(err error) {
-	w.failed = cmp.Or(w.failed, newIOError("cannot write the output", err))
-}
-
-func (w *partWriter) close() (size int64, sum uint64, failed *IOError) {
-	if w.file != nil {
-		if err := w.file.Close(); err != nil {
-			w.fail(err)
-		}
-	}
-	return w.size, w.hash.Sum64(), w.failed
 }
 
 func newIOError(what string, err error) *IOError {

@@ -16,7 +16,10 @@ type host struct {
 	task   Task
 	status *Status
 	input  inputReader
-	output partWriter
+
+	sayMu   sync.Mutex
+	partsMu sync.Mutex
+	parts   []*partWriter // as in [Report.Parts]
 
 	mu     sync.Mutex // guards the link and what follows, since an engine may read ahead on a goroutine of its own
 	link   *Link
@@ -30,10 +33,12 @@ type host struct {
 	unpacker Unpacker
 }
 
-func newHost(task Task, link *Link, shared *Shared, output *os.File) *host {
+func newHost(task Task, link *Link, shared *Shared) *host {
 	h := &host{task: task, status: shared.Status(), link: link, shared: shared}
 	h.input = inputReader{open: h.open, readSmall: h.readSmall, smallFile: task.SmallFile, status: h.status}
-	h.output = partWriter{file: output, status: h.status}
+	if task.MakesPart() {
+		h.writer("")
+	}
 	h.ahead = newReadAhead(task.Runs, task.Memory)
 	return h
 }
@@ -45,11 +50,52 @@ func (h *host) Progress(done int64) {
 
 func (h *host) Reading() *Cursor { return &h.status.Cursor }
 
-func (h *host) Output() io.Writer { return &h.output }
+func (h *host) Output() io.Writer { return h.writer("") }
 
-func (h *host) Extra(string) (io.Writer, error) { return nil, errors.ErrUnsupported }
+func (h *host) Extra(name string) (io.Writer, error) {
+	if !(wire.Part{Name: name}).IsExtra() {
+		return nil, fmt.Errorf("%q cannot name an extra file of the output", name)
+	}
+	return h.writer(name), nil
+}
 
-func (h *host) Status(string) { h.status.Pulse.Add(1) }
+func (h *host) writer(name string) io.Writer {
+	if h.task.Skipping.Trial != nil {
+		return drain{h.status}
+	}
+	h.partsMu.Lock()
+	defer h.partsMu.Unlock()
+	for _, w := range h.parts {
+		if w.name == name {
+			return w
+		}
+	}
+	w := &partWriter{name: name, create: h.create, status: h.status}
+	h.parts = append(h.parts, w)
+	return w
+}
+
+// create asks the node for the file of a part or an extra.
+func (h *host) create(name string) (file *os.File, synced bool, err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err := errors.Join(Send(h.link, Request{Create: &name}), h.awaitSlabs(0), h.collect()); err != nil {
+		return nil, false, err
+	}
+	created, err := Receive[Created](h.link)
+	if err != nil {
+		return nil, false, err
+	}
+	file, err = h.link.TakeFile()
+	return file, created.Synced, err
+}
+
+func (h *host) Status(text string) {
+	h.sayMu.Lock()
+	defer h.sayMu.Unlock()
+	h.status.Say(text)
+	h.status.Pulse.Add(1)
+}
 
 func (h *host) Input(piece int) (io.ReaderAt, error) {
 	if piece < 0 || piece >= len(h.task.Pieces) {
@@ -95,6 +141,10 @@ func (h *host) readSmall(piece int) (smallFiles, error) {
 }
 
 func (h *host) PutBlock(partition int, block []byte) error {
+	if h.task.Skipping.Trial != nil {
+		_, err := drain{h.status}.Write(block)
+		return err
+	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for {
@@ -184,7 +234,11 @@ func (h *host) collect() error {
 // finish closes the task's files and leaves the link with no answer outstanding.
 func (h *host) finish(result Result) (Report, error) {
 	report := Report{Result: result, ReadError: h.input.close()}
-	report.OutputSize, report.OutputXXH3, report.WriteError = h.output.close()
+	h.partsMu.Lock()
+	defer h.partsMu.Unlock()
+	for _, w := range h.parts {
+		w.closeInto(&report)
+	}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -13,7 +13,7 @@ import (
 )
 
 // maxFiles is the most descriptors that travel with one message.
-const maxFiles = 2
+const maxFiles = 1
 
 // Link is one end of a Unix socket pair that carries messages and open files.
 // It does without package net, which would make job programs link the C library.

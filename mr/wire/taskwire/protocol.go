@@ -3,13 +3,15 @@ package taskwire
 import (
 	"bytes"
 	"syscall"
+
+	"mrnode/mr/wire"
 )
 
 // Version is the version of this protocol. A node runs only programs that speak its own.
 const Version = 1
 
 // EnvTask is set in the environment of a process that a node started.
-const EnvTask = "MRNODE_TASK"
+const EnvTask = "MRNODE_TASK_PROCESS"
 
 // The descriptors that a task process starts with, after the standard three.
 const (
@@ -28,23 +30,24 @@ type Hello struct {
 // marker is used by [Serve] alone, so the linker drops it from any program that does not call that.
 const marker = "<<THIS PROGRAM SERVES MRNODE TASKS>>"
 
-// IsProgram reports whether an executable links [Serve], without running it.
+// IsProgram reports whether an executable links [Serve], without running it. The node's own does too, for scripts.
 func IsProgram(binary []byte) bool {
 	// Spelling the marker out here would put it into every program that asks.
 	return bytes.Contains(binary, bytes.ToUpper([]byte("<<this program serves mrnode tasks>>")))
 }
 
-// After the Hello, the node sends a [Task] with the attempt's directory and, for a reduce, its output.
+// After the Hello, the node sends a [Task], and with it a directory unless the last one is to be used again.
 // The process sends requests, which the node answers in order, and ends with one that holds a [Report].
 // No answer carries an error: a node that cannot answer knows why, and kills the process.
 
 // Request is a message from a task process. One field is set.
 type Request struct {
-	Open  *Cursor `msgpack:"open,omitempty"`  // answered by the [Extent] that holds this byte, and its file
-	Read  *Read   `msgpack:"read,omitempty"`  // answered by a [Batch] of whole small files, tagged by piece
-	Put   *Batch  `msgpack:"put,omitempty"`   // a map's blocks; answered by the same Batch once its slab is free
-	Fetch *Fetch  `msgpack:"fetch,omitempty"` // answered by a [Batch] of a reduce's blocks
-	Done  *Report `msgpack:"done,omitempty"`  // not answered
+	Open   *Cursor `msgpack:"open,omitempty"`   // answered by the [Extent] that holds this byte, and its file
+	Read   *Read   `msgpack:"read,omitempty"`   // answered by a [Batch] of whole small files, tagged by piece
+	Put    *Batch  `msgpack:"put,omitempty"`    // a map's blocks; answered by the same Batch once its slab is free
+	Fetch  *Fetch  `msgpack:"fetch,omitempty"`  // answered by a [Batch] of a reduce's blocks
+	Create *string `msgpack:"create,omitempty"` // names an extra, or is empty for the part; answered by [Created] and its file
+	Done   *Report `msgpack:"done,omitempty"`   // not answered
 }
 
 // Extent says that Length bytes of an input, from Offset on, lie at At in an open file.
@@ -72,13 +75,28 @@ type Fetch struct {
 	Runs []int `msgpack:"runs"`
 }
 
+// Created comes with an empty file for a part or an extra.
+type Created struct {
+	Synced bool `msgpack:"synced"` // the node will sync this very file
+}
+
+// Written sums up a part or an extra.
+type Written struct {
+	Name string `msgpack:"name"` // empty for the task's part
+	Size int64  `msgpack:"size"`
+	XXH3 uint64 `msgpack:"xxh3"`
+	Held []byte `msgpack:"held"` // all of it, if the task asked for no file
+}
+
+// MaxExtras bounds the extras of one task: its side outputs and a few logs.
+const MaxExtras = wire.MaxSides + 8
+
 // Report ends a task. An error in it fails the attempt, whatever the engine made of that error.
 type Report struct {
-	Result     Result   `msgpack:"result"`
-	OutputSize int64    `msgpack:"output_size"`
-	OutputXXH3 uint64   `msgpack:"output_xxh3"`
-	ReadError  *IOError `msgpack:"read_error,omitempty"`
-	WriteError *IOError `msgpack:"write_error,omitempty"`
+	Result     Result    `msgpack:"result"`
+	Parts      []Written `msgpack:"parts"` // the task's part, if it is to make one, and then its extras
+	ReadError  *IOError  `msgpack:"read_error,omitempty"`
+	WriteError *IOError  `msgpack:"write_error,omitempty"`
 }
 
 // IOError is a failure to read an input or to write the output.

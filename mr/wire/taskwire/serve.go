@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire/proctree"
 )
 
@@ -44,8 +43,9 @@ func Serve(engine Engine) error {
 	proctree.AdoptOrphans()
 	go watchLifeline()
 
+	s := &server{engine: engine, link: link, shared: shared}
 	for {
-		err := serveTask(engine, link, shared)
+		err := s.serveTask()
 		if errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) || errors.Is(err, unix.ECONNRESET) {
 			perish()
 		}
@@ -69,44 +69,50 @@ func perish() {
 	os.Exit(1)
 }
 
-func serveTask(engine Engine, link *Link, shared *Shared) error {
-	task, err := Receive[Task](link)
-	if err != nil {
-		return err
-	}
-	dir, err := link.TakeFile()
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	if err := enter(dir); err != nil {
-		return err
-	}
-	var output *os.File
-	if task.Attempt.Task.Kind == wire.ReduceTask {
-		if output, err = link.TakeFile(); err != nil {
-			return err
-		}
-	}
+// server is what a task process keeps from task to task.
+type server struct {
+	engine Engine
+	link   *Link
+	shared *Shared
 
-	h := newHost(task, link, shared, output)
-	result := engine(task, h)
+	dir     *os.File
+	dirPath string
+}
+
+func (s *server) serveTask() error {
+	task, err := Receive[Task](s.link)
+	if err != nil {
+		return err
+	}
+	if err := s.enter(); err != nil {
+		return err
+	}
+	h := newHost(task, s.link, s.shared)
+	result := s.engine(task, h)
 	proctree.KillOwnDescendants()
 	report, err := h.finish(result)
 	if err != nil {
 		return err
 	}
-	return Send(link, Request{Done: &report})
+	return Send(s.link, Request{Done: &report})
 }
 
-// enter makes dir the working directory and the place for temporary files.
-func enter(dir *os.File) error {
-	if err := dir.Chdir(); err != nil {
+// enter makes the task's directory the working directory and the place for temporary files, whatever the last task did to those.
+func (s *server) enter() (err error) {
+	fresh := s.dir == nil || len(s.link.received) > 0
+	if fresh {
+		s.dir.Close()
+		if s.dir, err = s.link.TakeFile(); err != nil {
+			return err
+		}
+	}
+	if err := s.dir.Chdir(); err != nil {
 		return err
 	}
-	path, err := unix.Getwd()
-	if err != nil || unix.Access(path, unix.W_OK) != nil {
-		path = pathByDescriptor(dir)
+	if fresh {
+		if s.dirPath, err = unix.Getwd(); err != nil || unix.Access(s.dirPath, unix.W_OK) != nil {
+			s.dirPath = pathByDescriptor(s.dir)
+		}
 	}
-	return os.Setenv("TMPDIR", path)
+	return os.Setenv("TMPDIR", s.dirPath)
 }

@@ -4,10 +4,13 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"strings"
 	"sync/atomic"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"mrnode/mr/wire"
 )
 
 const (
@@ -22,6 +25,25 @@ type Status struct {
 	Done   atomic.Int64 // input bytes consumed
 	Pulse  atomic.Int64 // rises with every sign of life
 	Cursor Cursor       // plain stores: the node reads it only after the task has ended
+
+	edition atomic.Uint32 // of the text; odd while that changes
+	length  atomic.Uint32
+	text    [wire.MaxStatus]byte
+}
+
+// Say sets the task's status, cut to [wire.MaxStatus]. Only one caller at a time may.
+func (s *Status) Say(text string) {
+	edition := s.edition.Load() | 1
+	s.edition.Store(edition)
+	s.length.Store(uint32(copy(s.text[:], text)))
+	s.edition.Store(edition + 1)
+}
+
+// Said gives the task's status as valid UTF-8, unless it is changing just now.
+func (s *Status) Said() (text string, ok bool) {
+	edition := s.edition.Load()
+	text = string(s.text[:min(s.length.Load(), wire.MaxStatus)])
+	return strings.ToValidUTF8(text, ""), edition%2 == 0 && s.edition.Load() == edition
 }
 
 // Shared is memory that a node and one task process both map: a [Status], and slabs in which

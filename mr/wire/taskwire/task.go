@@ -34,6 +34,7 @@ type Task struct {
 
 	SpillThreshold int   `msgpack:"spill_threshold"` // percent
 	CombineSpills  int   `msgpack:"combine_spills"`
+	Maps           int   `msgpack:"maps"` // of the stage; 0 until it is planned
 	Reducers       int   `msgpack:"reducers"`
 	SortBuffer     int64 `msgpack:"sort_buffer"`
 	MergeFactor    int   `msgpack:"merge_factor"`
@@ -53,14 +54,22 @@ type Task struct {
 	// as a plan task does, and finely, so that the samples of several nodes can be merged.
 	Ranges int `msgpack:"ranges,omitempty"`
 
-	// FindStarts asks a list or plan task for [Result.Starts] in place of a sample. Its pieces are whole files.
-	FindStarts bool `msgpack:"find_starts,omitempty"`
+	// FindStarts asks a list or plan task for [Result.Starts] in place of a sample. Its pieces are whole files
+	// of one source. InputBytes is then the size of all that source's files, of which these may be only some.
+	FindStarts bool  `msgpack:"find_starts,omitempty"`
+	InputBytes int64 `msgpack:"input_bytes,omitempty"`
 
 	// FindEnd asks a list task for [Result.End] in place of a sample. Its piece, if it has one, is a whole file.
 	FindEnd bool `msgpack:"find_end,omitempty"`
 
 	// Runs has an entry for each map with output for this reduce, in map order.
 	Runs []Run `msgpack:"runs"`
+}
+
+// MakesPart reports whether the task writes to [Host.Output].
+func (t *Task) MakesPart() bool {
+	kind := t.Attempt.Task.Kind
+	return kind == wire.ReduceTask || kind == wire.MapTask && t.MapOnly
 }
 
 // Skipping says which bad records a map may leave out, or which key groups a reduce.
@@ -97,11 +106,13 @@ type Piece struct {
 
 // Run is one map's sorted output for one partition.
 type Run struct {
-	Blocks int   `msgpack:"blocks"`
-	Bytes  int64 `msgpack:"bytes"`
+	Blocks  int   `msgpack:"blocks"`
+	Bytes   int64 `msgpack:"bytes"`
+	Largest int64 `msgpack:"largest"` // of its blocks; 0 if unknown
 }
 
-// Host is the node as the engine sees it while it runs one task. The working directory is the attempt's own.
+// Host is the node as the engine sees it while it runs one task. The working directory is the attempt's own,
+// and holds only the job's resources at first.
 type Host interface {
 	// Input gives the whole file of a piece, valid until the next call. It ends at the piece's FileSize,
 	// and a file that has become shorter is an error.
@@ -114,7 +125,7 @@ type Host interface {
 	NextBlock(run int) ([]byte, error)
 	// Output is where a reduce, or a map with [Task.MapOnly], writes its part. It is not buffered.
 	Output() io.Writer
-	// Extra makes one more file of the job's output, such as "_errors/part-00003". Its name begins with an
+	// Extra gives one more file of the job's output, such as "_errors/part-00003". Its directory begins with an
 	// underscore, and no other task of the job, in any stage, uses it. It is not buffered, and is valid until the task ends.
 	Extra(name string) (io.Writer, error)
 	// Status tells users what the task is doing. It is cheap, and safe for concurrent use.
@@ -141,7 +152,7 @@ type Result struct {
 
 	Blueprint wire.Blueprint `msgpack:"blueprint"`
 
-	// NoPart drops the part of a task that wrote nothing to it.
+	// NoPart drops the task's part, whatever was written to it.
 	NoPart bool `msgpack:"no_part,omitempty"`
 
 	// Bisect is set with Failed if some record before [Cursor.Taken] may be to blame, and the engine can't tell which.
@@ -173,8 +184,8 @@ func (r *Result) DivisionOf(source int) Division {
 type Division struct {
 	WholeFiles bool    `msgpack:"whole_files,omitempty"` // between files only, and empty ones are read too
 	Lines      int     `msgpack:"lines,omitempty"`       // into so many lines each, at places that [Task.FindStarts] asks for
-	Own        bool    `msgpack:"own,omitempty"`         // only at places that [Task.FindStarts] asks for; a map may take several such ranges
-	OneFile    bool    `msgpack:"one_file,omitempty"`    // no map reads two files, and an empty file has a map too
+	Own        bool    `msgpack:"own,omitempty"`         // only at places that [Task.FindStarts] asks for; each range is a piece, and a map may take several
+	OneFile    bool    `msgpack:"one_file,omitempty"`    // no map reads two files or two of its Own ranges, and an empty file has a map too
 	Framing    Framing `msgpack:"framing,omitempty"`
 }
 

@@ -36,7 +36,7 @@ func TestReadAheadAsksForEachBlockOnceAndKeepsToItsBudget(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		runs := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) Run {
 			blocks := rapid.IntRange(1, 12).Draw(t, "blocks")
-			return Run{blocks, int64(blocks) * rapid.Int64Range(1, 2*BlockSize).Draw(t, "size")}
+			return Run{Blocks: blocks, Bytes: int64(blocks) * rapid.Int64Range(1, 2*BlockSize).Draw(t, "size")}
 		}), 1, 40).Draw(t, "runs")
 		r := newReadAhead(runs, rapid.Int64Range(0, 1<<30).Draw(t, "memory"))
 		asked := make([]int, len(runs))

@@ -73,8 +73,11 @@ func (p prefix) markers() string { return p.dir + markerStart + p.job + "." }
 func (p prefix) jobMarker() string { return p.markers() + "open" }
 
 func (p prefix) partMarker(part wire.Part) string {
-	return p.markers() + part.Attempt.String() + "_" + part.Name
+	return p.marker(part.Attempt.String(), part.Name)
 }
+
+// marker names that of one uploader's version of a part. There must be no underscore in uploader.
+func (p prefix) marker(uploader, name string) string { return p.markers() + uploader + "_" + name }
 
 func (p prefix) writer(part wire.Part) string { return p.job + "." + part.Attempt.String() }
 
@@ -113,14 +116,18 @@ func (p prefix) contents(ctx context.Context, visit func(name string) error) err
 }
 
 // Upload stages an attempt's part, and sets its Upload. An empty part needs none. On failure it leaves nothing.
-func (o Output) Upload(ctx context.Context, part *wire.Part, data io.ReaderAt, pulse func()) (err error) {
+func (o Output) Upload(ctx context.Context, part *wire.Part, data io.ReaderAt, pulse func()) error {
 	p, err := o.open()
 	if err != nil || part.Size == 0 {
 		return err
 	}
+	return p.upload(ctx, part, p.partMarker(*part), data, pulse)
+}
+
+func (p prefix) upload(ctx context.Context, part *wire.Part, marker string, data io.ReaderAt, pulse func()) (err error) {
 	key := p.dir + part.Name
 	// Cutting these two short would leave an upload or a marker that nobody knows of, and so would cutting short their undoing.
-	lasting, stop := o.Store.outlast(ctx)
+	lasting, stop := p.store.outlast(ctx)
 	defer stop()
 	id, err := p.client.NewMultipartUpload(lasting, p.name, key, minio.PutObjectOptions{UserMetadata: map[string]string{writerKey: p.writer(*part)}})
 	if err != nil {
@@ -128,10 +135,10 @@ func (o Output) Upload(ctx context.Context, part *wire.Part, data io.ReaderAt, p
 	}
 	defer func() {
 		if err != nil {
-			_ = p.abort(lasting, key, id, p.partMarker(*part)) // at worst it goes when the job ends
+			_ = p.abort(lasting, key, id, marker) // at worst it goes when the job ends
 		}
 	}()
-	if err := p.put(lasting, p.partMarker(*part), []byte(id), minio.PutObjectOptions{}); err != nil {
+	if err := p.put(lasting, marker, []byte(id), minio.PutObjectOptions{}); err != nil {
 		return p.explain(err, "write", key)
 	}
 	// A sweep removes the job's marker and then lists the others: either it sees this one, or this sees that the job is over.

@@ -48,7 +48,7 @@ func (j *job) attempt(ctx context.Context, partition int, content string) (wire.
 	return part, err
 }
 
-func (j *job) publish() error { return j.Publish(j.t.Context(), j.manifest) }
+func (j *job) publish() error { return j.Publish(j.t.Context(), j.manifest, nil) }
 
 // by gives the job's output as a node has it that goes through a proxy.
 func (j *job) by(choose func(*http.Request) s3test.Mishap) Output {
@@ -123,7 +123,7 @@ func TestPublishingResumesFromAnyPoint(t *testing.T) {
 				return s3test.Refuse
 			}
 			return s3test.None
-		}).Publish(t.Context(), j.manifest)
+		}).Publish(t.Context(), j.manifest, nil)
 		if visible := j.visible(); slices.Contains(visible, wire.ManifestName) != (err == nil) || err == nil && len(visible) != 4 {
 			t.Fatalf("after %d writes there are %q, and publishing gave %v", allowed, visible, err)
 		}
@@ -198,7 +198,7 @@ func TestNothingIsReplaced(t *testing.T) {
 					server.Put(t, map[string]string{j.dir + "/" + name: "theirs"})
 				}
 				return s3test.None
-			}).Publish(t.Context(), j.manifest)
+			}).Publish(t.Context(), j.manifest, nil)
 			wantError(t, err, wire.Conflict, fmt.Sprintf("already exists: it holds %q", name))
 			must(t, j.Discard(t.Context()))
 			if j.wantOnly(name); server.Get(t, j.dir+"/"+name) != "theirs" {

@@ -20,13 +20,13 @@ const keysInFlight = 16
 //
 // It may be repeated, run on two nodes at once, or resumed after a crash: each object is written only
 // if its key is free, and whoever fails to write one looks whether another has.
-func (o Output) Publish(ctx context.Context, m wire.Manifest) error {
+func (o Output) Publish(ctx context.Context, m wire.Manifest, source Source) error {
 	p, err := o.open()
 	if err != nil {
 		return err
 	}
 	m.Version, m.Cluster, m.Job = wire.ManifestVersion, o.Cluster, o.Job
-	if err := p.publish(ctx, m); err != nil {
+	if err := p.publish(ctx, m, source); err != nil {
 		if published, lookErr := p.wrote(ctx, wire.ManifestName, p.job); !published {
 			return cmp.Or(lookErr, err)
 		}
@@ -39,7 +39,7 @@ func (o Output) Publish(ctx context.Context, m wire.Manifest) error {
 	return nil
 }
 
-func (p prefix) publish(ctx context.Context, m wire.Manifest) error {
+func (p prefix) publish(ctx context.Context, m wire.Manifest, source Source) error {
 	// A store may ignore the condition on a write, so what is there is looked at first.
 	visible := make(map[string]bool, len(m.Parts))
 	for _, part := range m.Parts {
@@ -75,6 +75,9 @@ func (p prefix) publish(ctx context.Context, m wire.Manifest) error {
 	first := min(1, len(missing))
 	for _, parts := range [][]wire.Part{missing[:first], missing[first:]} {
 		if err := inParallel(ctx, parts, func(ctx context.Context, part wire.Part) error {
+			if part.Chunked {
+				return p.unlessWritten(ctx, part, p.copy(ctx, part, source))
+			}
 			return p.unlessWritten(ctx, part, p.complete(ctx, part))
 		}); err != nil {
 			return err
@@ -169,7 +172,11 @@ func (o Output) Discard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return inParallel(ctx, parts, func(ctx context.Context, key string) error {
+	extras, err := p.keys(ctx, p.dir+"_")
+	if err != nil {
+		return err
+	}
+	return inParallel(ctx, append(parts, extras...), func(ctx context.Context, key string) error {
 		object, err := p.stat(ctx, key)
 		if object == nil || !strings.HasPrefix(object.UserMetadata[writerKey], p.job+".") {
 			return err

@@ -1,4 +1,4 @@
-// Package proctree ends a process's descendants, including those that left its process group.
+// Package proctree weighs and ends a process's descendants, including those that left its process group.
 // Only Linux lets it find them; elsewhere it ends the group alone.
 package proctree
 
@@ -12,3 +12,12 @@ func Kill(pid int, mark string) {
 	killDescendants(pid, mark)
 	_ = unix.Kill(-pid, unix.SIGKILL)
 }
+
+// Measure is a way to count anonymous and shared memory. Pages of files, which the kernel can take back, never count.
+type Measure uint8
+
+// The measures.
+const (
+	Resident     Measure = iota // quick, but a page counts for each process that has it
+	Proportional                // a page is divided among those that have it
+)

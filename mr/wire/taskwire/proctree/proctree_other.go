@@ -9,3 +9,6 @@ func AdoptOrphans() {}
 func KillOwnDescendants() {}
 
 func killDescendants(int, string) {}
+
+// Memory is not known on this system.
+func Memory(int, Measure) int64 { return 0 }

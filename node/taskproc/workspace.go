@@ -1,0 +1,111 @@
+package taskproc
+
+import (
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"mrnode/mr/wire"
+)
+
+// workspace is the directory in which a process runs its tasks. To make and remove one costs more than
+// all the rest of a short task, so the next task has the same one unless this has left a trace in it.
+type workspace struct {
+	dir    *os.File
+	mode   fs.FileMode
+	placed map[string]fs.FileInfo // the resources, by name
+	sent   bool                   // the process has it
+}
+
+func (p *Pool) makeWorkspace(job wire.JobID, resources []Resource) (*workspace, error) {
+	parent, err := p.makeJobDir(job)
+	if err != nil {
+		return nil, err
+	}
+	path, err := os.MkdirTemp(parent, "task-")
+	if err != nil {
+		return nil, err
+	}
+	w, err := p.furnish(path, resources)
+	if err != nil {
+		w.dir.Close()
+		_ = removeTree(path) // or else it goes with its job
+		return nil, err
+	}
+	return w, nil
+}
+
+func (p *Pool) furnish(path string, resources []Resource) (w *workspace, err error) {
+	w = &workspace{placed: make(map[string]fs.FileInfo, len(resources))}
+	if w.dir, err = os.Open(path); err != nil {
+		return w, err
+	}
+	for _, resource := range resources {
+		target := filepath.Join(path, resource.Name)
+		if err := p.place(resource.Path, target); err != nil {
+			return w, err
+		}
+		if w.placed[resource.Name], err = os.Lstat(target); err != nil {
+			return w, err
+		}
+	}
+	info, err := w.dir.Stat()
+	if err != nil {
+		return w, err
+	}
+	w.mode = info.Mode()
+	return w, p.user.own(w.dir)
+}
+
+// unsent gives the directory if the process has yet to be told of it.
+func (w *workspace) unsent() []*os.File {
+	if w.sent {
+		return nil
+	}
+	w.sent = true
+	return []*os.File{w.dir}
+}
+
+// untouched reports whether the directory is as it was made.
+func (w *workspace) untouched() bool {
+	if info, err := w.dir.Stat(); err != nil || info.Mode() != w.mode {
+		return false
+	}
+	if _, err := w.dir.Seek(0, io.SeekStart); err != nil {
+		return false
+	}
+	// With the resources all there, any more entries are the task's.
+	if names, err := w.dir.Readdirnames(-1); err != nil || len(names) != len(w.placed) {
+		return false
+	}
+	for name, was := range w.placed {
+		// An inode's number may be given out again at once, but then its time is another.
+		is, err := os.Lstat(filepath.Join(w.dir.Name(), name))
+		if err != nil || !os.SameFile(is, was) || is.Mode() != was.Mode() || !is.ModTime().Equal(was.ModTime()) {
+			return false
+		}
+	}
+	return true
+}
+
+// tidy gives a process a new workspace if its task has changed the old one, and reports whether it has a clean one.
+func (p *Pool) tidy(proc *process) bool {
+	if proc.workspace.untouched() {
+		return true
+	}
+	fresh, err := p.makeWorkspace(proc.job, proc.program.Resources)
+	if err != nil {
+		return false // the next attempt meets the error itself
+	}
+	p.removeWorkspace(proc.workspace)
+	proc.workspace = fresh
+	return true
+}
+
+func (p *Pool) removeWorkspace(w *workspace) {
+	w.dir.Close()
+	if err := removeTree(w.dir.Name()); err != nil {
+		p.config.Log.Warn("cannot remove an attempt's directory", "error", err)
+	}
+}
