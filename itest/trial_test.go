@@ -14,6 +14,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"mrnode/itest/fleet"
+	"mrnode/mr/wire"
+	"mrnode/node/runner"
 )
 
 // A trial's input has lines of one length, so that a test knows which map reads which.
@@ -287,8 +289,12 @@ func filesUnder(dirs ...string) (files []string) {
 func (j *job) awaitEnded(e event) {
 	j.rig.Helper()
 	j.rig.await(func() error {
-		dirs, _ := filepath.Glob(filepath.Join(j.rig.Node(e.node).Dir, "work", j.id, e.task+".*"))
-		return unless(len(dirs) == 0, "%s still runs in %v", e.task, dirs)
+		running, err := runner.Running(j.rig.Node(e.node).Dir)
+		if err != nil {
+			return err
+		}
+		same := func(a wire.Attempt) bool { return a.Job.String() == j.id && a.Task.String() == e.task }
+		return unless(!slices.ContainsFunc(running, same), "%s still runs on %s", e.task, e.node)
 	})
 }
 

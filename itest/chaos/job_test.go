@@ -138,9 +138,9 @@ func (j *job) finish() result {
 			j.t.Errorf("job %s should have the counter %v, and has %v", j.id, counter, status.Counters)
 		}
 	}
-	// Where the input was found is the one thing that does depend on who ran what.
-	locality := func(c wire.Counter) bool { return c.Name == "local-input-bytes" || c.Name == "fetched-input-bytes" }
-	return result{output.Bytes(), slices.DeleteFunc(status.Counters, locality)}
+	// Only these depend on who ran what.
+	circumstances := []string{"local-input-bytes", "fetched-input-bytes", "local-maps", "remote-maps", wire.FailedAttempts, wire.KilledAttempts}
+	return result{output.Bytes(), slices.DeleteFunc(status.Counters, func(c wire.Counter) bool { return slices.Contains(circumstances, c.Name) })}
 }
 
 // sequential gives the lines that the job must write, sorted.
