@@ -1,0 +1,191 @@
+package command
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"mrnode/mr/wire"
+)
+
+type outcome struct {
+	output   string
+	status   string
+	counters []wire.Counter
+	err      error
+}
+
+func filter(t *testing.T, c Command, input string) outcome {
+	t.Helper()
+	var o outcome
+	var output strings.Builder
+	p, err := Start(c, Options{
+		Env: []string{"GREETING=hello", "LC_ALL=C"}, MaxLine: 1 << 20, Log: io.Discard,
+		Output: func(lines string) error { output.WriteString(lines); return nil },
+		Alive:  func() {}, Status: func(text string) { o.status = text },
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer p.Close()
+	if err := p.Write(input); err == nil || errors.Is(err, ErrStoppedReading) {
+		o.err = p.Wait()
+	} else {
+		o.err = err
+	}
+	o.output, o.counters = output.String(), p.Counters()
+	return o
+}
+
+func TestWhatIsNoFailure(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for line, want := range map[string]string{
+		`grep z`:                                           "",
+		`grep z | wc -l | tr -d ' '`:                       "0\n",
+		`grep -c z; echo after`:                            "0\nafter\n",
+		`n=$(grep -c z); echo "n=$n"`:                      "n=0\n",
+		`LC_ALL=C env -u 1 nice -n 1 grep z`:               "",
+		`gzip | zgrep z`:                                   "",
+		`tee a >b; echo a b | xargs -n 1 grep z`:           "",
+		`grep z >found && cat found`:                       "",
+		`grep -q z && echo yes && echo indeed`:             "",
+		`cat >f; grep -q a f && grep -q z f && echo 1`:     "",
+		`true; grep -q a && echo yes`:                      "yes\n",
+		`if grep -q z; then echo y; else echo n; fi`:       "n\n",
+		`grep z || echo none`:                              "none\n",
+		`! grep -q z && echo absent`:                       "absent\n",
+		`grep -q z; echo $?`:                               "1\n",
+		`has() { grep -q z; }; f() { has; }; f || echo no`: "no\n",
+		`eval 'grep -q z || echo no'`:                      "no\n",
+		`for x in a b; do [ $x = a ] && echo $x; done`:     "a\n",
+		`sh -c 'exit 3' | cat || echo handled`:             "handled\n",
+		`yes | cat | head -n 1`:                            "y\n",
+		`while true; do echo y; done | head -n 1`:          "y\n",
+		`sh -c "trap '' PIPE; exec yes" | head -n 1`:       "y\n",
+		`echo y | xargs yes | head -n 1`:                   "y\n",
+		`sleep 600 & cat`:                                  "a\nb\n",
+		`tee >(sed -n 's/a/A/p') >/dev/null`:               "A\n",
+		`cat </dev/stdin >/dev/stdout`:                     "a\nb\n",
+		`printf 'no end'`:                                  "no end\n",
+		`printf 'a\r\n\0\377\n'`:                           "a\r\n\x00\xff\n",
+		`while read -r x; do echo "$GREETING $x"; done`:    "hello a\nhello b\n",
+		`X=1; export Y=2; Z=3 sh -c 'echo "$X,$Y,$Z"'`:     ",2,3\n",
+	} {
+		if _, err := exec.LookPath("zgrep"); err != nil && strings.Contains(line, "zgrep") {
+			continue
+		}
+		if got := filter(t, Command{Line: line}, "a\nb\n"); got.err != nil || got.output != want {
+			t.Errorf("%s: got %q and %v, want %q", line, got.output, got.err, want)
+		}
+	}
+}
+
+func TestFailures(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for name, text := range map[string]string{
+		"crlf": "#!/bin/sh\r\ncat\r\n", "crlf-env": "#!/usr/bin/env sh\r\ncat\r\n", "bom": "\uFEFF#!/bin/sh\ncat\n",
+		"lost": "#!/no/such/perl -w\n", "lost-env": "#!/usr/bin/env no-such-perl\n", "foreign": "\x7fELF\x00\x00", "bare": "exit 9\n",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := os.WriteFile("plain", []byte("#!/bin/sh\ncat\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	for line, want := range map[string]string{
+		`gzip -d | cat`:                         "gzip exited with status 1",
+		`gzip -d | grep z`:                      "gzip exited with status 1",
+		`gzip -d | grep z >f && cat f`:          "exited with status 1",
+		`sh -c 'echo a; exit 3' | head -n 1`:    "sh exited with status 3",
+		`sh -c 'exit 3'; cat`:                   "sh exited with status 3",
+		`(cat; exit 4) | cat`:                   "the shell exited with status 4",
+		`false | cat`:                           "the shell exited with status 1",
+		`cd /no/such; cat`:                      "the shell exited with status 1",
+		`cat </no/such; cat`:                    "the shell exited with status 1",
+		`echo "$(sh -c 'exit 5')"`:              "sh exited with status 5",
+		`cat <(sh -c 'exit 6')`:                 "sh exited with status 6",
+		`grep z /no/such`:                       "grep exited with status 2",
+		`grep z /no/such && echo found`:         "exited with status",
+		`echo /no/such | xargs grep z`:          "xargs exited with status",
+		`echo grep | xargs sh -c 'exit 1' grep`: "xargs exited with status",
+		`sh -c 'kill -SEGV $$' | cat`:           "sh was killed by SIGSEGV",
+		`sh -c 'kill -PIPE $$'`:                 "sh was killed by SIGPIPE",
+		`no-such-program | cat`:                 "no-such-program: command not found",
+		`./plain`:                               "./plain is not executable",
+		`crlf`:                                  "crlf has a #! line that ends in CRLF",
+		`./crlf-env`:                            "ends in CRLF",
+		`./bom`:                                 "byte order mark",
+		`./lost`:                                "needs the interpreter /no/such/perl",
+		`./lost-env`:                            "needs the interpreter no-such-perl",
+		`./foreign`:                             "another kind of system",
+		`./bare`:                                "./bare exited with status 9",
+		`cat /dev/zero`:                         "a line of its output is longer than 1.0 MiB",
+	} {
+		if got := filter(t, Command{Line: line}, "a\nb\n"); got.err == nil || !strings.Contains(got.err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, got.err, want)
+		}
+	}
+}
+
+func TestArgvHasNoShell(t *testing.T) {
+	if got := filter(t, Command{Argv: []string{"echo", "$GREETING", "|", "*"}}, ""); got.output != "$GREETING | *\n" || got.err != nil {
+		t.Errorf("got %+v", got)
+	}
+	if got := filter(t, Command{Argv: []string{"grep", "z"}}, "a\n"); got.err == nil {
+		t.Error("status 1 was no failure")
+	}
+	if got := filter(t, Command{Argv: []string{"false"}, IgnoreStatus: true}, ""); got.err != nil {
+		t.Error(got.err)
+	}
+	if got := filter(t, Command{Argv: []string{"no-such-program"}, IgnoreStatus: true}, ""); got.err == nil {
+		t.Error("a missing program was no failure")
+	}
+}
+
+func TestNoOrderOfReadsAndWritesDeadlocks(t *testing.T) {
+	input := strings.Repeat("0123456\n", 4*pipeSize/8)
+	for line, want := range map[string]int{
+		`cat`:                           len(input),
+		`tee /dev/stderr`:               len(input),
+		`yes | head -n 1000000; cat`:    2_000_000 + len(input),
+		`head -c 3000000 /dev/zero >&2`: 0,
+		`head -n 1`:                     8,
+		`true`:                          0,
+	} {
+		if got := filter(t, Command{Line: line}, input); got.err != nil || len(got.output) != want {
+			t.Errorf("%s: got %d bytes and %v, want %d", line, len(got.output), got.err, want)
+		}
+	}
+}
+
+func TestAStrayProcessIsNotWaitedFor(t *testing.T) {
+	got := filter(t, Command{Argv: []string{"sh", "-c", "sleep 600 & echo $!"}}, "")
+	pid, err := strconv.Atoi(strings.TrimSpace(got.output))
+	if got.err != nil || err != nil {
+		t.Fatalf("got %+v", got)
+	}
+	if err := unix.Kill(pid, unix.SIGKILL); err != nil {
+		t.Errorf("it had ended: %v", err)
+	}
+}
+
+func TestStandardError(t *testing.T) {
+	got := filter(t, Command{Line: `seq 100000 >&2; cat >/dev/stderr; exit 2`}, strings.Join([]string{
+		"reporter:counter:g,n,5", "reporter:status:half way", "reporter:counter:g,n,-2\r", "reporter:counter:g,n", "the end", "reporter:counter:g,last,1",
+	}, "\n"))
+	if want := []wire.Counter{{Group: "g", Name: "n", Value: 3}, {Group: "g", Name: "last", Value: 1}}; !slices.Equal(got.counters, want) || got.status != "half way" {
+		t.Errorf("got %v and the status %q", got.counters, got.status)
+	}
+	failure, ok := errors.AsType[*Failure](got.err)
+	if !ok || !strings.HasSuffix(failure.Stderr, "\n100000\nreporter:counter:g,n\nthe end") || !strings.HasPrefix(failure.Stderr, "99") || len(failure.Stderr) > tailSize {
+		t.Errorf("got %#v", got.err)
+	}
+}
