@@ -96,6 +96,14 @@ func (p *Process) Write(text string) error {
 	return p.err
 }
 
+// WriteLine is like [Process.Write], and adds an LF.
+func (p *Process) WriteLine(line string) error {
+	if err := p.Write(line); err != nil {
+		return err
+	}
+	return p.Write("\n")
+}
+
 func (p *Process) flush() {
 	p.feed(p.pending)
 	p.pending = p.pending[:0]

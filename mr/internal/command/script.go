@@ -25,17 +25,20 @@ type place struct {
 
 // Check reports a syntax error in a line for the shell.
 func Check(line string) error {
-	_, err := parse(line)
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err == nil && len(file.Stmts) == 0 {
+		return errors.New("there is no command in it")
+	}
 	return err
 }
 
+// margin is the indent that keeps the positions in a line apart from those in what it evaluates or sources.
+const margin = 1000
+
 func parse(line string) (*script, error) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	file, err := syntax.NewParser().Parse(strings.NewReader(strings.Repeat(" ", margin)+line), "")
 	if err != nil {
 		return nil, err
-	}
-	if len(file.Stmts) == 0 {
-		return nil, errors.New("there is no command in it")
 	}
 	s := &script{file: file, places: map[syntax.Pos]place{}, calls: map[string]place{}}
 	// A function's commands take after its calls, which come later, and may be in other functions.
@@ -119,9 +122,7 @@ func (s *script) call(c *syntax.CallExpr, p place) {
 		name := c.Args[0].Lit()
 		others := s.calls[name]
 		s.calls[name] = place{p.tested || others.tested, p.decides || others.decides, p.substituted || others.substituted}
-		if name != ":" && name != "[" { // which may come from mustParse, with another's position
-			s.places[c.Args[0].Pos()] = p
-		}
+		s.places[c.Args[0].Pos()] = p
 		p.decides = false // only a bare assignment has the status of its substitution
 	}
 	s.nested(c, p)
