@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"iter"
 	"strconv"
+	"strings"
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/wire"
@@ -24,7 +25,7 @@ var builtins = []string{builtinSum, builtinCount, builtinMin, builtinMax, builti
 
 // useUniq has a job write each distinct line once.
 func useUniq(j *Job, l layout) {
-	j.Shuffle.Partition, j.Shuffle.GroupPrefix = nil, nil
+	j.Shuffle.GroupPrefix = nil // each distinct line is a group
 	j.Reduce.Tally = func(int64) string { return "" }
 	j.Output = func(dst []byte, key, _ string) []byte { return l.appendLine(dst, key) }
 }
@@ -81,7 +82,7 @@ func foldExtreme(sign int) func(string, iter.Seq[string], func(string)) error {
 				chosen, best, next = value, next, best
 			}
 		}
-		emit(string(bytes.Trim([]byte(chosen), " \t\r")))
+		emit(strings.Trim(chosen, " \t\r"))
 		return nil
 	}
 }

@@ -47,13 +47,12 @@ func (s Spec) Script() (*wire.Script, error) {
 		return nil, err
 	}
 	s.Version = specVersion
-	body, err := wire.Encode(s)
-	return &wire.Script{Kind: Kind, Body: body}, err
+	return &wire.Script{Kind: Kind, Body: wire.Marshal(s)}, nil
 }
 
 // Open gives the engine for the body of a script. It is for a process that runs nothing else.
 func Open(body []byte) (taskwire.Engine, error) {
-	s, err := wire.Decode[Spec](body)
+	s, err := wire.Unmarshal[Spec](body)
 	if err != nil {
 		return nil, err
 	}
