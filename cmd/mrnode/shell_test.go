@@ -8,6 +8,9 @@ import (
 	"testing"
 )
 
+// A node starts its own executable under the name of the job, which testscript would not take for mrnode.
+func init() { serveScripts() }
+
 // recipe is a command in a console block of the docs, with what it prints.
 type recipe struct{ command, output string }
 
