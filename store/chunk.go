@@ -95,7 +95,7 @@ func (s *Store) writeChunk(c Chunk, data []byte) error {
 	if err == nil {
 		_, err = file.Write(trailer(sum, c.Hash, uint32(len(data)), chunkVersion))
 	}
-	if err == nil && !s.scratch {
+	if err == nil && !s.fleeting {
 		err = file.Sync()
 	}
 	if err = cmp.Or(err, file.Close()); err == nil {
@@ -122,7 +122,7 @@ func (s *Store) placeChunk(c Chunk, source string, place func(from, to string) e
 	if err := os.MkdirAll(s.ownerDir(c.Owner), 0o700); err != nil {
 		return err
 	}
-	return place(source, s.chunkPath(c))
+	return s.quota.track(s.chunkPath(c), func() error { return place(source, s.chunkPath(c)) })
 }
 
 // OpenChunk checks a chunk and opens its file, in which a trailer follows the chunk's bytes.
@@ -179,10 +179,14 @@ func (s *Store) OnDamage(tell func(Chunk)) { s.onDamage.Store(&tell) }
 
 // DropChunk deletes this node's copy of a chunk, if it has one.
 func (s *Store) DropChunk(c Chunk) error {
-	if err := os.Remove(s.chunkPath(c)); !errors.Is(err, fs.ErrNotExist) {
+	if err := s.removeCounted(s.chunkPath(c)); !errors.Is(err, fs.ErrNotExist) {
 		return s.disk.check(err)
 	}
 	return nil
+}
+
+func (s *Store) removeCounted(path string) error {
+	return s.quota.track(path, func() error { return os.Remove(path) })
 }
 
 // Lend puts a chunk in a file that has no name, and so goes when it is closed. It is never synced.
@@ -225,7 +229,7 @@ func (s *Store) removeChunk(file *os.File) {
 	opened, openedErr := file.Stat()
 	current, currentErr := os.Stat(file.Name())
 	if openedErr == nil && currentErr == nil && os.SameFile(opened, current) {
-		_ = s.disk.check(os.Remove(file.Name())) // a file that stays will fail its check again
+		_ = s.disk.check(s.removeCounted(file.Name())) // a file that stays will fail its check again
 	}
 }
 
@@ -300,8 +304,10 @@ func (s *Store) sweepChunks(r wire.Retention) error {
 	owners, err := s.owners()
 	for _, owner := range owners {
 		if !r.KeepsChunks(owner) {
-			s.spare(owner)
-			err = errors.Join(err, os.RemoveAll(s.ownerDir(owner)))
+			err = errors.Join(err, s.quota.track(s.ownerDir(owner), func() error {
+				s.spare(owner)
+				return os.RemoveAll(s.ownerDir(owner))
+			}))
 		}
 	}
 	return err

@@ -1,13 +1,12 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"mrnode/mr/wire"
 )
@@ -34,21 +33,16 @@ func IsDiskFault(err error) bool {
 // disk watches the file system under a store.
 type disk struct {
 	dir       string
-	floor     int64
+	mount     string // dir, or for a scratch directory the one above, which the store does not make
+	floor     int64  // 0 suits it to the disk's size
+	quota     *quota
+	failing   atomic.Bool // as last probed
 	lastFault atomic.Pointer[fault]
 }
 
 type fault struct {
 	err error
 	at  time.Time
-}
-
-func newDisk(dir string, floor int64) (*disk, error) {
-	_, total, err := space(dir)
-	if floor == 0 {
-		floor = min(max(total/50, minFloor), maxFloor)
-	}
-	return &disk{dir: dir, floor: floor}, err
 }
 
 func space(dir string) (free, total int64, err error) {
@@ -59,28 +53,27 @@ func space(dir string) (free, total int64, err error) {
 	return int64(stat.Bavail * uint64(stat.Bsize)), int64(stat.Blocks * uint64(stat.Bsize)), nil
 }
 
-func (d *disk) room(n int64) error { return d.roomAbove(d.floor, n) }
+func (d *disk) room(n int64) error { return cmp.Or(d.quota.room(n), d.roomAbove(d.floor, n)) }
 
 // roomForTable lets a database dip into the floor to close, which frees more than it takes.
 func (d *disk) roomForTable() error { return d.roomAbove(minFloor/2, memTableSize) }
 
 func (d *disk) roomAbove(floor, n int64) error {
-	free, _, err := space(d.dir)
+	free, total, err := space(d.mount)
 	if err != nil {
 		return d.fail(err)
 	}
-	if free-n < floor {
+	if floor = cmp.Or(floor, min(max(total/50, minFloor), maxFloor)); free-n < floor {
 		return wire.Errorf(wire.DiskFault, "the disk under %s is full: %s is free, and %s is needed beyond a reserve of %s",
-			d.dir, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(n)), humanize.IBytes(uint64(floor))).
+			d.mount, sizeText(free), sizeText(n), sizeText(floor)).
 			Fix("Free some space there. The node resumes by itself.")
 	}
 	return nil
 }
 
-func (d *disk) trouble() error {
-	if err := d.room(headroom); err != nil {
-		return err
-	}
+func (d *disk) trouble() error { return cmp.Or(d.room(headroom), d.recentFault()) }
+
+func (d *disk) recentFault() error {
 	if last := d.lastFault.Load(); last != nil && time.Since(last.at) < faultMemory {
 		return last.err
 	}
@@ -100,7 +93,7 @@ func (d *disk) fail(err error) error {
 	if _, worded := errors.AsType[*wire.Error](err); worded || err == nil {
 		return err
 	}
-	err = wire.Errorf(wire.DiskFault, "the disk under %s is full or failing: %v", d.dir, err).
+	err = wire.Errorf(wire.DiskFault, "the disk under %s is full or failing: %v", d.mount, err).
 		Fix("Free some space there or repair the disk. The node resumes by itself.")
 	d.lastFault.Store(&fault{err, time.Now()})
 	return err

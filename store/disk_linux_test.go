@@ -103,3 +103,14 @@ func TestDiskFilledWhileBadgerOpens(t *testing.T) {
 		t.Errorf("left %v", left)
 	}
 }
+
+func TestAMapGoesOnWhenItsScratchDiskFills(t *testing.T) {
+	s := openWith(t, t.TempDir(), scratchOn(smallDisk(t, "32m"), t.TempDir()))
+	blocks := slices.Repeat([][]byte{noise(1, 256<<10)}, 60)
+	check(t, verify(s, must(write(s, 1, 0, blocks)), blocks))
+	for _, dir := range s.ScratchDirs() {
+		if len(glob(dir, "shuffle/*")) != 1 {
+			t.Errorf("%s has %v", dir, glob(dir, "shuffle/*"))
+		}
+	}
+}

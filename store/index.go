@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
+	"sort"
 
 	"github.com/zeebo/xxh3"
 
@@ -14,27 +15,39 @@ import (
 // MaxBlock bounds a block, which may end in a record of the greatest size.
 const MaxBlock = 2 * taskwire.MaxRecord
 
-// Block describes one block of a map's output.
+// Block describes one block of a map's output, or a [Bundle] of them.
 type Block struct {
 	_msgpack  struct{} `msgpack:",as_array"` //nolint:unused // read by the encoder
 	Partition uint32
+	Last      uint32 // the last partition of a bundle, and otherwise Partition
 	Size      uint32
 	Sum       uint64 // xxh3
 }
 
-// Span gives the range of blocks that belong to a partition, in a list that is in order of partition.
+func newBlock(first, last int, data []byte) Block {
+	return Block{Partition: uint32(first), Last: uint32(last), Size: uint32(len(data)), Sum: xxh3.Hash(data)}
+}
+
+// Bundled reports whether b is a [Bundle]. No other block then belongs to a partition in its range.
+func (b Block) Bundled() bool { return b.Last > b.Partition }
+
+// Span gives the range of blocks that belong to a partition, or the bundle that may hold it, in a list that is in order.
 func Span(blocks []Block, partition int) (from, to int) {
-	compare := func(b Block, partition int) int { return cmp.Compare(int(b.Partition), partition) }
-	from, _ = slices.BinarySearchFunc(blocks, partition, compare)
-	to, _ = slices.BinarySearchFunc(blocks, partition+1, compare)
+	from = sort.Search(len(blocks), func(i int) bool { return int(blocks[i].Last) >= partition })
+	for to = from; to < len(blocks) && int(blocks[to].Partition) <= partition; {
+		to++
+	}
 	return from, to
 }
 
 // digest names the output that consists of these blocks.
 func digest(blocks []Block) wire.Digest {
-	data := make([]byte, 0, 12*len(blocks))
+	data := make([]byte, 0, 16*len(blocks))
 	for _, b := range blocks {
 		data = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(data, b.Partition), b.Sum)
+		if b.Bundled() {
+			data = binary.BigEndian.AppendUint32(data, b.Last)
+		}
 	}
 	return wire.Digest(max(xxh3.Hash(data), 1))
 }

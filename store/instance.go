@@ -41,6 +41,8 @@ func defaultLimits() limits {
 // reopened whenever it is read, and deleted once nothing in it is wanted.
 type instance struct {
 	store *Store
+	disk  *disk
+	claim claim
 	job   wire.JobID
 	id    uint64
 
@@ -65,12 +67,13 @@ var (
 )
 
 func (in *instance) dir() string {
-	return filepath.Join(in.store.shuffleDir, fmt.Sprintf(instanceName, in.job, in.id))
+	return filepath.Join(in.disk.shuffleDir(), fmt.Sprintf(instanceName, in.job, in.id))
 }
 
 // createInstance makes an instance with room for a value of that size, and gives the caller a reference to it.
 func (s *Store) createInstance(job wire.JobID, size int) (*instance, error) {
-	if err := s.disk.room(2*memTableSize + allocationStep + int64(size)); err != nil {
+	d, err := s.nextScratch(&s.mapTurn, 2*memTableSize+allocationStep+int64(size))
+	if err != nil {
 		return nil, err
 	}
 	if entries, _ := footprint(size); entries > maxEntries {
@@ -79,10 +82,10 @@ func (s *Store) createInstance(job wire.JobID, size int) (*instance, error) {
 	capacity := max(s.limits.capacity, int64(size)+allocationStep)
 	s.makeAddressSpace(2 * capacity)
 
-	in := &instance{store: s, job: job, id: rand.Uint64(), refs: 1}
+	in := &instance{store: s, disk: d, job: job, id: rand.Uint64(), refs: 1}
 	in.mu.Lock()
 	s.mu.Lock()
-	err := s.admit(job)
+	err = s.admit(job)
 	s.instances[in] = struct{}{}
 	s.mu.Unlock()
 	if err == nil {
@@ -96,7 +99,7 @@ func (s *Store) createInstance(job wire.JobID, size int) (*instance, error) {
 	}
 	in.mu.Unlock()
 	if err != nil {
-		return nil, cmp.Or(err, in.discard())
+		return nil, d.fail(cmp.Or(err, in.discard()))
 	}
 	return in, nil
 }
@@ -161,7 +164,8 @@ func (in *instance) write(key, value []byte) (stored bool, err error) {
 		return false, nil
 	}
 	in.lastUsed.Store(new(time.Now()))
-	err = in.db.set(in.store.disk, key, value)
+	err = in.db.set(in.disk, key, value)
+	in.claim.set(in.disk.quota, 2*memTableSize+in.db.allocated)
 	return err == nil, err
 }
 
@@ -170,7 +174,7 @@ func (in *instance) closeIfIdle() {
 	wait := idle - time.Since(*in.lastUsed.Load())
 	if wait <= 0 {
 		wait = idle
-		_ = in.store.disk.check(in.close()) // one that stays open is tried again
+		_ = in.disk.check(in.close()) // one that stays open is tried again
 	}
 	in.mu.RLock()
 	defer in.mu.RUnlock()
@@ -194,7 +198,7 @@ func (in *instance) close() error {
 	if written {
 		// Badger is about to write its table through a mapping that cannot be allocated beforehand.
 		// With the slow part over, it does so the moment that there is seen to be room.
-		if err := in.store.disk.roomForTable(); err != nil {
+		if err := in.disk.roomForTable(); err != nil {
 			return err
 		}
 	}
@@ -202,8 +206,12 @@ func (in *instance) close() error {
 	if err := db.close(); err != nil || !written {
 		return err
 	}
+	in.recount()
 	return markSynced(in.dir())
 }
+
+// recount claims what the instance takes while it is closed.
+func (in *instance) recount() { in.claim.set(in.disk.quota, spaceUnder(in.dir())) }
 
 // secure closes the instance, and syncs what Badger does not: the files that vouch for it, and its own name.
 func (in *instance) secure() error {
@@ -220,7 +228,10 @@ func (in *instance) secure() error {
 	if err != nil {
 		return err
 	}
-	paths := []string{filepath.Join(in.dir(), syncedFile), in.dir(), in.store.shuffleDir} // the first is missing if the close failed
+	paths := []string{filepath.Join(in.dir(), syncedFile), in.dir(), in.disk.shuffleDir()} // the first is missing if the close failed
+	if in.disk != in.store.disk {
+		paths = append(paths, in.disk.dir, in.disk.mount)
+	}
 	for _, entry := range entries {
 		paths = append(paths, filepath.Join(in.dir(), entry.Name()))
 	}
@@ -272,6 +283,7 @@ func (in *instance) discard() error {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.gone = true
+	in.claim.end(in.disk.quota)
 	if err := os.RemoveAll(in.dir()); err != nil {
 		return err
 	}
@@ -296,7 +308,7 @@ func (s *Store) release(instances ...*instance) {
 	}
 	s.mu.Unlock()
 	for _, in := range unwanted {
-		_ = s.disk.check(in.discard()) // what stays is left to Sweep
+		_ = in.disk.check(in.discard()) // what stays is left to Sweep
 	}
 }
 
@@ -314,7 +326,7 @@ func (s *Store) makeAddressSpace(n int64) {
 		if n <= s.limits.mapped && len(open)-i < s.limits.open {
 			return
 		}
-		if mapped := in.mapped.Load(); s.disk.check(in.close()) == nil {
+		if mapped := in.mapped.Load(); in.disk.check(in.close()) == nil {
 			n -= mapped
 		}
 	}

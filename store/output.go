@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"slices"
+	"sync/atomic"
 
 	"github.com/zeebo/xxh3"
 
@@ -14,17 +15,25 @@ type Output struct {
 	store     *Store
 	index     index
 	instances []*instance // that of each value, then that of the index
-	released  bool        // guarded by the store's lock
+	released  atomic.Bool
 }
 
 // Find gives a map output that is held here, or else [wire.NotFound].
 func (s *Store) Find(name wire.MapOutput) (*Output, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if o := s.held[name]; o != nil {
+	if o := s.Lookup(name); o != nil {
 		return o, nil
 	}
 	return nil, wire.Errorf(wire.NotFound, "the output of map %d of job %s is not here", name.Map, name.Job)
+}
+
+// Lookup is [Store.Find] for a caller that often misses, and gives nil then.
+func (s *Store) Lookup(name wire.MapOutput) *Output {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if o := s.held[name]; o != nil || name.Digest != digest(nil) {
+		return o
+	}
+	return &Output{store: s, index: index{Name: name}} // its digest says all that there is to an empty output
 }
 
 // Sync makes a held output outlast a power cut. It fails with [wire.NotFound] if the output is not here.
@@ -32,7 +41,7 @@ func (s *Store) Find(name wire.MapOutput) (*Output, error) {
 // Only an instance that was closed is trusted after a reboot, so this closes the output's instances, and later writes go to new ones.
 func (s *Store) Sync(name wire.MapOutput) error {
 	o, err := s.Find(name)
-	if err != nil || s.scratch {
+	if err != nil || s.fleeting {
 		return err
 	}
 	for i, in := range o.instances {
@@ -40,7 +49,7 @@ func (s *Store) Sync(name wire.MapOutput) error {
 			continue
 		}
 		if err := in.secure(); err != nil {
-			return s.disk.fail(err)
+			return in.disk.fail(err)
 		}
 	}
 	return nil
@@ -68,7 +77,7 @@ func (o *Output) Read(i int, buf []byte) ([]byte, error) {
 		err = errDamaged
 	}
 	name := o.index.Name
-	if successor, _ := o.store.Find(name); successor != nil && successor != o {
+	if successor := o.store.Lookup(name); successor != nil && successor != o {
 		return successor.Read(i, buf) // the same digest means the same blocks
 	}
 	o.store.condemn(o, o.instances[v], err)
@@ -83,7 +92,7 @@ func (s *Store) condemn(o *Output, in *instance, cause error) {
 		return
 	}
 	s.log.Warn("dropping damaged map output", "job", o.index.Name.Job, "map", o.index.Name.Map, "dir", in.dir(), "cause", cause)
-	_ = s.disk.check(cause) // only to remember it
+	_ = in.disk.check(cause) // only to remember it
 	lost := []*Output{o}
 	if errors.Is(cause, errUnopenable) || errors.Is(cause, errPanicked) {
 		s.mu.Lock()
@@ -99,12 +108,14 @@ func (s *Store) condemn(o *Output, in *instance, cause error) {
 	}
 }
 
+// Released reports whether the output has been given up, replaced or found damaged.
+func (o *Output) Released() bool { return o.released.Load() }
+
 // Release gives up the output. Its space returns once nothing else in the same instances is wanted.
 func (o *Output) Release() {
 	s := o.store
 	s.mu.Lock()
-	again := o.released
-	o.released = true
+	again := o.released.Swap(true)
 	if s.held[o.index.Name] == o {
 		delete(s.held, o.index.Name)
 	}

@@ -20,7 +20,7 @@ const (
 	originFile = "ORIGIN" // the format's version, and the boot in which the instance was written
 	syncedFile = "SYNCED" // made after a clean close: a checksum of Badger's tables
 
-	shuffleVersion = "1"
+	shuffleVersion = "2"
 )
 
 func markUnsynced(dir string) error {
@@ -70,7 +70,7 @@ func sumTables(dir string) (string, error) {
 
 // restore takes back the outputs of an earlier process whose every instance is sound, and deletes the rest.
 func (s *Store) restore() error {
-	entries, err := os.ReadDir(s.shuffleDir)
+	left, err := s.leftInstances()
 	if err != nil {
 		return err
 	}
@@ -78,17 +78,14 @@ func (s *Store) restore() error {
 	indexes := map[*instance][]index{}
 	var loading errgroup.Group
 	loading.SetLimit(4)
-	for _, entry := range entries {
-		in := &instance{store: s, refs: 1}
-		if _, err := fmt.Sscanf(entry.Name(), instanceName, &in.job, &in.id); err != nil {
-			continue
-		}
+	for _, in := range left {
 		loading.Go(func() error {
 			found, err := in.load()
 			if err != nil {
 				s.log.Warn("dropping map output, which will be made again if it is needed", "dir", in.dir(), "cause", err)
-				return in.discard()
+				return in.disk.check(in.discard())
 			}
+			in.recount()
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.instances[in], sound[in.id], indexes[in] = struct{}{}, in, found
@@ -96,7 +93,7 @@ func (s *Store) restore() error {
 		})
 	}
 	if err := loading.Wait(); err != nil {
-		s.log.Warn("cannot delete map output", "cause", s.disk.check(err))
+		s.log.Warn("cannot delete map output", "cause", err)
 	}
 
 	for home, found := range indexes {
@@ -119,6 +116,24 @@ func (s *Store) restore() error {
 	}
 	s.release(slices.Collect(maps.Values(sound))...)
 	return nil
+}
+
+// leftInstances lists the instances on all disks. A scratch disk that cannot be read has none.
+func (s *Store) leftInstances() ([]*instance, error) {
+	var left []*instance
+	for _, d := range s.disks {
+		entries, err := os.ReadDir(d.shuffleDir())
+		if err != nil && d == s.disk {
+			return nil, err
+		}
+		for _, entry := range entries {
+			in := &instance{store: s, disk: d, refs: 1}
+			if _, err := fmt.Sscanf(entry.Name(), instanceName, &in.job, &in.id); err == nil {
+				left = append(left, in)
+			}
+		}
+	}
+	return left, nil
 }
 
 // load gives the indexes in an instance that an earlier process left, and leaves it synced and closed.
@@ -158,7 +173,7 @@ func (in *instance) repair() error {
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(valueLog.Sync(), valueLog.Close(), in.store.disk.roomForTable()); err != nil {
+	if err := cmp.Or(valueLog.Sync(), valueLog.Close(), in.disk.roomForTable()); err != nil {
 		return err
 	}
 	db, err := repairDatabase(in.dir())

@@ -20,7 +20,12 @@ import (
 
 // Options are a store's settings.
 type Options struct {
-	Floor   int64         // free bytes to leave on the disk; 0 suits it to the disk's size
+	Floor int64 // free bytes to leave on each disk; 0 suits it to the disk's size
+	Quota int64 // for chunks, map output and attempts' files together; 0 for none
+	// ScratchDirs take map output and attempts' files in turn, in place of the store's own directory.
+	// The store makes each and has it to itself.
+	ScratchDirs []string
+
 	Scratch bool          // nothing need outlive the process, so nothing is synced
 	Linger  time.Duration // how long a finished job's program can still be reused
 	Log     *slog.Logger
@@ -28,13 +33,17 @@ type Options struct {
 
 // Store is safe for concurrent use. Only one may be open on a directory.
 type Store struct {
-	shuffleDir, chunkDir string
-	scratch              bool
-	log                  *slog.Logger
-	disk                 *disk
-	limits               limits
-	spares               *spares
-	onDamage             atomic.Pointer[func(Chunk)]
+	chunkDir          string
+	fleeting          bool // see [Options.Scratch]
+	log               *slog.Logger
+	quota             *quota
+	disk              *disk         // under the store's own directory
+	disks             []*disk       // that and all others
+	scratch           []*disk       // those that take map output and attempts' files
+	mapTurn, workTurn atomic.Uint32 // among scratch
+	limits            limits
+	spares            *spares
+	onDamage          atomic.Pointer[func(Chunk)]
 
 	// placing is held for reading from a check of the retention until the chunk is in place.
 	placing sync.RWMutex
@@ -53,20 +62,21 @@ var errClosed = wire.Errorf(wire.Unavailable, "the node is stopping")
 // Open opens the store in a node's directory, and takes back the map output that can still be trusted.
 func Open(dir string, options Options) (*Store, error) {
 	s := &Store{
-		shuffleDir: filepath.Join(dir, "shuffle"),
-		chunkDir:   filepath.Join(dir, "chunks"),
-		scratch:    options.Scratch,
-		log:        cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
-		limits:     defaultLimits(),
-		spares:     &spares{linger: options.Linger, expiry: map[string]*time.Timer{}},
-		instances:  map[*instance]struct{}{},
-		lanes:      map[wire.JobID]*lanes{},
-		held:       map[wire.MapOutput]*Output{},
+		chunkDir:  filepath.Join(dir, "chunks"),
+		fleeting:  options.Scratch,
+		quota:     &quota{limit: options.Quota},
+		log:       cmp.Or(options.Log, slog.New(slog.DiscardHandler)),
+		limits:    defaultLimits(),
+		spares:    &spares{linger: options.Linger, expiry: map[string]*time.Timer{}},
+		instances: map[*instance]struct{}{},
+		lanes:     map[wire.JobID]*lanes{},
+		held:      map[wire.MapOutput]*Output{},
 	}
-	err := cmp.Or(os.MkdirAll(s.shuffleDir, 0o700), os.MkdirAll(s.chunkDir, 0o700))
-	if err == nil {
-		s.disk, err = newDisk(dir, options.Floor)
+	s.disk = &disk{dir: dir, mount: dir, floor: options.Floor, quota: s.quota}
+	if err := s.addScratch(options.ScratchDirs, options.Floor); err != nil {
+		return nil, err
 	}
+	err := cmp.Or(os.MkdirAll(s.disk.shuffleDir(), 0o700), os.MkdirAll(s.chunkDir, 0o700))
 	if err == nil {
 		err = cmp.Or(s.syncPath(dir), s.removeLeftovers(), s.restore())
 	}
@@ -74,6 +84,7 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, wire.Errorf(wire.DiskFault, "cannot open the store in %s: %v", dir, err).
 			Fix("Check that the directory is writable and that its disk has room.")
 	}
+	s.quota.used.Add(s.quota.measure(s.chunkDir))
 	return s, nil
 }
 
@@ -89,7 +100,7 @@ func (s *Store) Close() error {
 	var closing sync.WaitGroup
 	for i, in := range instances {
 		closing.Go(func() {
-			if s.scratch {
+			if s.fleeting {
 				errs[i] = in.discard()
 			} else {
 				errs[i] = in.shutDown()
@@ -114,10 +125,10 @@ func (s *Store) Sweep(r wire.Retention) error {
 	var errs []error
 	for _, in := range instances {
 		if !r.KeepsWork(in.job) {
-			errs = append(errs, in.discard())
+			errs = append(errs, in.disk.check(in.discard()))
 		}
 	}
-	return s.disk.check(errors.Join(append(errs, s.sweepChunks(r))...))
+	return errors.Join(append(errs, s.disk.check(s.sweepChunks(r)))...)
 }
 
 // Held lists the map outputs here, in order.
@@ -129,10 +140,10 @@ func (s *Store) Held() []wire.MapOutput {
 	})
 }
 
-// Trouble says why the disk is full or failing, or returns nil. It is cheap, and clears by itself.
-func (s *Store) Trouble() error { return s.disk.trouble() }
+// Trouble says why the store's own disk or every scratch disk is full or failing, or returns nil. It is cheap, and clears by itself.
+func (s *Store) Trouble() error { return cmp.Or(s.disk.trouble(), s.anyScratch((*disk).trouble)) }
 
-// Room returns a [wire.DiskFault] unless n more bytes would leave the floor free.
+// Room returns a [wire.DiskFault] unless n more bytes in the store's own directory would keep to the floor and the quota.
 func (s *Store) Room(n int64) error { return s.disk.room(n) }
 
 // admit says whether job may still write map output. The caller holds s.mu.
@@ -151,7 +162,7 @@ func ended(job wire.JobID) error {
 }
 
 func (s *Store) syncPath(path string) error {
-	if s.scratch {
+	if s.fleeting {
 		return nil
 	}
 	dir, err := os.Open(path)

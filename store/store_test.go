@@ -126,7 +126,7 @@ func TestBlocksOfAnySizeSurviveRestartAcrossInstances(t *testing.T) {
 	s.limits.capacity = 1 << 20
 	random := rand.New(rand.NewPCG(1, 2))
 	edges := []int{0, 1, 31, 32, sliceSize - 1, sliceSize, sliceSize + 1, smallBlock - 1, smallBlock, packSize, 700 << 10}
-	outputs := [][][]byte{nil, sample(1, 0), sample(2, 5, slicesPerTxn*sliceSize+9, 5)}
+	outputs := [][][]byte{sample(1, 0), sample(2, 5, slicesPerTxn*sliceSize+9, 5)}
 	for seed := range 8 {
 		sizes := make([]int, 12)
 		for i := range sizes {
@@ -171,12 +171,21 @@ func TestDigestDependsOnBlocksAndPartitionsAlone(t *testing.T) {
 	}
 }
 
+func TestAnEmptyOutputTakesNoDiskAndIsEverywhere(t *testing.T) {
+	dir := t.TempDir()
+	name := must(write(open(t, dir), 1, 0, nil))
+	if files := glob(dir, "shuffle/*"); len(files) > 0 {
+		t.Errorf("it made %v", files)
+	}
+	check(t, verify(open(t, t.TempDir()), name, nil))
+}
+
 func TestPartitionsMustNotFall(t *testing.T) {
 	s := open(t, t.TempDir())
 	w := must(s.CreateMap(1, 0))
 	check(t, w.Put(2, noise(1, smallBlock)))
 	wantCode(t, w.Put(1, nil), wire.Invalid)
-	if _, err := w.Commit(); err == nil || len(s.Held()) > 0 || len(glob(s.shuffleDir, "*")) > 0 {
+	if _, err := w.Commit(); err == nil || len(s.Held()) > 0 || len(glob(s.disk.shuffleDir(), "*")) > 0 {
 		t.Fatalf("a failed map was committed or left files: %v", err)
 	}
 }

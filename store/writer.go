@@ -4,8 +4,7 @@ import (
 	"errors"
 	"math"
 	"math/rand/v2"
-
-	"github.com/zeebo/xxh3"
+	"slices"
 
 	"mrnode/mr/wire"
 )
@@ -20,10 +19,11 @@ var errFinished = errors.New("the map's output has already been committed or abo
 
 // MapWriter stores the output of one run of a map. It is not safe for concurrent use.
 type MapWriter struct {
-	out    *Output
-	pack   []byte // the blocks from stored on
-	stored int    // how many blocks are in Badger
-	err    error  // once set, nothing more is written
+	out     *Output
+	bundler Bundler
+	pack    []byte // the blocks from stored on
+	stored  int    // how many blocks are in Badger
+	err     error  // once set, nothing more is written
 }
 
 // CreateMap starts a map's output. The caller ends it with Commit, Spill or Abort.
@@ -32,12 +32,14 @@ func (s *Store) CreateMap(job wire.JobID, mapIndex int) (*MapWriter, error) {
 	err := s.admit(job)
 	s.mu.Unlock()
 	if err == nil {
-		err = s.disk.room(0)
+		err = s.explain(job, s.anyScratch(func(d *disk) error { return d.room(0) }))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &MapWriter{out: &Output{store: s, index: index{Name: wire.MapOutput{Job: job, Map: mapIndex}}}}, nil
+	w := &MapWriter{out: &Output{store: s, index: index{Name: wire.MapOutput{Job: job, Map: mapIndex}}}}
+	w.bundler.Emit = w.keep
+	return w, nil
 }
 
 // Put adds a block, which it does not keep. Partitions must not fall. After an error, so does all else fail.
@@ -50,19 +52,31 @@ func (w *MapWriter) Put(partition int, block []byte) error {
 
 func (w *MapWriter) put(partition int, block []byte) error {
 	ix := &w.out.index
-	if n := len(ix.Blocks); partition < 0 || partition >= math.MaxInt32 || n > 0 && partition < int(ix.Blocks[n-1].Partition) {
+	if partition < 0 || partition >= math.MaxInt32 || partition < w.bundler.next-1 {
 		return wire.Errorf(wire.Invalid, "map %d wrote partition %d out of order", ix.Name.Map, partition)
 	}
 	if len(block) > MaxBlock {
 		return wire.Errorf(wire.Invalid, "map %d wrote a block of %d bytes, over the limit of %d", ix.Name.Map, len(block), MaxBlock)
 	}
-	large := len(block) >= smallBlock
+	return w.bundler.Add(partition, block)
+}
+
+// Copy adds a block or bundle as another store listed it. An output is either copied or put.
+func (w *MapWriter) Copy(b Block, data []byte) error {
+	if w.err == nil {
+		w.err = w.keep(b, data)
+	}
+	return w.err
+}
+
+func (w *MapWriter) keep(b Block, block []byte) error {
+	ix, large := &w.out.index, len(block) >= smallBlock
 	if large || len(w.pack)+len(block) > packSize {
 		if err := w.flush(w.pack); err != nil {
 			return err
 		}
 	}
-	ix.Blocks = append(ix.Blocks, Block{Partition: uint32(partition), Size: uint32(len(block)), Sum: xxh3.Hash(block)})
+	ix.Blocks = append(ix.Blocks, b)
 	ix.Offsets = append(ix.Offsets, uint32(len(w.pack)))
 	if large {
 		return w.flush(block)
@@ -91,13 +105,13 @@ func (w *MapWriter) write(key, value []byte) (*instance, error) {
 	s := w.out.store
 	in, err := s.write(w.out.index.Name.Job, key, value)
 	if err != nil {
-		return nil, s.disk.fail(err)
+		return nil, s.explain(w.out.index.Name.Job, err)
 	}
 	w.out.instances = append(w.out.instances, in)
 	return in, nil
 }
 
-// Digest names the blocks put so far.
+// Digest names the blocks copied so far.
 func (w *MapWriter) Digest() wire.Digest { return digest(w.out.index.Blocks) }
 
 // Commit makes the output held, in place of any with the same digest. If it fails, the output is aborted.
@@ -115,8 +129,10 @@ func (w *MapWriter) commit() error {
 	ix.Serial = s.serial
 	s.mu.Unlock()
 	ix.Name.Digest = w.Digest()
-	if _, err := w.write(badgerKey(indexKey, rand.Uint64()), ix.encode()); err != nil {
-		return err
+	if len(ix.Blocks) > 0 { // see [Store.Lookup]
+		if _, err := w.write(badgerKey(indexKey, rand.Uint64()), ix.encode()); err != nil {
+			return err
+		}
 	}
 	s.mu.Lock()
 	replaced, err := s.held[ix.Name], s.admit(ix.Name.Job)
@@ -142,15 +158,20 @@ func (w *MapWriter) Spill() (*Output, error) {
 func (w *MapWriter) finish(last func() error) error {
 	err := w.err
 	if err == nil {
+		err = w.bundler.Flush()
+	}
+	if err == nil {
 		err = w.flush(w.pack)
 	}
 	if err == nil {
+		ix := &w.out.index // it lasts as long as the job, so it gives up its spare capacity
+		ix.Blocks, ix.Offsets = slices.Clone(ix.Blocks), slices.Clone(ix.Offsets)
 		err = last()
 	}
 	if err != nil {
 		w.Abort()
 	}
-	w.err, w.pack = errFinished, nil
+	w.err, w.pack, w.bundler = errFinished, nil, Bundler{}
 	return err
 }
 
@@ -177,27 +198,55 @@ func (s *Store) write(job wire.JobID, key, value []byte) (*instance, error) {
 	}
 	l.turns <- struct{}{}
 	defer func() { <-l.turns }()
+	// Where there are other disks, a write that fails goes on to the next lane or the next disk.
+	retries := (len(s.scratch) - 1) * (s.limits.lanes + 1)
 	for {
 		in := s.takeLane(l)
 		if in == nil {
-			if in, err = s.createInstance(job, len(value)); err != nil {
-				return nil, err
+			in, err = s.createInstance(job, len(value))
+		}
+		if in != nil {
+			var stored bool
+			stored, err = in.write(key, value)
+			if stored || retries == 0 && wire.HasCode(err, wire.DiskFault) { // a refusal for lack of room leaves it usable
+				s.mu.Lock()
+				l.free = append(l.free, in)
+				s.mu.Unlock()
 			}
+			if stored {
+				return in, nil
+			}
+			err = in.disk.fail(err)
+			s.release(in)
 		}
-		stored, err := in.write(key, value)
-		if stored || wire.HasCode(err, wire.DiskFault) { // a refusal for lack of room leaves it usable
-			s.mu.Lock()
-			l.free = append(l.free, in)
-			s.mu.Unlock()
+		if err == nil {
+			continue
 		}
-		if stored {
-			return in, nil
-		}
-		s.release(in)
-		if err != nil {
+		if retries--; retries < 0 || !wire.HasCode(err, wire.DiskFault) {
 			return nil, err
 		}
 	}
+}
+
+// explain adds to a refusal for lack of room how much the job has here already.
+func (s *Store) explain(job wire.JobID, err error) error {
+	if !wire.HasCode(err, wire.DiskFault) {
+		return err
+	}
+	var size int64
+	s.mu.Lock()
+	for in := range s.instances {
+		if in.job == job {
+			size += in.claim.size()
+		}
+	}
+	s.mu.Unlock()
+	if size == 0 {
+		return err
+	}
+	refusal := wire.AsError(err)
+	return wire.Errorf(wire.DiskFault, "job %s needs room for more than its %s of map output here, and %s", job, sizeText(size), refusal.Message).
+		Fix("%s", refusal.Remedy)
 }
 
 func (s *Store) lanesOf(job wire.JobID) (*lanes, error) {

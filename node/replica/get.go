@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/node/pace"
 	"mrnode/store"
 )
 
@@ -59,7 +59,7 @@ func (s *Service) shared(ctx context.Context, c store.Chunk, f func(Layout) ([]b
 	}
 }
 
-// search asks one peer after another, and does not wait for one that is slow before it asks the next.
+// search asks one peer after another, and does not wait for one that falls silent before it asks the next.
 func (s *Service) search(layout Layout, c store.Chunk) ([]byte, error) {
 	var peers, suspects []wire.NodeID
 	for _, node := range layout.searchOrder(c) {
@@ -81,11 +81,12 @@ func (s *Service) search(layout Layout, c store.Chunk) ([]byte, error) {
 	answers := make(chan answer, len(peers))
 	var failures []answer
 	for asked := 0; len(failures) < len(peers); {
-		var hedge <-chan time.Time
+		hedge := make(chan struct{})
 		if asked < len(peers) {
+			ctx, motion := pace.Watch(ctx)
 			go func(node wire.NodeID) { answers <- s.ask(ctx, node, c) }(peers[asked])
+			go motion.OnStall(ctx, hedgeAfter*s.config.Patience, func() { close(hedge) })
 			asked++
-			hedge = time.After(hedgeAfter * s.config.Patience)
 		}
 		select {
 		case a := <-answers:
@@ -103,7 +104,7 @@ func (s *Service) search(layout Layout, c store.Chunk) ([]byte, error) {
 
 // ask fetches a chunk from one node. It tries twice, since that may be the only node that has it.
 func (s *Service) ask(ctx context.Context, node wire.NodeID, c store.Chunk) answer {
-	ctx, cancel := context.WithTimeout(ctx, transferLimit*s.config.Patience)
+	ctx, cancel := s.untilStalled(ctx)
 	defer cancel()
 	data, err := s.on(node).GetChunk(ctx, c.Owner, c.Hash)
 	if wire.HasCode(err, wire.Unavailable) && ctx.Err() == nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/node/pace"
 	"mrnode/store"
 )
 
@@ -81,17 +82,19 @@ func (s *Service) put(ctx context.Context, c store.Chunk, deliver func(context.C
 	return nil
 }
 
-func (p *put) send(node wire.NodeID) {
+func (p *put) send(node wire.NodeID) *pace.Motion {
+	ctx, motion := pace.Watch(p.ctx)
 	p.sending.Go(func() {
 		select {
-		case p.answers <- answer{node: node, err: p.deliver(p.ctx, node)}:
+		case p.answers <- answer{node: node, err: p.deliver(ctx, node)}:
 		case <-p.returned:
 		}
 	})
+	return motion
 }
 
 func (s *Service) send(ctx context.Context, node wire.NodeID, c store.Chunk, data []byte) error {
-	ctx, cancel := context.WithTimeout(ctx, transferLimit*s.config.Patience)
+	ctx, cancel := s.untilStalled(ctx)
 	defer cancel()
 	err := s.on(node).PutChunk(ctx, c.Owner, c.Hash, data)
 	if err == nil {
@@ -142,7 +145,7 @@ func (p *put) toKeepers(ctx context.Context) error {
 	defer retry.Stop()
 	var stored []wire.NodeID
 	var failures []answer
-	pending := map[wire.NodeID]time.Time{} // when each was sent to
+	pending := map[wire.NodeID]*pace.Motion{}
 	for {
 		layout, quota, moved := s.quota()
 		stored = slices.DeleteFunc(stored, func(node wire.NodeID) bool { return !layout.live(node) })
@@ -155,11 +158,10 @@ func (p *put) toKeepers(ctx context.Context) error {
 			if _, sent := pending[node]; !sent && (failed || slices.Contains(stored, node) || expected >= quota) {
 				continue
 			} else if !sent {
-				pending[node] = time.Now()
-				p.send(node)
+				pending[node] = p.send(node)
 			}
 			open = true
-			if time.Since(pending[node]) >= stallAfter*s.config.Patience {
+			if pending[node].Still() >= stallAfter*s.config.Patience {
 				s.setSuspect(node, true)
 			}
 			if !s.isSuspect(node) {

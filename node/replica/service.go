@@ -7,6 +7,7 @@ package replica
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"net/http"
 	"slices"
@@ -18,10 +19,11 @@ import (
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
 	"mrnode/mr/wire/rpc"
+	"mrnode/node/pace"
 	"mrnode/store"
 )
 
-// Times, in multiples of Patience.
+// Times, in multiples of Patience. Those about a transfer count from its latest byte.
 const (
 	hedgeAfter    = 1   // a get asks a further node
 	stallAfter    = 4   // a put passes over a node
@@ -30,7 +32,7 @@ const (
 	putLimit      = 20  // a put stops asking again those that fail it
 	repairGrace   = 120 // a member that is away has its chunks copied to others
 	suspectFor    = 20  // a node that stalled is not waited for
-	transferLimit = 60  // one chunk's way to or from one node
+	transferLimit = 60  // a chunk on its way to or from a node is given up
 )
 
 // maxStragglers bounds the puts that have returned while some copy is still on its way.
@@ -44,6 +46,7 @@ type Config struct {
 	Self     wire.NodeID
 	Store    *store.Store
 	Peers    *rpc.Client // reaches a node by its ID
+	Cap      *pace.Cap   // for what peers ask of this node; Peers sees to the rest
 	Patience time.Duration
 	Log      *slog.Logger
 }
@@ -89,7 +92,9 @@ func New(config Config) *Service {
 // Register has mux answer peers, and users of [blob.Remote].
 func (s *Service) Register(mux *http.ServeMux) {
 	blob.Cluster.Serve(mux, s)
-	peerChunks.Serve(mux, local{s})
+	capped := http.NewServeMux()
+	peerChunks.Serve(capped, local{s})
+	mux.Handle(string(peerChunks)+"/", s.config.Cap.Handler(capped))
 	offerChunks.Handle(mux, s.answerOffer)
 	blob.Copies.Handle(mux, func(ctx context.Context, _ rpc.None) (int, error) {
 		layout, err := s.currentLayout(ctx)
@@ -171,6 +176,16 @@ func (s *Service) on(node wire.NodeID) blob.Reuser {
 	}
 	return peerChunks.On(s.config.Peers, string(node))
 }
+
+// untilStalled gives a context for a transfer, which ends if that stands still.
+func (s *Service) untilStalled(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, motion := pace.Watch(ctx)
+	ctx, cancel := context.WithCancelCause(ctx)
+	go motion.OnStall(ctx, transferLimit*s.config.Patience, func() { cancel(errStalled) })
+	return ctx, func() { cancel(nil) }
+}
+
+var errStalled = errors.New("it stopped answering")
 
 // local is this node's own chunks.
 type local struct{ s *Service }

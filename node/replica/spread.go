@@ -94,7 +94,7 @@ func (s *Service) runErrand(ctx context.Context, e errand, layout uint64, chunks
 
 // supply makes an offer to a node and sends what it lacks.
 func (s *Service) supply(ctx context.Context, node wire.NodeID, o offer) error {
-	offerCtx, cancel := context.WithTimeout(ctx, transferLimit*s.config.Patience)
+	offerCtx, cancel := s.untilStalled(ctx)
 	defer cancel()
 	lacking, err := offerChunks.Call(offerCtx, s.config.Peers, string(node), o)
 	if err != nil {

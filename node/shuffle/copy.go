@@ -10,7 +10,6 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
-	"mrnode/store"
 )
 
 // A request for a mirror is a [wire.MapSource]. The reply is a [mirrorNews] frame every Patience, and one at the end.
@@ -140,7 +139,7 @@ func (s *Service) copyFrom(ctx context.Context, holder wire.NodeID, output wire.
 	if err != nil {
 		return err
 	}
-	if err := reply.blocks(blocks, func(b store.Block, data []byte) error { return writer.Put(int(b.Partition), data) }); err != nil {
+	if err := reply.blocks(blocks, writer.Copy); err != nil {
 		return err
 	}
 	reply.finish()

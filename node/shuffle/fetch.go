@@ -84,7 +84,7 @@ func (s *Service) pull(f *fetch) (done int, flawless bool, err error) {
 		} else if reply.total-unopposed > outrankedBytes {
 			return i, flawless, nil
 		}
-		segments, err := s.receiveSegments(reply, it.want)
+		segments, err := s.receiveSegments(reply, it.want, f.job.memory)
 		if err != nil && !concernsOneMap(err) {
 			return i, flawless, err
 		}
@@ -107,11 +107,11 @@ func (s *Service) deliver(f *fetch, it item, segments []*segment, err error) {
 	}
 	src.suspect = false
 	delete(src.strikes, f.holder)
-	for i, number := range it.want.Partitions {
-		if j.current(src) && j.wants(number) {
-			src.segments[number] = segments[i]
+	for _, seg := range segments {
+		if j.current(src) && j.wantsSome(seg) {
+			src.segments = append(src.segments, seg)
 		} else {
-			segments[i].release()
+			seg.release()
 		}
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
+	"mrnode/node/pace"
 	"mrnode/store"
 )
 
@@ -47,7 +48,8 @@ func eventually(t *testing.T, what string, condition func() bool) {
 type cluster struct {
 	t        testing.TB
 	patience time.Duration
-	nodes    sync.Map // by ID
+	cap      *pace.Cap // of the nodes that are added next
+	nodes    sync.Map  // by ID
 	sources  []wire.MapSource
 	blocks   [][partitions][][]byte // by map
 }
@@ -74,11 +76,16 @@ func (c *cluster) add(id wire.NodeID, memory int64) *node { return c.addWithFloo
 func (c *cluster) addWithFloor(id wire.NodeID, memory, floor int64) *node {
 	n := &node{id: id, dir: c.t.TempDir()}
 	disk := must(store.Open(n.dir, store.Options{Scratch: true, Floor: floor}))
+	limit := c.cap
 	peers := rpc.NewClient(func(ctx context.Context, host string) (net.Conn, error) {
 		peer, _ := c.nodes.Load(wire.NodeID(host))
-		return new(net.Dialer).DialContext(ctx, "tcp", peer.(*node).server.Listener.Addr().String())
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", peer.(*node).server.Listener.Addr().String())
+		if err != nil {
+			return nil, err
+		}
+		return limit.Conn(conn), nil
 	})
-	n.Service = New(Config{Self: id, Store: disk, Peers: peers, Memory: memory, Patience: c.patience, Failed: func(f wire.FetchFailure) {
+	n.Service = New(Config{Self: id, Store: disk, Peers: peers, Cap: limit, Memory: memory, Patience: c.patience, Failed: func(f wire.FetchFailure) {
 		n.failuresMu.Lock()
 		defer n.failuresMu.Unlock()
 		n.failures = append(n.failures, f)
@@ -218,7 +225,7 @@ func (n *node) blames() (blames []blame) {
 func (n *node) cached() (segments int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for _, src := range n.job(testJob).sources {
+	for src := range n.job(testJob).all {
 		segments += len(src.segments)
 	}
 	return segments

@@ -1,16 +1,15 @@
 package shuffle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"sync"
 	"time"
 
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/taskwire"
+	"mrnode/store"
 )
 
 // waiter is a call of Open that lacks some segments.
@@ -31,33 +30,32 @@ type Input struct {
 	job       *job
 	partition int
 
+	sheaves bool // see [sheavesAbove]
+
 	mu     sync.Mutex
+	parts  []part // each holds a reference
 	runs   []run
 	buf    []byte
 	closed bool
-}
-
-// run is how far a segment has been read.
-type run struct {
-	source  *source
-	segment *segment
-	block   int
-	offset  int64
 }
 
 // Open gathers a partition of exactly these versions of the maps; a digest of 0 stands for no output.
 // It calls pulse now and then while bytes arrive. It fails with [ErrStarved] if a version is no longer the
 // current one, or if some output cannot be had and Failed has been told. A full disk is a [wire.DiskFault].
 func (s *Service) Open(ctx context.Context, id wire.JobID, partition int, digests []wire.Digest, pulse func()) (*Input, error) {
+	if pulse == nil {
+		pulse = func() {}
+	}
 	s.mu.Lock()
 	j := s.job(id)
-	in := &Input{service: s, job: j, partition: partition}
+	in := &Input{service: s, job: j, partition: partition, sheaves: len(digests) > sheavesAbove}
 	w := &waiter{partition: partition, digests: digests, done: make(chan error, 1), input: in}
 	p := j.partition(partition)
 	p.opens++
 	p.kept, p.consumed = true, false
-	for _, src := range j.sources {
-		if src.segments[partition] == nil && w.needs(src.output) {
+	j.listAhead()
+	for src := range j.all {
+		if w.needs(src.output) && src.fetched(partition) == nil && !s.holds(src) {
 			if src.exhausted() {
 				src.pardon()
 			}
@@ -78,17 +76,21 @@ func (s *Service) Open(ctx context.Context, id wire.JobID, partition int, digest
 		case <-ctx.Done():
 			err = ctx.Err()
 		case <-ticker.C:
-			if now := j.received.Load(); now != received && pulse != nil {
+			if now := j.received.Load(); now != received {
 				received = now
 				pulse()
 			}
 			continue
 		}
 		if err == nil {
+			err = in.arrange(pulse)
+		}
+		if err == nil {
 			return in, nil
 		}
 		s.mu.Lock()
 		j.waiters = slices.DeleteFunc(j.waiters, func(other *waiter) bool { return other == w })
+		s.advance(j)
 		reported := s.reported
 		s.mu.Unlock()
 		in.Close(false)
@@ -103,123 +105,49 @@ func (s *Service) Open(ctx context.Context, id wire.JobID, partition int, digest
 // resolve ends a wait if it has succeeded or cannot, and reports whether it did. The caller holds s.mu.
 func (s *Service) resolve(j *job, w *waiter) bool {
 	var err error
-	complete := true
+	complete, lost := true, false
 	for m := 0; m < len(w.digests) && err == nil; m++ {
-		switch src := j.sources[m]; {
+		switch src := j.source(m); {
 		case w.digests[m] == 0:
 		case src == nil || !w.needs(src.output) || s.ctx.Err() != nil:
 			err = fmt.Errorf("%w: map %d no longer has the version that this reduce was to read", ErrStarved, m)
-		case src.segments[w.partition] != nil:
-		case src.exhausted() && !s.holds(src):
+		case src.fetched(w.partition) != nil || s.holds(src):
+		case src.exhausted():
 			err = fmt.Errorf("%w: map %d: %s", ErrStarved, m, src.cause)
 		default:
-			_, unsettled := j.unsettled[src]
-			complete = complete && !unsettled
+			if _, sought := j.unsettled[src]; !sought { // it was in the store when the wait began
+				j.unsettled[src], lost = struct{}{}, true
+			}
+			complete = false
 		}
 	}
-	if err == nil && !complete {
+	switch {
+	case err != nil:
+	case lost:
+		s.startFetches(j)
+		return s.resolve(j, w)
+	case !complete:
 		return false
-	}
-	if err == nil {
-		if lost := s.gather(j, w); lost != nil {
-			j.unsettled[lost] = struct{}{}
-			s.startFetches(j)
-			return s.resolve(j, w)
-		}
+	default:
+		w.gather(j)
 	}
 	w.done <- err
 	return true
 }
 
-// gather fills in a waiter's input. If a map that was in the store has since been lost, it returns that instead.
-func (s *Service) gather(j *job, w *waiter) (lost *source) {
-	var runs []run
+// gather gives the input its parts, all of which are here.
+func (w *waiter) gather(j *job) {
 	for m, digest := range w.digests {
 		if digest == 0 {
 			continue
 		}
 		src := j.sources[m]
-		seg := src.segments[w.partition]
-		if seg != nil {
+		seg := cmp.Or(src.fetched(w.partition), src.own)
+		if from, to := store.Span(seg.blocks, w.partition); from < to {
 			seg.refs.Add(1)
-		} else if output, err := s.config.Store.Find(src.output); err == nil {
-			seg = localSegment(output, w.partition)
-		} else {
-			releaseRuns(runs)
-			return src
-		}
-		if len(seg.blocks) == 0 {
-			seg.release()
-		} else {
-			runs = append(runs, run{source: src, segment: seg})
+			w.input.parts = append(w.input.parts, part{src, seg, from, to})
 		}
 	}
-	w.input.runs = runs
-	return nil
-}
-
-func releaseRuns(runs []run) {
-	for _, r := range runs {
-		r.segment.release()
-	}
-}
-
-// Runs describes the maps that have output for the partition, in map order.
-func (in *Input) Runs() []taskwire.Run {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	runs := make([]taskwire.Run, len(in.runs))
-	for i, r := range in.runs {
-		runs[i] = taskwire.Run{Blocks: len(r.segment.blocks), Bytes: r.segment.size()}
-	}
-	return runs
-}
-
-// Next gives a run's next block, checked and valid until the next call, or [io.EOF] after the last.
-// If a stored block is bad it fails with [ErrStarved], and a later Open fetches the map again.
-func (in *Input) Next(number int) ([]byte, error) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.closed {
-		return nil, os.ErrClosed
-	}
-	if number < 0 || number >= len(in.runs) {
-		return nil, wire.Errorf(wire.Invalid, "there is no run %d among %d", number, len(in.runs))
-	}
-	r := &in.runs[number]
-	if r.block == len(r.segment.blocks) {
-		return nil, io.EOF
-	}
-	block, err := r.segment.read(r.block, r.offset, in.buf)
-	if err != nil {
-		in.lose(r, err)
-		return nil, fmt.Errorf("%w: %v", ErrStarved, err) //nolint:errorlint // the store's code must not pass for the reduce's
-	}
-	in.buf = block
-	r.block++
-	r.offset += int64(len(block))
-	return block, nil
-}
-
-// lose forgets a segment that could not be read. Only a holder's own output is reported: a copy is simply fetched again.
-func (in *Input) lose(r *run, cause error) {
-	s, j, src := in.service, in.job, r.source
-	s.mu.Lock()
-	if j.current(src) {
-		if r.segment.spill == nil && slices.Contains(src.holders, s.config.Self) {
-			s.strike(src, s.config.Self, maxStrikes, cause)
-		}
-		for number, seg := range src.segments {
-			if seg.stored == r.segment.stored {
-				src.drop(number)
-			}
-		}
-		j.unsettled[src] = struct{}{}
-		s.advance(j)
-	}
-	reported := s.reported
-	s.mu.Unlock()
-	<-reported
 }
 
 // Close ends the reading. If the partition was consumed, what was fetched for it is freed. Otherwise
@@ -231,8 +159,10 @@ func (in *Input) Close(consumed bool) {
 		return
 	}
 	in.closed = true
-	releaseRuns(in.runs)
-	in.runs, in.buf = nil, nil
+	for _, p := range in.parts {
+		p.segment.release()
+	}
+	in.parts, in.runs, in.buf = nil, nil, nil
 
 	in.service.mu.Lock()
 	defer in.service.mu.Unlock()
@@ -240,6 +170,7 @@ func (in *Input) Close(consumed bool) {
 	p.opens--
 	if consumed {
 		p.kept, p.consumed = false, true
+		in.job.listAhead()
 	}
 	in.job.freeIfUnwanted(in.partition)
 }

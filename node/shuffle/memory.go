@@ -22,6 +22,18 @@ type memory struct {
 	vacant []*arena // those with free pages
 }
 
+// share is the part of the memory that one job may fill. The memory's lock guards it.
+type share struct {
+	memory      *memory
+	limit, used int64
+}
+
+func (s *share) setPercent(percent int) {
+	s.memory.mu.Lock()
+	defer s.memory.mu.Unlock()
+	s.limit = s.memory.budget * int64(percent) / 100
+}
+
 type arena struct {
 	mapping []byte
 	free    [][]byte
@@ -34,7 +46,7 @@ type page struct {
 
 // buffer holds bytes in whole pages, and what is left over in a tail on the heap.
 type buffer struct {
-	memory  *memory
+	share   *share
 	pages   []page
 	tail    []byte
 	written int64
@@ -43,18 +55,19 @@ type buffer struct {
 // cost is what a buffer counts against the budget.
 func cost(pages, tail int64) int64 { return pages*pageSize + 2*tail }
 
-// allocate returns nil if the budget has no room.
-func (m *memory) allocate(size int64) *buffer {
+// allocate returns nil if the budget or the share has no room.
+func (s *share) allocate(size int64) *buffer {
+	m := s.memory
 	pages, tail := size/pageSize, size%pageSize
 	if tail > pageSize/2 {
 		pages, tail = pages+1, 0
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.used+cost(pages, tail) > m.budget {
+	if m.used+cost(pages, tail) > m.budget || s.used+cost(pages, tail) > s.limit {
 		return nil
 	}
-	b := &buffer{memory: m, pages: make([]page, 0, pages), tail: make([]byte, tail)}
+	b := &buffer{share: s, pages: make([]page, 0, pages), tail: make([]byte, tail)}
 	for range pages {
 		if len(m.vacant) == 0 && m.grow() != nil {
 			m.reclaim(b.pages)
@@ -67,6 +80,7 @@ func (m *memory) allocate(size int64) *buffer {
 		}
 	}
 	m.used += cost(pages, tail)
+	s.used += cost(pages, tail)
 	return b
 }
 
@@ -113,11 +127,16 @@ func (m *memory) trim() {
 	})
 }
 
+// free does nothing to a nil buffer.
 func (b *buffer) free() {
-	m := b.memory
+	if b == nil {
+		return
+	}
+	m := b.share.memory
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.used -= cost(int64(len(b.pages)), int64(len(b.tail)))
+	freed := cost(int64(len(b.pages)), int64(len(b.tail)))
+	m.used, b.share.used = m.used-freed, b.share.used-freed
 	m.reclaim(b.pages)
 	b.pages, b.tail = nil, nil
 	if m.jobs == 0 {
@@ -140,9 +159,15 @@ func (b *buffer) write(data []byte) {
 	}
 }
 
-func (b *buffer) readAt(data []byte, offset int64) {
-	for len(data) > 0 {
-		n := copy(data, b.from(offset))
-		data, offset = data[n:], offset+int64(n)
+// view gives a range of the bytes, in place if they lie together and otherwise in buf.
+func (b *buffer) view(offset int64, size int, buf *[]byte) []byte {
+	if size > 0 && size <= len(b.from(offset)) {
+		return b.from(offset)[:size]
 	}
+	*buf = slices.Grow((*buf)[:0], size)[:size]
+	for rest := *buf; len(rest) > 0; {
+		n := copy(rest, b.from(offset))
+		rest, offset = rest[n:], offset+int64(n)
+	}
+	return *buf
 }

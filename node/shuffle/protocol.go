@@ -1,32 +1,35 @@
 package shuffle
 
 import (
-	"bufio"
 	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/rpc"
+	"mrnode/node/pace"
 	"mrnode/store"
 )
 
-// A request is a list of wants. For each in turn, the reply has
+// A request lists wants. For each in turn, the reply has
 //
 //	the length of a header (4 bytes), its xxh3 seeded by the want (8), and the header;
-//	for each block in the header, the byte blockFollows and the block; or else blockLost, which ends this want.
+//	for each block in the header, the byte blockFollows and the block; or blockPacked, a length (4 bytes) and the block
+//	compressed with S2; or else blockLost, which ends this want.
+//
+// A block's checksum is that of its plain bytes, from when the map wrote it.
 const (
 	fetchPath    = "/shuffle/v1/fetch"
 	blockFollows = 'B'
+	blockPacked  = 'Z'
 	blockLost    = 'X'
 )
 
@@ -35,6 +38,12 @@ const (
 	receiveStall = 10
 	sendStall    = 120 // generous, since the receiver may be writing to a slow disk
 )
+
+type request struct {
+	Wants    []want `msgpack:"wants"`
+	Compress bool   `msgpack:"compress"`
+	Capped   bool   `msgpack:"capped"` // the asker reads slowly on purpose
+}
 
 type want struct {
 	Output     wire.MapOutput `msgpack:"output"`
@@ -69,112 +78,41 @@ func (e storeError) Unwrap() error { return e.error }
 // blockBuffers holds *[]byte, each for one block at a time.
 var blockBuffers = sync.Pool{New: func() any { return new([]byte) }}
 
-func (s *Service) serve(w http.ResponseWriter, r *http.Request) {
-	wants, err := rpc.ReadRequest[[]want](w, r)
-	if err != nil {
-		rpc.Refuse(w, err)
-		return
-	}
-	buf := blockBuffers.Get().(*[]byte)
-	defer blockBuffers.Put(buf)
-	out := bufio.NewWriterSize(patientWriter{w, sendStall * s.config.Patience}, 32<<10)
-	for _, want := range wants {
-		if s.send(out, want, buf) != nil {
-			return
-		}
-	}
-	_ = out.Flush() // the peer notices a short reply
-}
-
-// patientWriter gives up on a peer that has stopped reading.
-type patientWriter struct {
-	http.ResponseWriter
-	limit time.Duration
-}
-
-func (w patientWriter) Write(p []byte) (int, error) {
-	_ = http.NewResponseController(w.ResponseWriter).SetWriteDeadline(time.Now().Add(w.limit)) // not every connection has deadlines
-	return w.ResponseWriter.Write(p)
-}
-
-// send answers one want. out keeps its first error, so only the last write of each step is checked.
-func (s *Service) send(out *bufio.Writer, want want, buf *[]byte) error {
-	output, err := s.config.Store.Find(want.Output)
-	head := header{Missing: err != nil}
-	var numbers []int
-	if err == nil {
-		numbers = want.choose(output.Blocks())
-	}
-	for _, i := range numbers {
-		head.Blocks = append(head.Blocks, output.Blocks()[i])
-	}
-	encoded := wire.Marshal(head)
-	prefix := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(nil, uint32(len(encoded))), want.sum(encoded))
-	if _, err := out.Write(append(prefix, encoded...)); err != nil {
-		return err
-	}
-	for _, i := range numbers {
-		block, err := output.Read(i, *buf)
-		if wire.HasCode(err, wire.NotFound) {
-			return out.WriteByte(blockLost)
-		} else if err != nil {
-			return err
-		}
-		*buf = block
-		_ = out.WriteByte(blockFollows)
-		if _, err := out.Write(block); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// choose gives the numbers of the blocks that are wanted.
-func (w want) choose(blocks []store.Block) []int {
-	var numbers []int
-	add := func(from, to int) {
-		for i := from; i < to; i++ {
-			numbers = append(numbers, i)
-		}
-	}
-	if w.All {
-		add(0, len(blocks))
-	}
-	for _, partition := range w.Partitions {
-		add(store.Span(blocks, partition))
-	}
-	return numbers
-}
-
 // reply is a holder's answer as it arrives.
 type reply struct {
-	body     io.ReadCloser
-	buf      *[]byte
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	watchdog *time.Timer // runs only while the holder is being waited for
-	limit    time.Duration
-	total    int64
-	received *atomic.Int64
+	body          io.ReadCloser
+	buf, unpacked *[]byte
+	cap           *pace.Cap
+	ctx           context.Context
+	cancel        context.CancelCauseFunc
+	watchdog      *time.Timer // runs only while the holder is being waited for
+	limit         time.Duration
+	total         int64
+	received      *atomic.Int64
 }
 
 // request sends wants to a holder. The reply adds the bytes that it reads to received.
 func (s *Service) request(ctx context.Context, holder wire.NodeID, wants []want, received *atomic.Int64) (*reply, error) {
-	return s.call(ctx, holder, fetchPath, wire.Marshal(wants), received)
+	return s.call(ctx, holder, fetchPath, wire.Marshal(request{wants, s.compresses(wants), s.config.Cap != nil}), received)
 }
 
 // call makes a request whose reply ends if the peer falls silent.
 func (s *Service) call(ctx context.Context, peer wire.NodeID, path string, request []byte, received *atomic.Int64) (*reply, error) {
-	r := &reply{limit: receiveStall * s.config.Patience, received: received}
+	r := &reply{limit: receiveStall * s.config.Patience, received: received, cap: s.config.Cap}
+	ctx, motion := pace.Watch(ctx)
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	r.watchdog = time.AfterFunc(r.limit, func() { r.cancel(errStalled) })
-	defer r.watchdog.Stop()
+	// A long request may itself take its time under a cap.
+	sending, sent := context.WithCancel(r.ctx)
+	defer sent()
+	go motion.OnStall(sending, r.limit, func() { r.cancel(errStalled) })
 	body, err := s.config.Peers.Stream(r.ctx, string(peer), path, request)
 	if err != nil {
 		r.cancel(err)
 		return nil, context.Cause(r.ctx)
 	}
-	r.body, r.buf = body, blockBuffers.Get().(*[]byte)
+	r.watchdog = time.AfterFunc(r.limit, func() { r.cancel(errStalled) })
+	r.watchdog.Stop()
+	r.body, r.buf, r.unpacked = body, blockBuffers.Get().(*[]byte), blockBuffers.Get().(*[]byte)
 	return r, nil
 }
 
@@ -182,7 +120,7 @@ func (r *reply) Read(p []byte) (int, error) {
 	r.watchdog.Reset(r.limit)
 	defer r.watchdog.Stop()
 	// A read of a chunked body may wait until p is full, which a slow link must not be blamed for.
-	n, err := r.body.Read(p[:min(len(p), 32<<10)])
+	n, err := r.body.Read(p[:min(len(p), r.cap.ReadSize())])
 	r.total += int64(n)
 	r.received.Add(int64(n))
 	return n, err
@@ -228,16 +166,7 @@ func (r *reply) header(w want) ([]store.Block, error) {
 func (r *reply) blocks(blocks []store.Block, keep func(store.Block, []byte) error) error {
 	var garbled error
 	for _, block := range blocks {
-		mark, err := r.next(1)
-		switch {
-		case err != nil:
-			return err
-		case mark[0] == blockLost:
-			return errLost
-		case mark[0] != blockFollows || block.Size > store.MaxBlock:
-			return errFraming
-		}
-		data, err := r.next(block.Size)
+		data, err := r.block(block.Size)
 		if err != nil {
 			return err
 		}
@@ -250,6 +179,38 @@ func (r *reply) blocks(blocks []store.Block, keep func(store.Block, []byte) erro
 	return garbled
 }
 
+// block reads a block that is listed with that size. One that does not decompress comes as nil, and so fails its checksum.
+func (r *reply) block(size uint32) ([]byte, error) {
+	mark, err := r.next(1)
+	switch {
+	case err != nil:
+		return nil, err
+	case mark[0] == blockLost:
+		return nil, errLost
+	case mark[0] != blockFollows && mark[0] != blockPacked || size > store.MaxBlock:
+		return nil, errFraming
+	case mark[0] == blockFollows:
+		return r.next(size)
+	}
+	length, err := r.next(4)
+	if err != nil {
+		return nil, err
+	}
+	if binary.BigEndian.Uint32(length) >= size {
+		return nil, errFraming
+	}
+	packed, err := r.next(binary.BigEndian.Uint32(length))
+	if err != nil {
+		return nil, err
+	}
+	var data []byte
+	if n, err := s2.DecodedLen(packed); err == nil && n == int(size) {
+		*r.unpacked = slices.Grow((*r.unpacked)[:0], n)
+		data, _ = s2.Decode((*r.unpacked)[:n], packed)
+	}
+	return data, nil
+}
+
 // finish reads the end of a complete reply, so that its connection can be used again.
 func (r *reply) finish() { _, _ = r.next(1) }
 
@@ -257,4 +218,5 @@ func (r *reply) close() {
 	_ = r.body.Close()
 	r.cancel(nil)
 	blockBuffers.Put(r.buf)
+	blockBuffers.Put(r.unpacked)
 }

@@ -19,7 +19,7 @@ const (
 )
 
 const (
-	maxAwaitedFetches    = 16 // at once, over all jobs
+	maxAwaitedFetches    = 16 // at once, over all jobs, unless one asks for more parallel copies
 	maxBackgroundFetches = 4
 	maxMapsPerFetch      = 256
 	maxStrikes           = 3 // failed tries after which a holder is reported
@@ -41,7 +41,11 @@ func (s *Service) advance(j *job) {
 	if s.ctx.Err() == nil {
 		s.startFetches(j)
 	}
+	waiting := len(j.waiters)
 	j.waiters = slices.DeleteFunc(j.waiters, func(w *waiter) bool { return s.resolve(j, w) })
+	if waiting > 0 && len(j.waiters) == 0 && s.ctx.Err() == nil {
+		s.startFetches(j) // those that made way for the waits
+	}
 }
 
 func (s *Service) startFetches(j *job) {
@@ -79,9 +83,17 @@ func (src *source) turn() int64 {
 	return int64(src.output.Map)
 }
 
+// holds reports whether the output is in this node's store, and brings src.own up to date.
 func (s *Service) holds(src *source) bool {
-	_, err := s.config.Store.Find(src.output)
-	return err == nil
+	if src.own != nil && !src.own.stored.Released() {
+		return true
+	}
+	src.disown()
+	if output := s.config.Store.Lookup(src.output); output != nil {
+		src.own = newSegment(nil, output.Blocks())
+		src.own.stored = output
+	}
+	return src.own != nil
 }
 
 // canAsk reports whether a peer is left to ask for output that is not here. It reports the failures that need no asking.
@@ -96,9 +108,9 @@ func (s *Service) canAsk(src *source) bool {
 
 // fetchFor finds or makes a fetch that is about to start and can take src. It returns nil if src has to wait.
 func (s *Service) fetchFor(j *job, src *source, priority priority, starting map[lane]*fetch) *fetch {
-	limit := maxAwaitedFetches
+	limit := max(maxAwaitedFetches, j.copies)
 	if priority == background {
-		limit = maxBackgroundFetches
+		limit = max(maxBackgroundFetches, j.copies/2)
 		if j.paused {
 			return nil
 		}
@@ -112,16 +124,38 @@ func (s *Service) fetchFor(j *job, src *source, priority priority, starting map[
 		if f := starting[l]; f != nil && len(f.items) < maxMapsPerFetch {
 			return f
 		}
-		if j.busy[l] || j.busy[lane{l.holder, awaited}] || s.running[priority] >= limit {
+		if j.busy[l] != nil || j.busy[lane{l.holder, awaited}] != nil || s.running[priority] >= limit || !j.admits(l) {
 			continue
 		}
 		f := &fetch{job: j, lane: l}
 		f.ctx, f.cancel = context.WithCancel(s.ctx)
-		j.busy[l], starting[l] = true, f
+		j.busy[l], starting[l] = f, f
 		s.running[priority]++
 		return f
 	}
 	return nil
+}
+
+// admits reports whether a free lane may be used within the job's parallel copies. A reduce that waits comes
+// first: the last copy is kept for it, and if it finds none it asks the fetches in the background to yield.
+func (j *job) admits(l lane) bool {
+	others := 0
+	for busy := range j.busy {
+		if busy.holder != l.holder && (busy.priority == awaited || j.busy[lane{busy.holder, awaited}] == nil) {
+			others++
+		}
+	}
+	if l.priority == background {
+		return others+min(len(j.waiters), 1) < j.copies
+	}
+	if others >= j.copies {
+		for _, f := range j.busy {
+			if f.priority == background {
+				f.outranked.Store(true)
+			}
+		}
+	}
+	return others < j.copies
 }
 
 // strike counts failed tries against a holder of src, and reports the holder when they become too many.

@@ -1,6 +1,6 @@
 // Package shuffle carries map output from the nodes that hold it to the nodes that reduce it.
 //
-// The unit is a segment: one partition of one version of one map. Every event changes a job's state under
+// The unit is a segment: some partitions of one version of one map. Every event changes a job's state under
 // one lock and then calls advance, which starts the fetches and ends the waits that have become possible.
 package shuffle
 
@@ -16,6 +16,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
+	"mrnode/node/pace"
 	"mrnode/store"
 )
 
@@ -27,6 +28,7 @@ type Config struct {
 	Self     wire.NodeID
 	Store    *store.Store
 	Peers    *rpc.Client // reaches a node by its ID
+	Cap      *pace.Cap   // for what is served; Peers sees to what is fetched
 	Memory   int64       // for fetched blocks; the rest go to the store
 	Patience time.Duration
 	Log      *slog.Logger
@@ -74,13 +76,22 @@ func (s *Service) Close() {
 	s.fetching.Wait()
 }
 
+// Configure applies a job's settings for the shuffle. Until then it has the defaults. It never blocks.
+func (s *Service) Configure(id wire.JobID, settings wire.Settings) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	j := s.job(id)
+	j.configure(settings)
+	s.advance(j)
+}
+
 // Update says where maps' outputs now are. Holders that had failed are tried afresh. It never blocks.
 func (s *Service) Update(id wire.JobID, sources []wire.MapSource) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	j := s.job(id)
 	for _, update := range sources {
-		src := j.sources[update.Output.Map]
+		src := j.source(update.Output.Map)
 		if src != nil && src.output != update.Output {
 			j.remove(src)
 			src = nil
@@ -89,7 +100,8 @@ func (s *Service) Update(id wire.JobID, sources []wire.MapSource) {
 			continue
 		}
 		if src == nil {
-			src = &source{output: update.Output, segments: map[int]*segment{}}
+			src = &source{output: update.Output}
+			j.sources = append(j.sources, make([]*source, max(update.Output.Map+1-len(j.sources), 0))...)
 			j.sources[update.Output.Map] = src
 		}
 		src.holders = slices.Clone(update.Holders)
@@ -114,11 +126,14 @@ func (s *Service) Prefetch(id wire.JobID, partitions []int) {
 			j.freeIfUnwanted(number)
 		}
 	}
+	more := false
 	for _, number := range j.prefetch {
 		if p := j.partition(number); !p.kept && !p.consumed {
-			p.kept = true
-			j.unsettleAll()
+			p.kept, more = true, true
 		}
+	}
+	if j.listAhead(); more {
+		j.unsettleAll()
 	}
 	s.advance(j)
 }
@@ -133,7 +148,7 @@ func (s *Service) Forget(id wire.JobID) {
 }
 
 func (s *Service) forget(j *job) {
-	for _, src := range j.sources {
+	for src := range j.all {
 		j.remove(src)
 	}
 	s.advance(j)
@@ -144,7 +159,7 @@ func (s *Service) forget(j *job) {
 // job gives a job's state, which it makes if need be. The caller holds s.mu.
 func (s *Service) job(id wire.JobID) *job {
 	if s.jobs[id] == nil {
-		s.jobs[id] = newJob(id)
+		s.jobs[id] = newJob(id, s.memory)
 		s.memory.join()
 	}
 	return s.jobs[id]

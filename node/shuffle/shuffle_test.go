@@ -70,7 +70,12 @@ func TestReducesReadWhatMapsWroteWhateverTheMemory(t *testing.T) {
 }
 
 func TestPrefetchNeedsOneRequestAndOutlivesTheHolder(t *testing.T) {
-	c, holder, reducer := pair(t)
+	c := newCluster(t)
+	holder, reducer := c.add("holder", 0), c.add("reducer", plenty)
+	for range 3 {
+		c.runMap([]int{segmentSize}, holder)
+	}
+	reducer.Update(testJob, c.sources)
 	reducer.Prefetch(testJob, []int{0, 1, 2})
 	eventually(t, "prefetching", func() bool { return reducer.cached() == 9 })
 	holder.server.Close()
