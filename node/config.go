@@ -2,18 +2,14 @@ package node
 
 import (
 	"cmp"
-	"io/fs"
 	"log/slog"
-	"math"
-	"os"
-	"path"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
 
 	"mrnode/mr/wire"
@@ -29,8 +25,13 @@ const MinPatience = 50 * time.Millisecond
 
 // Limits on a node's settings.
 const (
-	minMemory = 64 << 20
-	maxSlots  = 1024
+	minMemory    = 64 << 20
+	maxSlots     = 1024
+	minQuota     = 32 << 20
+	minFree      = 16 << 20 // what Raft and a closing database need
+	minBandwidth = 64 << 10
+
+	slotMemory = 32 << 20 // the least that a task is given
 )
 
 // Config is a node's settings. A zero field takes its default.
@@ -46,10 +47,15 @@ type Config struct {
 	NoVote bool
 
 	Labels            []wire.Label
-	Slots             int   // by default one for each core
+	Slots             int   // by default one for each core that the cgroup allows, as far as Memory goes
 	Memory            int64 // for tasks and fetched blocks; by default half of the machine's
 	Allow, AllowWrite []string
 	S3                s3store.Config
+
+	Scratch   []string // for map output and attempts' files, in turn; by default Dir
+	DiskQuota int64    // for those and chunks together; by default none
+	MinFree   int64    // left free on each disk; by default a fiftieth of it, from 24 to 512 MiB
+	Bandwidth int64    // bytes a second each way, for map output and chunks together; by default no cap
 
 	Patience time.Duration // Raft's election timeout, of which every network timeout is a multiple
 	Log      *slog.Logger
@@ -57,8 +63,8 @@ type Config struct {
 
 func (c Config) withDefaults() (Config, error) {
 	c.Patience = cmp.Or(c.Patience, DefaultPatience)
-	c.Slots = cmp.Or(c.Slots, runtime.GOMAXPROCS(0))
 	c.Memory = cmp.Or(c.Memory, max(minMemory, machineMemory()/2))
+	c.Slots = cmp.Or(c.Slots, int(max(min(int64(runtime.GOMAXPROCS(0)), (c.Memory-c.shuffleMemory())/slotMemory, maxSlots), 1)))
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	switch {
 	case c.Patience < MinPatience:
@@ -69,18 +75,34 @@ func (c Config) withDefaults() (Config, error) {
 		return c, wire.Errorf(wire.Invalid, "%s of memory is too little to run a task", humanize.IBytes(uint64(max(c.Memory, 0)))).
 			Fix("Give --memory %s or more.", humanize.IBytes(minMemory))
 	}
-	var err error
+	err := cmp.Or(atLeast("--disk-quota", c.DiskQuota, minQuota), atLeast("--min-free", c.MinFree, minFree), atLeast("--bandwidth", c.Bandwidth, minBandwidth))
+	if err != nil {
+		return c, err
+	}
+	if c.Scratch, err = absoluteDirs("--scratch", c.Scratch); err != nil {
+		return c, err
+	}
+	c.Scratch = slices.Compact(slices.Sorted(slices.Values(c.Scratch)))
 	if c.Dir, err = filepath.Abs(c.Dir); err != nil {
 		return c, err
 	}
-	if c.Allow, err = allowedDirs("--allow", c.Allow); err != nil {
+	if c.Allow, err = absoluteDirs("--allow", c.Allow); err != nil {
 		return c, err
 	}
-	c.AllowWrite, err = allowedDirs("--allow-write", c.AllowWrite)
+	c.AllowWrite, err = absoluteDirs("--allow-write", c.AllowWrite)
 	return c, err
 }
 
-func allowedDirs(flag string, paths []string) ([]string, error) {
+// atLeast checks a size that may be left out.
+func atLeast(flag string, size, least int64) error {
+	if size == 0 || size >= least {
+		return nil
+	}
+	return wire.Errorf(wire.Invalid, "%s cannot be as little as %s", flag, humanize.IBytes(uint64(max(size, 0)))).
+		Fix("Give %s or more.", humanize.IBytes(uint64(least)))
+}
+
+func absoluteDirs(flag string, paths []string) ([]string, error) {
 	var dirs []string
 	for _, given := range paths {
 		if given == "" {
@@ -101,34 +123,23 @@ func (c Config) shuffleMemory() int64 { return c.Memory / 4 }
 // linger is how long a node keeps a program that no job uses, so that the next job of a series need not send it.
 func (c Config) linger() time.Duration { return 20 * c.Patience }
 
+// scratchDirs gives the node a directory of its own in each of Scratch, which several nodes may share.
+func (c Config) scratchDirs(id wire.NodeID) []string {
+	var dirs []string
+	for _, dir := range c.Scratch {
+		dirs = append(dirs, filepath.Join(dir, "mrnode-"+string(id)))
+	}
+	return dirs
+}
+
 // machineMemory gives the memory that this process's machine, container or service has.
 func machineMemory() int64 {
-	total := min(physicalMemory(), cgroupLimit(os.DirFS("/")))
+	total, _ := memlimit.FromSystem() // without it the budget is the least there can be
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		total = min(total, limit)
+	}
 	if strconv.IntSize == 32 {
 		total = min(total, 2<<30) // the address space would run out first
 	}
-	return total
-}
-
-// cgroupLimit gives the tightest limit on the memory of this process's control group and those above it, in either version.
-func cgroupLimit(root fs.FS) int64 {
-	least := int64(math.MaxInt64)
-	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // a system without it sets no limit
-	for line := range strings.Lines(string(groups)) {
-		_, entry, _ := strings.Cut(strings.TrimSpace(line), ":")
-		controllers, group, _ := strings.Cut(entry, ":")
-		mount, file := "sys/fs/cgroup", "memory.max"
-		if slices.Contains(strings.Split(controllers, ","), "memory") {
-			mount, file = "sys/fs/cgroup/memory", "memory.limit_in_bytes"
-		} else if controllers != "" {
-			continue
-		}
-		for dir := path.Join(mount, group); wire.Within(dir, mount); dir = path.Dir(dir) {
-			text, _ := fs.ReadFile(root, path.Join(dir, file))
-			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-				least = min(least, limit)
-			}
-		}
-	}
-	return least
+	return int64(total)
 }

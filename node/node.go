@@ -20,6 +20,7 @@ import (
 	"mrnode/node/location/s3store"
 	"mrnode/node/membership"
 	"mrnode/node/orders"
+	"mrnode/node/pace"
 	"mrnode/node/replica"
 	"mrnode/node/runner"
 	"mrnode/node/shuffle"
@@ -105,29 +106,43 @@ func start(config Config, cluster cluster, embedded bool) (*Node, error) {
 
 func (n *Node) assemble(embedded bool) error {
 	config, self := n.config, n.identity.ID
-	peers := rpc.NewClient(func(ctx context.Context, id string) (net.Conn, error) {
+	dial := func(ctx context.Context, id string) (net.Conn, error) {
 		conn, err := n.cluster.Dial(ctx, wire.NodeID(id), trust.API)
 		if err != nil {
 			n.worker.Doubt() // the fault may be this node's own
 		}
 		return conn, err
-	})
+	}
+	peers := rpc.NewClient(dial)
 	n.onClose(peers.Close)
+	// Map output and chunks have connections of their own, so that the cap holds up nothing else.
+	bandwidth := pace.New(config.Bandwidth, config.Patience)
+	bulk := rpc.NewClient(func(ctx context.Context, id string) (net.Conn, error) {
+		conn, err := dial(ctx, id)
+		if err != nil {
+			return nil, err
+		}
+		return bandwidth.Conn(conn), nil
+	})
+	n.onClose(bulk.Close)
 
-	disk, err := store.Open(config.Dir, store.Options{Scratch: embedded, Linger: config.linger(), Log: config.Log})
+	disk, err := store.Open(config.Dir, store.Options{
+		Floor: config.MinFree, Quota: config.DiskQuota, ScratchDirs: config.scratchDirs(self),
+		Scratch: embedded, Linger: config.linger(), Log: config.Log,
+	})
 	if err != nil {
 		return err
 	}
 	n.closers = append(n.closers, disk.Close)
-	chunks := replica.New(replica.Config{Self: self, Store: disk, Peers: peers, Patience: config.Patience, Log: config.Log})
+	chunks := replica.New(replica.Config{Self: self, Store: disk, Peers: bulk, Cap: bandwidth, Patience: config.Patience, Log: config.Log})
 	n.onClose(chunks.Close)
 	blocks := shuffle.New(shuffle.Config{
-		Self: self, Store: disk, Peers: peers, Memory: config.shuffleMemory(), Patience: config.Patience, Log: config.Log,
+		Self: self, Store: disk, Peers: bulk, Cap: bandwidth, Memory: config.shuffleMemory(), Patience: config.Patience, Log: config.Log,
 		Failed: func(failure wire.FetchFailure) { n.worker.Missed(failure) },
 	})
 	n.onClose(blocks.Close)
 	tasks, err := runner.New(runner.Config{
-		Dir: config.Dir, Node: self, Name: n.identity.Name, Cluster: n.identity.Cluster, Slots: config.Slots,
+		Dir: config.Dir, Node: self, Name: n.identity.Name, Cluster: n.identity.Cluster, Slots: config.Slots, Memory: config.Memory,
 		Allow: config.Allow, AllowWrite: config.AllowWrite, Embedded: embedded, Linger: config.linger(),
 		Store: disk, Chunks: chunks, Shuffle: blocks, S3: s3store.New(config.S3, n.identity.Name, config.Patience), Log: config.Log,
 	})

@@ -32,6 +32,24 @@ func (s *sizeFlag) Set(text string) error {
 	return nil
 }
 
+// rateFlag is a positive number of bytes a second, or 0 if the flag was not given.
+type rateFlag int64
+
+func (r *rateFlag) Type() string   { return "RATE" }
+func (r *rateFlag) String() string { return (*sizeFlag)(r).String() }
+
+func (r *rateFlag) Set(text string) error {
+	amount, inBits := strings.CutSuffix(strings.TrimSuffix(strings.TrimSpace(text), "/s"), "bit")
+	// People write 100Mb for bits and 100mb for bytes.
+	if strings.HasSuffix(amount, "b") || (*sizeFlag)(r).Set(amount) != nil {
+		return errors.New("give bytes or bits, as in 10MB/s or 100Mbit/s")
+	}
+	if inBits {
+		*r = max(*r/8, 1)
+	}
+	return nil
+}
+
 // labelsFlag collects K=V pairs, each key once.
 type labelsFlag []wire.Label
 
@@ -59,7 +77,7 @@ type capacityFlags struct {
 }
 
 func (f *capacityFlags) add(cmd *cobra.Command, whose string) {
-	cmd.Flags().IntVar(&f.slots, "slots", 0, whose+" runs `N` tasks at once (default: one for each CPU)")
+	cmd.Flags().IntVar(&f.slots, "slots", 0, whose+" runs `N` tasks at once (default: one for each CPU that it may use)")
 	cmd.Flags().Var(&f.memory, "memory", whose+" and its tasks use at most this much memory (default: a share of the machine's)")
 }
 
