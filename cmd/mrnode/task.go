@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"mrnode/mr/shell"
+	"mrnode/mr/stream"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
@@ -15,6 +16,8 @@ func serveScripts() {
 		switch script.Kind {
 		case shell.Kind:
 			return shell.Open(script.Body)
+		case stream.Kind:
+			return stream.Open(script.Body)
 		}
 		return nil, wire.Errorf(wire.Invalid, "this node cannot run a job of the kind %.40q", script.Kind).
 			Fix("Use the same release of mrnode to submit a job as to run the nodes.")

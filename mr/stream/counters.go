@@ -1,0 +1,75 @@
+package stream
+
+import (
+	"slices"
+
+	"mrnode/mr/wire"
+)
+
+// The groups of Hadoop's own counters.
+const (
+	jobGroup       = "Job Counters"
+	frameworkGroup = "Map-Reduce Framework"
+	inputGroup     = "File Input Format Counters"
+	outputGroup    = "File Output Format Counters"
+)
+
+type counterName struct{ ours, group, name string }
+
+// counterNames gives Hadoop's names for mrnode's counters, in Hadoop's order.
+func counterNames(mapOnly bool) []counterName {
+	shuffled := "map-output-bytes"
+	if mapOnly {
+		shuffled = ""
+	}
+	return []counterName{
+		{"local-maps", jobGroup, "Data-local map tasks"},
+		{"remote-maps", jobGroup, "Other local map tasks"},
+		{"map-input-records", frameworkGroup, "Map input records"},
+		{"map-output-records", frameworkGroup, "Map output records"},
+		{shuffled, frameworkGroup, "Map output materialized bytes"},
+		{"combine-input-records", frameworkGroup, "Combine input records"},
+		{"combine-output-records", frameworkGroup, "Combine output records"},
+		{"reduce-input-groups", frameworkGroup, "Reduce input groups"},
+		{"reduce-input-bytes", frameworkGroup, "Reduce shuffle bytes"},
+		{"reduce-input-records", frameworkGroup, "Reduce input records"},
+		{"reduce-output-records", frameworkGroup, "Reduce output records"},
+		{wire.SkippedRecords, frameworkGroup, "Map skipped records"},
+		{wire.SkippedGroups, frameworkGroup, "Reduce skipped groups"},
+		{"map-input-bytes", inputGroup, "Bytes Read"},
+		{partBytes(mapOnly), outputGroup, "Bytes Written"},
+	}
+}
+
+// partBytes names the counter of the parts' size.
+func partBytes(mapOnly bool) string {
+	if mapOnly {
+		return "map-output-bytes"
+	}
+	return "reduce-output-bytes"
+}
+
+// Counters gives a job's counters by Hadoop's names, with those of a group together.
+// The user's follow, and those of mrnode's that Hadoop has no name for.
+func Counters(job wire.JobStatus) []wire.Counter {
+	var counters []wire.Counter
+	rest := slices.Clone(job.Counters)
+	find := func(name string) int {
+		return slices.IndexFunc(rest, func(c wire.Counter) bool { return c.Group == wire.BuiltinCounters && c.Name == name })
+	}
+	happened := func(name string) bool { return find(name) >= 0 && rest[find(name)].Value > 0 }
+	// Attempts that did not succeed are not counted by their kind.
+	if job.State == wire.JobSucceeded && !happened(wire.FailedAttempts) && !happened(wire.KilledAttempts) {
+		counters = append(counters, wire.Counter{Group: jobGroup, Name: "Launched map tasks", Value: int64(job.Maps.Total)})
+		if job.Reduces.Total > 0 {
+			counters = append(counters, wire.Counter{Group: jobGroup, Name: "Launched reduce tasks", Value: int64(job.Reduces.Total)})
+		}
+	}
+	for _, row := range counterNames(job.Reduces.Total == 0) {
+		if i := find(row.ours); i >= 0 {
+			counters = append(counters, wire.Counter{Group: row.group, Name: row.name, Value: rest[i].Value})
+			rest = slices.Delete(rest, i, i+1)
+		}
+	}
+	return append(counters, rest...)
+}

@@ -1,0 +1,102 @@
+package stream
+
+import (
+	"iter"
+	"os"
+	"path/filepath"
+
+	"mrnode/mr/internal/command"
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/internal/run"
+	"mrnode/mr/shell"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
+)
+
+// Open gives the engine for the tasks of a job, in a process that does nothing else.
+func Open(body []byte) (taskwire.Engine, error) {
+	s, err := decodeScript(body)
+	if err != nil {
+		return nil, err
+	}
+	return withOutputDir(withBzip2(s.job().Engine().RunAlone)), nil
+}
+
+// outputDir, within the task's directory, is what mapreduce_task_output_dir names.
+const outputDir = "_temporary"
+
+// withOutputDir fails a task that leaves files in its [outputDir], which Hadoop would publish.
+func withOutputDir(run taskwire.Engine) taskwire.Engine {
+	return func(task taskwire.Task, host taskwire.Host) taskwire.Result {
+		if kind := task.Attempt.Task.Kind; kind != wire.MapTask && kind != wire.ReduceTask {
+			return run(task, host)
+		}
+		if err := os.MkdirAll(outputDir, 0o777); err != nil {
+			return engine.Failed(err)
+		}
+		result := run(task, host)
+		if left, _ := os.ReadDir(outputDir); len(left) > 0 && result.Ending == wire.Succeeded {
+			return engine.Failed(wire.Errorf(wire.Invalid, "a command left %q in mapreduce_task_output_dir, and such side files are not supported", left[0].Name()).
+				Fix("Write all results to standard output, and scratch files to the task's own directory."))
+		}
+		return result
+	}
+}
+
+func (s *script) job() *shell.Job {
+	in, mapOutput := s.Input, s.MapOutput
+	if !s.Map.isCommand() {
+		in, mapOutput = in.forIdentity()
+	}
+	job := &shell.Job{
+		Input:   in.division(s.Splits),
+		Open:    func(source engine.Source) shell.Records { return in.open(source) },
+		PerFile: true,
+		Map:     s.shellStep(s.Map, mapOutput, false),
+		Combine: s.shellStep(s.Combine, s.ReduceOutput, false),
+		Reduce:  s.shellStep(s.Reduce, s.ReduceOutput, true),
+		Shuffle: engine.Shuffle{Width: run.Variable, Partition: s.Keys.partition, DescribeKey: s.Keys.describe},
+		Line: func(dst []byte, key, value string) []byte {
+			return appendPair(dst, s.Keys.decode(key), s.ReduceSeparator, value)
+		},
+		Output: func(dst []byte, key, value string) []byte {
+			if key = s.Keys.decode(key); s.Reduce.Aggregate {
+				key = aggregateName(key)
+			}
+			return appendPair(dst, key, s.PartSeparator, value)
+		},
+		Env: func(task taskwire.Task, split *taskwire.Piece) []string {
+			dir, _ := filepath.Abs(outputDir) // no command would start in a directory that is gone
+			return s.Env.variables(task.Attempt.Task.Kind, s.taskProperties(task, split, dir))
+		},
+		Reporter: s.Reporter, LoneCR: true, LazyOutput: s.LazyOutput, MuteEmptyReduce: true,
+	}
+	if len(s.Keys.Order) > 0 && !s.Reduce.Aggregate {
+		job.Shuffle.GroupPrefix = func(key string) string { return key[:comparedLength(key)] }
+	}
+	return job
+}
+
+func (s *script) shellStep(step step, output cutting, final bool) shell.Step {
+	if step.Aggregate {
+		return shell.Step{Fold: func(key string, values iter.Seq[string], emit func(string)) error {
+			aggregate, err := aggregatorOf(s.Keys.decode(key))
+			if err != nil {
+				return err
+			}
+			return aggregate(values, final, emit)
+		}}
+	}
+	encode := s.Keys.encoder()
+	return shell.Step{
+		Command: command.Command{Argv: step.Argv, IgnoreStatus: s.IgnoreStatus},
+		Cut: func(line string) (key, value string, err error) {
+			key, value = output.cut(line)
+			return encode(key), value, nil
+		},
+		Rewrite: func(dst []byte, line string) []byte {
+			key, value := output.cut(line)
+			return appendPair(dst, key, s.PartSeparator, value)
+		},
+	}
+}
