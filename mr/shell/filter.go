@@ -50,18 +50,18 @@ func (j *Job) runFilter(a *engine.Attempt, f filter, feed func(*command.Process)
 		err = p.Wait()
 	}
 	if err != nil || f.muted {
-		return f.blame(err)
+		return f.blame(a, err)
 	}
 	for _, c := range p.Counters() {
 		if err := a.Count(c.Group, c.Name, c.Value); err != nil {
-			return f.blame(err)
+			return f.blame(a, err)
 		}
 	}
 	return nil
 }
 
 // blame names the command in an error that may be its fault.
-func (f filter) blame(err error) error {
+func (f filter) blame(a *engine.Attempt, err error) error {
 	failure, failed := errors.AsType[*command.Failure](err)
 	_, malformed := errors.AsType[badLine](err)
 	_, placed := errors.AsType[*engine.Blame](err)
@@ -78,7 +78,7 @@ func (f filter) blame(err error) error {
 	if failed {
 		worded.Remedy, blame.Detail = failure.Remedy, failure.Stderr
 	}
-	if f.piece != nil {
+	if f.piece != nil && len(a.Task.Pieces) > 1 { // the node names the task's input
 		blame.At = f.piece.Name
 	}
 	return blame

@@ -143,7 +143,7 @@ func TestUnreadableInputFailsWhateverTheCommandSays(t *testing.T) {
 func TestAMappersBadLineCanBeFoundAndSkipped(t *testing.T) {
 	s, file := Spec{Map: `awk '/bad/ { print "cannot take it" > "/dev/stderr"; exit 3 } 1'`}, memhost.File{Name: "in", Text: "a\nb\nbad\nc\n"}
 	result, _ := mapFiles(t, s, taskwire.Skipping{Budget: 1}, file)
-	want := wire.Failure{Message: "the mapper `" + s.Map + "`: awk exited with status 3", At: "in", Detail: "cannot take it"}
+	want := wire.Failure{Message: "the mapper `" + s.Map + "`: awk exited with status 3", Detail: "cannot take it"}
 	if result.Ending != wire.Failed || !result.Bisect || *result.Failure != want {
 		t.Errorf("got %+v with %+v", result, result.Failure)
 	}

@@ -127,11 +127,21 @@ func TestFailures(t *testing.T) {
 		`./lost-env`:                            "needs the interpreter no-such-perl",
 		`./foreign`:                             "another kind of system",
 		`./bare`:                                "./bare exited with status 9",
-		`cat /dev/zero`:                         "a line of its output is longer than 1.0 MiB",
+		`sh -c 'echo $$; exec sleep 600' | { read -r p; kill $p; }`: "sh was killed by SIGTERM",
+		`cat /dev/zero`: "a line of its output is longer than 1.0 MiB",
 	} {
 		if got := filter(t, Command{Line: line}, "a\nb\n"); got.err == nil || !strings.Contains(got.err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, got.err, want)
 		}
+	}
+}
+
+func TestABuiltinsFailedWriteIsAFailure(t *testing.T) {
+	if _, err := os.Stat("/dev/full"); err != nil {
+		t.Skip("this system has no /dev/full")
+	}
+	if got := filter(t, Command{Line: "echo x >/dev/full; cat"}, ""); got.err == nil || !strings.Contains(got.err.Error(), "no space left") {
+		t.Errorf("got %v", got.err)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 	"unsafe"
@@ -203,7 +204,7 @@ func (p *Process) Wait() error {
 	tail, stderrErr := p.stderr.finish()
 	err := <-p.result
 	if failure, ok := errors.AsType[*Failure](err); ok {
-		failure.Stderr = tail
+		failure.Stderr = strings.Trim(strings.TrimSuffix(tail, failure.Cause), "\n")
 	}
 	if p.err = errors.Join(err, stderrErr); p.err == nil && len(p.output) > 0 {
 		p.output = append(p.output, '\n')

@@ -1,14 +1,12 @@
 package command
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
-	"strings"
+	"strconv"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -21,7 +19,7 @@ type shell struct {
 	script *script
 	stderr *stderrReader
 	log    *os.File // the other end of stderr
-	// lost is the first failure in a substitution, whose status the shell would drop.
+	// lost is the first failure that the shell would drop: in a substitution, or of a builtin to write.
 	lost atomic.Pointer[Failure]
 	// latest is the last failure that nothing tested.
 	latest atomic.Pointer[Failure]
@@ -38,7 +36,7 @@ func interpret(ctx context.Context, line, dir string, env []string, s streams, s
 	runner, err := interp.New(
 		interp.Dir(dir), interp.Env(expand.ListEnviron(env...)), interp.StdIO(s.in, s.out, s.err),
 		interp.Params("-e", "-o", "pipefail"), interp.BackgroundContext(background),
-		interp.CallHandler(endCutOffLoop), interp.OpenHandler(open),
+		interp.CallHandler(mendBuiltin), interp.OpenHandler(sh.open),
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return sh.exec }),
 	)
 	if err != nil {
@@ -75,7 +73,7 @@ func (sh *shell) explain(err error) error {
 func (sh *shell) exec(ctx context.Context, args []string) error {
 	hc := interp.HandlerCtx(ctx)
 	before := sh.stderr.cluesSoFar()
-	p := program{args: args, dir: hc.Dir, env: exported(hc.Env), stdin: hc.Stdin, stdout: hc.Stdout, stderr: hc.Stderr}
+	p := program{args: args, dir: hc.Dir, env: exported(hc.Env), stdin: hc.Stdin, stdout: unwatched(hc.Stdout), stderr: unwatched(hc.Stderr)}
 	failure := p.run(ctx)
 	if failure == nil || ctx.Err() != nil {
 		return ctx.Err()
@@ -83,7 +81,7 @@ func (sh *shell) exec(ctx context.Context, args []string) error {
 	after, heard := sh.stderr.cluesSoFar(), hc.Stderr == io.Writer(sh.log)
 	// Some programs die of SIGPIPE, and others catch it and complain.
 	complained := failure.Started && (!heard || after.brokenPipe > before.brokenPipe)
-	if (failure.status == statusSignal+int(unix.SIGPIPE) || complained) && hasNoReader(hc.Stdout) {
+	if (failure.status == statusSignal+int(unix.SIGPIPE) || complained) && hasNoReader(p.stdout) {
 		return nil
 	}
 	place, known := sh.script.places[hc.Pos]
@@ -97,8 +95,6 @@ func (sh *shell) exec(ctx context.Context, args []string) error {
 	}
 	if !failure.Started {
 		fmt.Fprintln(hc.Stderr, failure.Cause)
-	} else if failure.status == 1 && failure.Remedy == "" {
-		failure.Remedy = `If that is no failure, put "|| true" after it.`
 	}
 	return errors.Join(failure, interp.ExitStatus(failure.status))
 }
@@ -115,54 +111,17 @@ func exported(env expand.Environ) []string {
 	return list
 }
 
-// endCutOffLoop stands in for SIGPIPE. Builtins don't get it, so a loop of them before head would never end.
-func endCutOffLoop(ctx context.Context, args []string) ([]string, error) {
-	if (args[0] == "echo" || args[0] == "printf") && hasNoReader(interp.HandlerCtx(ctx).Stdout) {
-		return []string{"exit", "0"}, nil
+// mendBuiltin replaces the calls in which a builtin would differ from Bash's for not being a process.
+func mendBuiltin(ctx context.Context, args []string) ([]string, error) {
+	switch args[0] {
+	case "echo", "printf": // they get no SIGPIPE, so a loop of them before head would never end
+		if hasNoReader(unwatched(interp.HandlerCtx(ctx).Stdout)) {
+			return []string{"exit", "0"}, nil
+		}
+	case "kill": // it knows only the shell's own jobs
+		if _, err := strconv.Atoi(args[len(args)-1]); err == nil {
+			return append([]string{"/bin/sh", "-c", `kill "$@"`}, args...), nil
+		}
 	}
 	return args, nil
-}
-
-// open gives a redirection the command's own streams, where the file of that name would be the task process's.
-func open(ctx context.Context, path string, flag int, perm os.FileMode) (io.ReadWriteCloser, error) {
-	hc := interp.HandlerCtx(ctx)
-	number := strings.TrimPrefix(strings.TrimPrefix(path, "/dev/fd/"), "/proc/self/fd/")
-	if number == path {
-		number = ""
-	}
-	switch fd := slices.Index([]string{"/dev/stdin", "/dev/stdout", "/dev/stderr"}, path); {
-	case fd == 0 || number == "0":
-		if file, ok := hc.Stdin.(*os.File); ok {
-			return duplicate(file)
-		}
-		path = os.DevNull
-	case fd == 1 || number == "1":
-		return borrow(hc.Stdout)
-	case fd == 2 || number == "2":
-		return borrow(hc.Stderr)
-	}
-	return interp.DefaultOpenHandler()(ctx, path, flag, perm)
-}
-
-func borrow(w io.Writer) (io.ReadWriteCloser, error) {
-	if file, ok := w.(*os.File); ok {
-		return duplicate(file)
-	}
-	return struct {
-		io.ReadCloser
-		io.Writer
-	}{io.NopCloser(strings.NewReader("")), w}, nil
-}
-
-func duplicate(file *os.File) (io.ReadWriteCloser, error) {
-	raw, err := file.SyscallConn()
-	if err != nil {
-		return nil, err
-	}
-	var copied int
-	closedErr := raw.Control(func(fd uintptr) { copied, err = unix.FcntlInt(fd, unix.F_DUPFD_CLOEXEC, 0) })
-	if err := cmp.Or(closedErr, err); err != nil {
-		return nil, &os.PathError{Op: "dup", Path: file.Name(), Err: err}
-	}
-	return os.NewFile(uintptr(copied), file.Name()), nil
 }
