@@ -16,9 +16,19 @@ import (
 // An error fails the job at once, and is reported with the file and line. Package mrnode/mr/jsonl is built on it.
 func Parsed[T any](parse func(line string, record *T) error) Input[T] {
 	return Input[T]{open: func(s engine.Source) reader[T] {
-		text := s.Lines()
+		text, parse := s.Lines(), parse
+		if s.Attempt.Skipping() {
+			parse = neverPanicking(parse)
+		}
 		return &parsedLines[T]{Reader: text, parse: parse, numbers: table.NumberFrom(s, text.Position()), sampling: s.Sampling}
 	}}
+}
+
+// neverPanicking lets a line at which parse panics be skipped like any other bad one.
+func neverPanicking[T any](parse func(string, *T) error) func(string, *T) error {
+	return func(line string, record *T) error {
+		return engine.Call("", func() error { return parse(line, record) })
+	}
 }
 
 type parsedLines[T any] struct {
