@@ -42,6 +42,8 @@ type fileInput struct {
 
 	format      Format // may be nil
 	recordLimit int64
+	askWriters  func(fd int) writers
+	blindWatch  time.Duration // 0 for a listing that only shows the files to a user
 
 	open  *os.File
 	fixed File // what open should be

@@ -29,6 +29,7 @@ type File struct {
 	Whole bool   `msgpack:"whole,omitempty"` // it can only be read from its start, so no split ends inside it
 
 	Unfinished bool `msgpack:"-"` // Size leaves out a last record that was still being written
+	Unverified bool `msgpack:"-"` // Size takes in a last record that may have been
 }
 
 // Sum sums up a list of files.
@@ -37,6 +38,9 @@ func Sum(list []File) wire.Listing {
 	for _, f := range list {
 		if sum.Bytes += f.Size; f.Unfinished {
 			sum.Unfinished++
+		}
+		if f.Unverified {
+			sum.Unverified++
 		}
 	}
 	return sum
@@ -171,7 +175,7 @@ func (a Access) Input(job *wire.Job, index int, feed wire.Feed, local Local) (In
 	tree, err := a.tree(l, a.Allow, "--allow")
 	return &fileInput{
 		index: index, pattern: l.Path, tree: tree, opener: opener{tree: tree},
-		own: l.Scheme == wire.Each, node: a.Node, recordLimit: int64(job.Spec.Settings.Format.RecordLimit()),
+		own: l.Scheme == wire.Each, node: a.Node, askWriters: askWriters, recordLimit: int64(job.Spec.Settings.Format.RecordLimit()),
 	}, err
 }
 

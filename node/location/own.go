@@ -41,7 +41,7 @@ func (in *fileInput) listOwn(ctx context.Context, pulse func()) ([]File, error) 
 		seen[f.identity] = true
 		return repeated || f.vanished
 	})
-	if err := in.trimUnfinished(ctx, found); err != nil {
+	if err := in.trimUnfinished(ctx, found, pulse); err != nil {
 		return nil, err
 	}
 	return plain(found), nil

@@ -237,3 +237,54 @@ func TestAWriterThatCannotBeSeenShowsByTheFileGrowing(t *testing.T) {
 	must(t, err)
 	l.expect("*", list, "a\n", "c\nd")
 }
+
+func TestALastLineWhoseWriterCannotBeRuledOut(t *testing.T) {
+	buffered := "a\n" + strings.Repeat("b", bufferSize-2)
+	for name, c := range map[string]struct {
+		content, want string
+		age           time.Duration
+		resumes       bool
+		listing       wire.Listing
+	}{
+		"the writer pauses":  {content: "a\nb", want: "a\n", resumes: true, listing: wire.Listing{Unfinished: 1}},
+		"finished":           {content: "a\nb", want: "a\nb", age: time.Hour, listing: wire.Listing{Unverified: 1}},
+		"finished long ago":  {content: buffered, want: buffered, age: 2 * abandoned},
+		"ends with a buffer": {content: buffered, want: "a\n", age: time.Hour, listing: wire.Listing{Unfinished: 1}},
+		"ends with its line": {content: "a\n", want: "a\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLogs(t)
+			l.write("log", c.content)
+			must(t, os.Chtimes(l.path("log"), time.Time{}, time.Now().Add(-c.age)))
+			input := l.input("log").(*fileInput)
+			var asked time.Time
+			input.blindWatch, input.askWriters = time.Hour, func(int) writers { asked = time.Now(); return unknownWriters }
+			list, err := input.List(t.Context(), func() {
+				if c.resumes && !asked.IsZero() && time.Since(asked) > watch+2*watchStep {
+					l.append("log", "b\n")
+				}
+			})
+			must(t, err)
+			if l.expect("log", list, c.want); Sum(list).Unfinished != c.listing.Unfinished || Sum(list).Unverified != c.listing.Unverified {
+				t.Errorf("summed up as %+v", Sum(list))
+			}
+		})
+	}
+}
+
+func TestTheKernelTellsAFilesOwnerOfAnyWriter(t *testing.T) {
+	l := newLogs(t)
+	l.write("log", "a")
+	reader, err := os.Open(l.path("log"))
+	must(t, err)
+	defer reader.Close()
+	if askWriters(int(reader.Fd())) != noWriter {
+		t.Skip("this file system gives no leases")
+	}
+	writer, err := os.OpenFile(l.path("log"), os.O_WRONLY|syscall.O_NONBLOCK, 0) // fails if the lease was kept
+	must(t, err)
+	defer writer.Close()
+	if got := askWriters(int(reader.Fd())); got != someWriter {
+		t.Errorf("got %d", got)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"mrnode/mr/wire"
@@ -14,11 +15,37 @@ import (
 // A file's last record that lacks its terminator is unfinished if a process has the file open for writing, or if
 // the file changes while it is watched. Otherwise it is whole, and is read.
 //
-// The clock only spares the wait: files that were last written long ago by it get a second look, but no watch.
+// A node may be unable to tell whether there is a writer, as when it is not root and the file is another user's.
+// It then watches for longer. If the file stays as it is, the record is left out if the file ends where a buffer
+// would, and is otherwise read and counted as unverified.
 const (
-	watch   = time.Second
+	watch      = time.Second
+	blindWatch = 30 * time.Second // from the file's last change
+	watchStep  = 100 * time.Millisecond
+	bufferSize = 4 << 10
+
+	// Files that were last written longer ago get a second look, but no watch.
 	longAgo = time.Minute
+	// A buffered log may rest in the middle of a line for hours. After this, a file is taken to be finished.
+	abandoned = 24 * time.Hour
 )
+
+// writers is what is known of those who have a file open for writing.
+type writers uint8
+
+const (
+	noWriter writers = iota
+	someWriter
+	unknownWriters
+)
+
+// tail is a file whose last record may be unfinished.
+type tail struct {
+	*fixed
+	writers writers
+	till    time.Time // it is watched until then
+	grown   bool
+}
 
 // newline gives the bytes that end a line in a file that begins with head.
 func newline(head []byte) []byte {
@@ -31,48 +58,107 @@ func newline(head []byte) []byte {
 	return []byte{'\n'}
 }
 
-func (in *fileInput) SetFormat(format Format) { in.format = format }
+func (in *fileInput) SetFormat(format Format) { in.format, in.blindWatch = format, blindWatch }
 
 // trimUnfinished leaves out the last records that are still being written.
-func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed) (err error) {
+func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed, pulse func()) (err error) {
 	var d taskwire.Division
 	if in.format != nil && len(found) > 0 {
 		if d, err = in.format.Division(ctx); err != nil || d.Framing == taskwire.Sealed {
 			return err
 		}
 	}
-	ofLines := !d.WholeFiles && d.Framing != taskwire.Delimiters
-	var doubtful []*fixed
+	tails, err := in.findTails(found, d)
+	if err != nil {
+		return err
+	}
+	if err := in.watchTails(ctx, tails, pulse); err != nil {
+		return err
+	}
+	for _, t := range tails {
+		if blind := t.writers == unknownWriters; t.grown || t.writers == someWriter || blind && t.Size%bufferSize == 0 && ofLines(d) {
+			if err := in.trim(ctx, &t.File, d); err != nil {
+				return err
+			}
+		} else {
+			t.Unverified = blind
+		}
+	}
+	return nil
+}
+
+func ofLines(d taskwire.Division) bool { return !d.WholeFiles && d.Framing != taskwire.Delimiters }
+
+// findTails picks the files that may end in an unfinished record, and looks for their writers. That comes
+// before the watch: one that finishes its line and closes the file just now has changed its size by then.
+func (in *fileInput) findTails(found []fixed, d taskwire.Division) (tails []tail, err error) {
 	names := map[string]bool{}
 	for i := range found {
 		f := &found[i]
 		if d.WholeFiles || wire.CompressionOf(f.Name) == "" && (f.ragged || d.Framing != taskwire.PlainLines) {
-			doubtful, names[in.ownName(f.Name)] = append(doubtful, f), true
+			tails, names[in.ownName(f.Name)] = append(tails, tail{fixed: f}), true
 		}
 	}
-	if len(doubtful) == 0 {
-		return nil
+	if len(tails) == 0 {
+		return nil, nil
 	}
-	// Writers first: one that finishes its line and closes the file just before this has changed its size by the next step.
-	written := openForWriting(names)
-	recent := false
-	for _, f := range doubtful {
-		// An open quote before a final newline is refused if it is missed here, so it is not worth the wait.
-		recent = recent || !written[f.identity] && (f.ragged || !ofLines) && time.Since(f.modified) < longAgo
+	seen, now := openForWriting(names), time.Now()
+	for i := range tails {
+		t := &tails[i]
+		age := max(now.Sub(t.modified), 0)
+		// An open quote before a final newline is refused if it is missed here, so it is not worth a wait.
+		suspect := ofLines(d) && t.ragged && age < abandoned || !ofLines(d) && age < longAgo
+		switch {
+		case seen[t.identity]:
+			t.writers = someWriter
+		case suspect:
+			if err := in.look(t.File, func(h *handle) { t.writers = in.askWriters(h.fd) }); err != nil {
+				return nil, err
+			}
+		}
+		if suspect && age < longAgo {
+			if t.till = now.Add(watch); t.writers == unknownWriters {
+				t.till = now.Add(max(watch, in.blindWatch-age))
+			}
+		}
 	}
-	if recent {
+	return tails, nil
+}
+
+// watchTails notes which files grow. It returns as soon as none is left in doubt.
+func (in *fileInput) watchTails(ctx context.Context, tails []tail, pulse func()) error {
+	var watched []*tail
+	for i := range tails {
+		if tails[i].writers != someWriter {
+			watched = append(watched, &tails[i])
+		}
+	}
+	for {
+		now := time.Now()
+		for _, t := range watched {
+			if err := in.look(t.File, func(h *handle) { t.grown = h.stat.Size != t.Size }); err != nil {
+				return err
+			}
+		}
+		if watched = slices.DeleteFunc(watched, func(t *tail) bool { return t.grown || !now.Before(t.till) }); len(watched) == 0 {
+			return nil
+		}
 		select {
-		case <-time.After(watch):
+		case <-time.After(watchStep):
+			pulse()
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
-	for _, f := range doubtful {
-		if err := in.trim(ctx, &f.File, d, written[f.identity]); err != nil {
-			return err
-		}
+}
+
+func (in *fileInput) look(f File, at func(*handle)) error {
+	h, err := in.locate(f)
+	if err == nil {
+		at(h)
+		h.close()
 	}
-	return nil
+	return err
 }
 
 // ownName gives the name by which a file's writer is likely to hold it.
@@ -85,16 +171,13 @@ func (in *fileInput) ownName(path string) string {
 	return filepath.Base(path)
 }
 
-// trim cuts f back to its last whole record, if it has a writer or has grown.
-func (in *fileInput) trim(ctx context.Context, f *File, d taskwire.Division, hasWriter bool) error {
+// trim cuts f back to its last whole record.
+func (in *fileInput) trim(ctx context.Context, f *File, d taskwire.Division) error {
 	h, err := in.locate(*f)
 	if err != nil {
 		return err
 	}
 	defer h.close()
-	if !hasWriter && h.stat.Size == f.Size {
-		return nil
-	}
 	if err := in.verify(h, *f); err != nil {
 		return err
 	}

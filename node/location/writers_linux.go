@@ -1,6 +1,7 @@
 package location
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -23,4 +24,26 @@ func openForWriting(names map[string]bool) map[identity]bool {
 		}
 	}
 	return written
+}
+
+// askWriters finds out about the writers that openForWriting cannot see. The kernel grants a lease for reading
+// only on a file that nobody has open for writing, and only to its owner or to root. It is given back at once.
+func askWriters(fd int) writers {
+	var system unix.Statfs_t
+	if unix.Fstatfs(fd, &system) == nil {
+		switch uint32(system.Type) {
+		case unix.NFS_SUPER_MAGIC, unix.CIFS_SUPER_MAGIC, unix.SMB2_SUPER_MAGIC: // where a refusal says nothing of writers
+			return unknownWriters
+		}
+	}
+	switch _, err := unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK); {
+	case err == nil:
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_UNLCK) // or else it goes when the file is closed
+		return noWriter
+	case errors.Is(err, unix.EAGAIN):
+		return someWriter
+	case os.Geteuid() == 0:
+		return noWriter
+	}
+	return unknownWriters
 }

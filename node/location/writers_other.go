@@ -3,3 +3,5 @@
 package location
 
 func openForWriting(map[string]bool) map[identity]bool { return nil }
+
+func askWriters(int) writers { return unknownWriters }
