@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -12,10 +13,10 @@ import (
 	"mrnode/mr/wire"
 )
 
-// confined is the [files.Tree] of what lies under a node's allowed paths and outside its own directory.
+// confined is the [files.Tree] of what lies under a node's allowed paths and outside its own directories.
 type confined struct {
 	node  string
-	own   string
+	own   []string
 	roots []string
 	flag  string // that adds a root
 
@@ -90,7 +91,7 @@ func (c confined) rootOf(path string) (dir string) {
 func withinRoot[T any](c confined, path string, do func(root *os.Root, name string) (T, error)) (T, error) {
 	var none T
 	path = filepath.Clean(path)
-	if wire.Within(path, c.own) {
+	if c.isOwn(path) {
 		return none, c.ownDirectory(path)
 	}
 	dir := c.rootOf(path)
@@ -122,13 +123,17 @@ func (c confined) checkOpened(path string, file *os.File) error {
 	if err != nil {
 		return wire.Errorf(wire.Denied, "node %s cannot tell where %q leads: %v", c.node, path, err)
 	}
-	if wire.Within(actual, c.own) {
+	if c.isOwn(actual) {
 		return c.ownDirectory(path)
 	}
 	return nil
 }
 
+func (c confined) isOwn(path string) bool {
+	return slices.ContainsFunc(c.own, func(dir string) bool { return wire.Within(path, dir) })
+}
+
 func (c confined) ownDirectory(path string) error {
 	return wire.Errorf(wire.Denied, "%q is in the directory of node %s, which no job may use", path, c.node).
-		Fix("Keep data outside the node's --dir.")
+		Fix("Keep data outside the node's --dir, and outside what it makes under --scratch.")
 }

@@ -156,6 +156,7 @@ type Local interface {
 type Access struct {
 	Node, Cluster     string   // their names
 	Dir               string   // the node's own directory, absolute and with no link in it
+	Scratch           []string // likewise, its directories on other disks
 	Allow, AllowWrite []string // absolute
 	Embedded          bool
 	S3                *s3store.Store
@@ -236,7 +237,7 @@ func (a Access) tree(l wire.Location, roots []string, flag string) (files.Tree, 
 	case (l.Scheme == wire.InPlace || l.Scheme == wire.Each) && a.Embedded:
 		return files.OS{}, nil
 	case l.Scheme == wire.Shared || l.Scheme == wire.Each:
-		return confined{node: a.Node, own: a.Dir, roots: roots, flag: flag, optional: l.Scheme == wire.Each}, nil
+		return confined{node: a.Node, own: append([]string{a.Dir}, a.Scratch...), roots: roots, flag: flag, optional: l.Scheme == wire.Each}, nil
 	case l.Scheme == wire.InPlace:
 		return nil, wire.Errorf(wire.Invalid, "node %s cannot use %q in place: only an embedded node does that", a.Node, l.Path).
 			Fix("Write it as shared:PATH, or send it from the client.")

@@ -3,17 +3,12 @@ package runner
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"time"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 	"mrnode/node/taskproc"
 )
-
-// diskWatch is how often the disk's free space is looked at while a task process runs.
-const diskWatch = 250 * time.Millisecond
 
 // attempt is one call of [Runner.Run].
 type attempt struct {
@@ -122,33 +117,9 @@ func (t *attempt) execute(ctx context.Context, a taskproc.Attempt) (taskproc.Rep
 	}
 	settings := &t.job.Spec.Settings
 	a.Program, a.Meter, a.Limit, a.Last = program, t.meter, settings.TaskMemory, !settings.Reuse
-	watched, stop := t.watchDisk(ctx)
-	defer stop()
-	report, err := t.runner.pool.Run(watched, a)
-	switch {
-	case errors.Is(err, context.Canceled) && watched.Err() != nil && ctx.Err() == nil:
-		return report, context.Cause(watched)
-	case err != nil:
+	report, err := t.runner.pool.Run(ctx, a)
+	if err != nil {
 		return report, err
 	}
 	return report, ofReport(report.Report, t.job.Spec.Output)
-}
-
-// watchDisk gives a context that ends when the node's disk runs short. A task's spills and temporary
-// files go past the store's accounts, and must not take the room that the node's own state needs.
-func (t *attempt) watchDisk(ctx context.Context) (watched context.Context, stop func()) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	// Most attempts end before the first look, and so need no goroutine.
-	first := time.AfterFunc(diskWatch, func() {
-		for ctx.Err() == nil {
-			if err := t.runner.config.Store.Room(0); err != nil {
-				cancel(err)
-			}
-			select {
-			case <-time.After(diskWatch):
-			case <-ctx.Done():
-			}
-		}
-	})
-	return ctx, func() { first.Stop(); cancel(nil) }
 }

@@ -70,7 +70,7 @@ func New(config Config) (*Runner, error) {
 	}
 	r := &Runner{config: config, jobs: map[wire.JobID]*jobCache{}, describing: make(chan struct{}, maxDescribing)}
 	r.pool, err = taskproc.New(taskproc.Config{
-		Work: filepath.Join(dir, "work"), Logs: filepath.Join(dir, "logs"),
+		Work: filepath.Join(dir, "work"), Logs: filepath.Join(dir, "logs"), Store: config.Store,
 		Slots: config.Slots, Memory: config.Memory, DropRoot: !config.Embedded, Linger: config.Linger, Log: config.Log,
 	})
 	if err != nil {
@@ -93,6 +93,12 @@ func newAccess(config Config, dir string) (location.Access, error) {
 	access := location.Access{Node: config.Name, Cluster: config.Cluster, Embedded: config.Embedded, S3: config.S3}
 	var errs [3]error
 	access.Dir, errs[0] = filepath.EvalSymlinks(dir)
+	for _, scratch := range config.Store.ScratchDirs() {
+		if actual, err := filepath.EvalSymlinks(filepath.Dir(scratch)); err == nil { // a disk may be away
+			scratch = filepath.Join(actual, filepath.Base(scratch))
+		}
+		access.Scratch = append(access.Scratch, scratch)
+	}
 	access.Allow, errs[1] = absolute(config.Allow)
 	access.AllowWrite, errs[2] = absolute(config.AllowWrite)
 	return access, errors.Join(errs[:]...)

@@ -30,15 +30,16 @@ const self wire.NodeID = "self"
 
 // fixture is one node with one job, and plays the leader's part.
 type fixture struct {
-	*testing.T
+	testing.TB
 	runner  *Runner
 	data    string // what the node may read and write
 	job     wire.Job
 	digests []wire.Digest
+	parts   []wire.Part // that have yet to be sealed
 	seq     uint64
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -48,11 +49,16 @@ func must(t *testing.T, err error) {
 // setUp gives a job that reads files of these contents from a shared directory.
 func setUp(t *testing.T, contents ...string) *fixture {
 	t.Parallel()
-	f := &fixture{T: t, data: t.TempDir()}
+	return newFixture(t, func(*Config) {}, contents...)
+}
+
+func newFixture(t testing.TB, adjust func(*Config), contents ...string) *fixture {
+	f := &fixture{TB: t, data: t.TempDir()}
 	config := Config{
 		Dir: t.TempDir(), Node: self, Name: "n1", Cluster: "c", Slots: 2,
 		Allow: []string{f.data}, AllowWrite: []string{f.data}, Log: slog.New(slog.DiscardHandler),
 	}
+	adjust(&config)
 	var err error
 	config.Store, err = store.Open(config.Dir, store.Options{Floor: 1, Scratch: true, Log: config.Log})
 	must(t, err)
@@ -75,28 +81,33 @@ func setUp(t *testing.T, contents ...string) *fixture {
 		must(t, os.WriteFile(fmt.Sprintf("%s/in/%d", f.data, i), []byte(content), 0o666))
 	}
 	f.job = wire.Job{ID: 1, Root: 1, Stage: wire.SingleStage().Stages[0], Spec: wire.JobSpec{
-		Name: "copy", Platforms: []string{platform}, Settings: wire.DefaultSettings(),
+		Name: "copy", Script: &wire.Script{}, Settings: wire.DefaultSettings(),
 		Inputs: []wire.Location{{Scheme: wire.Shared, Path: f.data + "/in"}},
 		Output: wire.Location{Scheme: wire.Shared, Path: f.data + "/out"},
 	}}
-	path, err := os.Executable()
-	must(t, err)
-	program, err := os.ReadFile(path)
-	must(t, err)
-	f.job.Payload.Programs = []wire.Blob{f.upload(wire.ForControl, program)}
 	return f
+}
+
+// uploadProgram makes the job one of a program, where it was one of scripts.
+func (f *fixture) uploadProgram() {
+	path, err := os.Executable()
+	must(f, err)
+	program, err := os.ReadFile(path)
+	must(f, err)
+	f.job.Spec.Script, f.job.Spec.Platforms = nil, []string{"plan9/386", platform}
+	f.job.Payload.Programs = []wire.Blob{{}, f.upload(wire.ForControl, program)}
 }
 
 func (f *fixture) upload(purpose wire.Purpose, data []byte) wire.Blob {
 	b, err := blob.Write(f.Context(), f.runner.config.Chunks, wire.Owner{Job: 1, Purpose: purpose}, bytes.NewReader(data))
-	must(f.T, err)
+	must(f, err)
 	return b
 }
 
 func (f *fixture) setUpload(upload wire.Pack) {
 	var err error
 	f.job.Payload.Upload, err = blob.Save(f.Context(), f.runner.config.Chunks, wire.Owner{Job: 1}, upload)
-	must(f.T, err)
+	must(f, err)
 }
 
 func (f *fixture) assign(kind wire.TaskKind, index int) wire.Assignment {
@@ -126,12 +137,13 @@ func (f *fixture) plan() { f.Helper(); f.job.Plan = f.succeed(wire.PlanTask, 0).
 func (f *fixture) mapAll() {
 	f.Helper()
 	var read int64
+	f.digests = nil
 	for i := range f.job.Plan.Maps {
 		outcome := f.succeed(wire.MapTask, i)
 		read += outcome.InputBytes
-		f.digests = append(f.digests, outcome.Digest)
-		output := wire.MapOutput{Job: 1, Map: i, Digest: outcome.Digest}
-		f.runner.config.Shuffle.Update(1, []wire.MapSource{{Output: output, Holders: []wire.NodeID{self}}})
+		f.digests, f.parts = append(f.digests, outcome.Digest), append(f.parts, outcome.Parts...)
+		output := wire.MapOutput{Job: f.job.ID, Map: i, Digest: outcome.Digest}
+		f.runner.config.Shuffle.Update(f.job.ID, []wire.MapSource{{Output: output, Holders: []wire.NodeID{self}}})
 	}
 	if read != f.job.Plan.InputBytes {
 		f.Errorf("maps read %d bytes of %d", read, f.job.Plan.InputBytes)
@@ -143,12 +155,12 @@ func (f *fixture) seal() wire.Assignment {
 	f.Helper()
 	f.plan()
 	f.mapAll()
-	m := &wire.Manifest{Version: wire.ManifestVersion, Cluster: "c", Job: 1}
 	for i := range f.job.Plan.Reducers {
-		m.Parts = append(m.Parts, f.succeed(wire.ReduceTask, i).Parts...)
+		f.parts = append(f.parts, f.succeed(wire.ReduceTask, i).Parts...)
 	}
 	a := f.assign(wire.PublishTask, 0)
-	a.Manifest = m
+	a.Manifest = &wire.Manifest{Version: wire.ManifestVersion, Cluster: "c", Job: f.job.ID, Parts: f.parts}
+	f.parts = nil
 	return a
 }
 
@@ -162,6 +174,7 @@ func (f *fixture) wantData(names ...string) {
 
 func TestSharedJobFromPlanToPublish(t *testing.T) {
 	f := setUp(t, "apple\nzebra\nbanana\n", "", "yak\ncherry\n")
+	f.uploadProgram()
 	f.job.Spec.SplitSize, f.job.Spec.Reducers = 4, 3
 	must(t, f.runner.Check(f.job.Spec))
 	publish := f.seal()
@@ -222,10 +235,11 @@ func TestMissingChunksAreTheNodesFault(t *testing.T) {
 	absent := wire.Blob{Size: 2, Chunks: []wire.Hash{{1}}}
 	f.job.Spec.Inputs = make([]wire.Location, 1)
 	f.setUpload(wire.Pack{Data: absent, Files: []wire.PackedFile{{Name: "a", Size: 2}}})
-	program := f.job.Payload.Programs[0]
-	f.job.Payload.Programs[0] = absent
+	f.uploadProgram()
+	program := f.job.Payload.Programs[1]
+	f.job.Payload.Programs[1] = absent
 	f.run(f.assign(wire.PlanTask, 0), wire.Faulted, "cannot fetch the job's program")
-	f.job.Payload.Programs[0] = program
+	f.job.Payload.Programs[1] = program
 	f.plan()
 	f.run(f.assign(wire.MapTask, 0), wire.Faulted, "cannot fetch input")
 }
@@ -281,7 +295,7 @@ func TestOutputMadeMeanwhileIsHopeless(t *testing.T) {
 }
 
 func TestOnlyAnUncleanStopInterrupts(t *testing.T) {
-	f := setUp(t, "hang\n")
+	f := setUp(t, "hang on\n")
 	f.plan()
 	for _, byClose := range []bool{false, true} {
 		a, meter, ended := f.assign(wire.MapTask, 0), new(Meter), make(chan wire.Outcome, 1)
@@ -290,6 +304,9 @@ func TestOnlyAnUncleanStopInterrupts(t *testing.T) {
 		go func() { ended <- f.runner.Run(ctx, f.job, a, nil, meter) }()
 		for meter.Read().Done != 1 && len(ended) == 0 {
 			time.Sleep(time.Millisecond)
+		}
+		if status := meter.Read().Status; status != "on" {
+			t.Errorf("its status is %q", status)
 		}
 		if got := f.interruptedNow(); !slices.Equal(got, []wire.Attempt{a.Attempt}) {
 			t.Errorf("while it runs: %v", got)
@@ -311,10 +328,10 @@ func (f *fixture) interruptedNow() []wire.Attempt {
 	config := f.runner.config
 	config.Dir = f.TempDir()
 	if marks, err := os.ReadFile(f.runner.markers.path); err == nil {
-		must(f.T, errors.Join(os.Mkdir(config.Dir+"/work", 0o777), os.WriteFile(markersPath(config.Dir), marks, 0o600)))
+		must(f, errors.Join(os.Mkdir(config.Dir+"/work", 0o777), os.WriteFile(markersPath(config.Dir), marks, 0o600)))
 	}
 	restarted, err := New(config)
-	must(f.T, errors.Join(err, restarted.Close()))
+	must(f, errors.Join(err, restarted.Close()))
 	return restarted.Interrupted()
 }
 

@@ -14,8 +14,11 @@ import (
 )
 
 func TestInstalledFilesAreSharedAndOutlastTheirJobsBriefly(t *testing.T) {
+	config := configIn(t.TempDir())
+	defer config.Store.Close()
+	config.Linger = time.Minute
 	synctest.Test(t, func(t *testing.T) {
-		pool, err := New(Config{Work: t.TempDir(), Logs: t.TempDir(), Linger: time.Minute})
+		pool, err := New(config)
 		must(t, err)
 		defer pool.Close()
 		if _, err := pool.Install(t.Context(), 1, wire.Hash{}, false, func(io.Writer) error { return io.ErrNoProgress }); !errors.Is(err, io.ErrNoProgress) {

@@ -23,6 +23,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
+	"mrnode/store"
 )
 
 // envNode has the test binary act as a node, in the directory that it names.
@@ -64,6 +65,15 @@ func nodeMain(dir, script string, args []string) {
 	a, err := newAttempt(pool, 1, wire.MapTask, script)
 	if err != nil {
 		panic(err)
+	}
+	if script == "upgraded" {
+		if err = errors.Join(os.Remove(os.Args[0]), os.WriteFile(os.Args[0], []byte("another release"), 0o755)); err == nil {
+			a.Program.Path, err = pool.Self(context.Background(), 1)
+		}
+		if _, runErr := pool.Run(context.Background(), a); errors.Join(err, runErr, pool.Close()) != nil {
+			panic(fmt.Sprint(err, runErr))
+		}
+		return
 	}
 	a.Program.Args = args
 	panic(fmt.Sprint(pool.Run(context.Background(), a)))
@@ -179,10 +189,12 @@ func blockOf(run, index int, r taskwire.Run) []byte {
 }
 
 func configIn(dir string) Config {
-	return Config{
-		Work: filepath.Join(dir, "work"), Logs: filepath.Join(dir, "logs"),
-		Slots: 2, DropRoot: true, Log: slog.New(slog.DiscardHandler),
+	log := slog.New(slog.DiscardHandler)
+	disks, err := store.Open(dir, store.Options{Floor: 1, Log: log})
+	if err != nil {
+		panic(err)
 	}
+	return Config{Work: filepath.Join(dir, "work"), Logs: filepath.Join(dir, "logs"), Store: disks, Slots: 2, DropRoot: true, Log: log}
 }
 
 func newAttempt(pool *Pool, job wire.JobID, kind wire.TaskKind, script string) (Attempt, error) {

@@ -7,10 +7,11 @@ import (
 	"path/filepath"
 
 	"mrnode/mr/wire"
+	"mrnode/store"
 )
 
-// The work directory holds the cache and one directory for each job, and in that one for each process.
-// Only the last belongs to the task's user, so a task can put no link where the node would follow it.
+// Each work directory holds one directory for each job, and in that one for each process. The node's own also has the cache.
+// Only a process's belongs to the task's user, so a task can put no link where the node would follow it.
 const (
 	private    = 0o700
 	passable   = 0o711
@@ -18,17 +19,27 @@ const (
 	readable   = 0o444
 )
 
-func (p *Pool) makeJobDir(job wire.JobID) (string, error) {
-	dir := filepath.Join(p.config.Work, job.String())
-	return dir, os.MkdirAll(dir, passable)
+// makeJobDir makes the job's directory on the next disk in turn. The caller closes the disk.
+func (p *Pool) makeJobDir(job wire.JobID) (dir string, disk *store.Workspace, err error) {
+	if disk, err = p.config.Store.Workspace(); err != nil {
+		return "", nil, err
+	}
+	if dir, err = filepath.Abs(filepath.Join(disk.Root, job.String())); err == nil {
+		err = os.MkdirAll(dir, passable)
+	}
+	if err != nil {
+		disk.Close()
+	}
+	return dir, disk, err
 }
 
-// Spool gives an empty file in the work directory that has no name, and so goes when it is closed.
+// Spool gives an empty file in a work directory that has no name, and so goes when it is closed.
 func (p *Pool) Spool(job wire.JobID) (*os.File, error) {
-	dir, err := p.makeJobDir(job)
+	dir, disk, err := p.makeJobDir(job)
 	if err != nil {
 		return nil, err
 	}
+	defer disk.Close()
 	file, err := os.CreateTemp(dir, "spool")
 	if err == nil {
 		os.Remove(file.Name())
@@ -37,7 +48,17 @@ func (p *Pool) Spool(job wire.JobID) (*os.File, error) {
 }
 
 func (p *Pool) removeAllWork() error {
-	return errors.Join(p.cache.clear(), sweepJobs(p.config.Work, func(wire.JobID) bool { return false }))
+	return errors.Join(p.cache.clear(), p.sweepWork(func(wire.JobID) bool { return false }))
+}
+
+// sweepWork fails only for the node's own disk. The store reports any other that has gone bad.
+func (p *Pool) sweepWork(keeps func(wire.JobID) bool) error {
+	for _, dir := range p.config.Store.WorkDirs()[1:] {
+		if err := sweepJobs(dir, keeps); err != nil {
+			p.config.Log.Debug("cannot remove working files", "error", err)
+		}
+	}
+	return sweepJobs(p.config.Work, keeps)
 }
 
 // sweepJobs removes the entries of dir that are named for a job that is not kept.

@@ -15,6 +15,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
+	"mrnode/store"
 )
 
 const (
@@ -24,7 +25,8 @@ const (
 
 // Config is a pool's settings.
 type Config struct {
-	Work, Logs string        // absolute paths of directories, made if missing
+	Work, Logs string        // absolute paths of directories for installed files and for logs, made if missing
+	Store      *store.Store  // says on which disks tasks work, and how full those may get
 	Slots      int           // the most processes alive at once, but for those of attempts that run aside
 	Memory     int64         // for all task processes together; 0 for no limit
 	DropRoot   bool          // if this process is root's, run tasks as nobody
@@ -143,14 +145,17 @@ func (p *Pool) Run(ctx context.Context, a Attempt) (Report, error) {
 			return Report{}, err
 		}
 	}
-	unwatch := p.watchMemory(proc, a)
+	unwatchMemory, unwatchDisk := p.watchMemory(proc, a), proc.workspace.watch(proc.kill)
 	report, err := proc.run(ctx, a, logs, p.config.Greeting)
-	excess := unwatch()
+	excess, full := unwatchMemory(), unwatchDisk()
 	if crash, crashed := errors.AsType[*Crash](err); crashed && excess != nil {
 		excess.Failure.At = crash.Failure.At
 		err = excess
+	} else if crashed && full != nil {
+		err = full
 	}
-	sound := err == nil && excess == nil && report.Result.Ending == wire.Succeeded && report.ReadError == nil && report.WriteError == nil
+	sound := err == nil && excess == nil && full == nil &&
+		report.Result.Ending == wire.Succeeded && report.ReadError == nil && report.WriteError == nil
 	if !sound || a.Last || !p.tidy(proc) {
 		p.end(proc)
 		proc = nil
@@ -230,7 +235,7 @@ func (p *Pool) EndJob(job wire.JobID) {
 func (p *Pool) Sweep(r wire.Retention) error {
 	p.endIdle(func(proc *process) bool { return !r.KeepsWork(proc.job) })
 	p.cache.sweep(r.KeepsWork)
-	return errors.Join(sweepJobs(p.config.Work, r.KeepsWork), sweepJobs(p.config.Logs, r.KeepsLogs))
+	return errors.Join(p.sweepWork(r.KeepsWork), sweepJobs(p.config.Logs, r.KeepsLogs))
 }
 
 // Close ends the idle processes and removes all working files. The caller ends its attempts first.

@@ -15,6 +15,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -39,7 +40,7 @@ func setUp(t *testing.T, adjust ...func(*Config)) fixture {
 	}
 	pool, err := New(config)
 	must(t, err)
-	t.Cleanup(func() { must(t, pool.Close()) })
+	t.Cleanup(func() { must(t, errors.Join(pool.Close(), config.Store.Close())) })
 	return fixture{t, pool, dir}
 }
 
@@ -429,5 +430,40 @@ func TestInputEndsAtItsFixedSizeAndAShortOneIsReported(t *testing.T) {
 	report, err := f.Pool.Run(t.Context(), a)
 	if must(t, err); report.ReadError == nil || report.ReadError.Text != "cannot read a at offset 10: unexpected EOF" {
 		t.Errorf("got %+v", report)
+	}
+}
+
+func TestADirectoryServesAgainOnlyIfItIsUntouched(t *testing.T) {
+	f := setUp(t)
+	var dirs []string
+	for _, script := range []string{"", "", "survey", ""} {
+		a := f.attempt(1, wire.MapTask, script)
+		a.Task.Pieces = []taskwire.Piece{{}}
+		dir, _ := os.Readlink(fmt.Sprintf("/proc/%d/cwd", f.succeed(a)))
+		dirs = append(dirs, dir)
+	}
+	if left, _ := filepath.Glob(filepath.Join(f.config.Work, "1", "*")); dirs[0] != dirs[1] || dirs[3] == dirs[0] || len(left) != 1 {
+		t.Errorf("ran in %q, and left %q", dirs, left)
+	}
+}
+
+func TestTheNodesOwnProgramRunsAfterAnUpgradeAndWhateverItsMode(t *testing.T) {
+	for _, mode := range []os.FileMode{0o755, 0o700} {
+		t.Run(mode.String(), func(t *testing.T) {
+			f := setUp(t)
+			binary := filepath.Join(t.TempDir(), "mrnode")
+			must(t, copyFile("/proc/self/exe", binary, mode))
+			var printed []byte
+			var err error
+			f.eventually("the copy to be closed in every child", func() bool {
+				node := exec.CommandContext(t.Context(), binary, "upgraded")
+				node.Env = append(os.Environ(), envNode+"="+t.TempDir())
+				printed, err = node.CombinedOutput()
+				return !errors.Is(err, syscall.ETXTBSY)
+			})
+			if err != nil {
+				t.Errorf("%v: %s", err, printed)
+			}
+		})
 	}
 }

@@ -21,10 +21,12 @@ func (p *Pool) place(installed, target string) error {
 	switch {
 	case err != nil:
 		return err
+	case !info.IsDir() && os.Link(installed, target) == nil:
+		return nil
+	case p.user == nil || anyoneReaches(filepath.Dir(installed)):
+		return os.Symlink(installed, target)
 	case !info.IsDir():
 		return linkFile(installed, target, info.Mode())
-	case p.user == nil || anyoneReaches(installed):
-		return os.Symlink(installed, target)
 	}
 	return cmp.Or(linkTree(installed, target), sealDirs(target))
 }
@@ -40,7 +42,7 @@ func anyoneSearches(dir string) bool {
 	return err == nil && info.Mode()&0o011 == 0o011 && (dir == filepath.Dir(dir) || anyoneSearches(filepath.Dir(dir)))
 }
 
-// linkFile copies on a file system that has no links.
+// linkFile copies between file systems, and on one that has no links.
 func linkFile(from, to string, mode fs.FileMode) error {
 	if os.Link(from, to) == nil {
 		return nil

@@ -5,13 +5,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/store"
 )
+
+// diskWatch is how often the disk's free space is looked at while a task runs.
+const diskWatch = 250 * time.Millisecond
 
 // workspace is the directory in which a process runs its tasks. To make and remove one costs more than
 // all the rest of a short task, so the next task has the same one unless this has left a trace in it.
 type workspace struct {
+	disk   *store.Workspace
 	dir    *os.File
 	mode   fs.FileMode
 	placed map[string]fs.FileInfo // the resources, by name
@@ -19,43 +25,72 @@ type workspace struct {
 }
 
 func (p *Pool) makeWorkspace(job wire.JobID, resources []Resource) (*workspace, error) {
-	parent, err := p.makeJobDir(job)
+	parent, disk, err := p.makeJobDir(job)
 	if err != nil {
 		return nil, err
 	}
+	w := &workspace{disk: disk, placed: make(map[string]fs.FileInfo, len(resources))}
 	path, err := os.MkdirTemp(parent, "task-")
-	if err != nil {
-		return nil, err
-	}
-	w, err := p.furnish(path, resources)
-	if err != nil {
+	if err == nil {
+		if err = p.furnish(w, path, resources); err == nil {
+			return w, nil
+		}
 		w.dir.Close()
 		_ = removeTree(path) // or else it goes with its job
-		return nil, err
 	}
-	return w, nil
+	disk.Close()
+	return nil, err
 }
 
-func (p *Pool) furnish(path string, resources []Resource) (w *workspace, err error) {
-	w = &workspace{placed: make(map[string]fs.FileInfo, len(resources))}
+func (p *Pool) furnish(w *workspace, path string, resources []Resource) (err error) {
 	if w.dir, err = os.Open(path); err != nil {
-		return w, err
+		return err
 	}
 	for _, resource := range resources {
 		target := filepath.Join(path, resource.Name)
 		if err := p.place(resource.Path, target); err != nil {
-			return w, err
+			return err
 		}
 		if w.placed[resource.Name], err = os.Lstat(target); err != nil {
-			return w, err
+			return err
 		}
 	}
 	info, err := w.dir.Stat()
 	if err != nil {
-		return w, err
+		return err
 	}
 	w.mode = info.Mode()
-	return w, p.user.own(w.dir)
+	return p.user.own(w.dir)
+}
+
+// watch calls kill if the disk runs short, and unwatch then says so. A task's spills and temporary
+// files go past the store's accounts, and must not take the room that the node's own state needs.
+func (w *workspace) watch(kill func()) (unwatch func() error) {
+	stop, full := make(chan struct{}), make(chan error, 1)
+	// Most attempts end before the first look, and so need no goroutine.
+	first := time.AfterFunc(diskWatch, func() {
+		defer close(full)
+		for {
+			if err := w.disk.Check(w.dir.Name()); err != nil {
+				full <- err
+				kill()
+				return
+			}
+			select {
+			case <-time.After(diskWatch):
+			case <-stop:
+				_ = w.disk.Check(w.dir.Name()) // so that what the task has deleted no longer counts
+				return
+			}
+		}
+	})
+	return func() error {
+		if first.Stop() {
+			return nil
+		}
+		close(stop)
+		return <-full
+	}
 }
 
 // unsent gives the directory if the process has yet to be told of it.
@@ -104,6 +139,7 @@ func (p *Pool) tidy(proc *process) bool {
 }
 
 func (p *Pool) removeWorkspace(w *workspace) {
+	defer w.disk.Close()
 	w.dir.Close()
 	if err := removeTree(w.dir.Name()); err != nil {
 		p.config.Log.Warn("cannot remove an attempt's directory", "error", err)

@@ -5,7 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -232,6 +234,58 @@ func TestAnyPartFitsInTheStoresLimits(t *testing.T) {
 	for _, size := range []int64{1, minPieceSize * maxPieces, minPieceSize*maxPieces + 1, 5 << 40} {
 		if piece := pieceSize(size); piece < 5<<20 || piece > 5<<30 || piece*maxPieces < size {
 			t.Errorf("%d bytes go in pieces of %d", size, piece)
+		}
+	}
+}
+
+// chunks is a [Source] of parts by their names.
+type chunks struct {
+	t        *testing.T
+	contents map[string]string
+}
+
+func (c chunks) CopyPart(_ context.Context, part wire.Part, w io.Writer) error {
+	_, err := io.WriteString(w, c.contents[part.Name])
+	return err
+}
+
+func (c chunks) Spool() (*os.File, error) { return os.CreateTemp(c.t.TempDir(), "") }
+
+func (chunks) Pulse() {}
+
+func TestExtrasAndPartsThatThePublisherCopies(t *testing.T) {
+	for _, discarded := range []bool{false, true} {
+		j := stage(t, needServer(t), fmt.Sprint("extras/", discarded), 1, "staged")
+		extra := wire.Part{Name: "_side/part-00000", Size: 4}
+		must(t, j.Upload(t.Context(), &extra, strings.NewReader("side"), noPulse))
+		source := chunks{t, map[string]string{"_logs/skip/map-0": "tiny", "part-00001": "", "part-00002": randomText(maxPut+1, 1)}}
+		j.manifest.Parts = append(j.manifest.Parts, extra)
+		for name, content := range source.contents {
+			j.manifest.Parts = append(j.manifest.Parts, wire.Part{Name: name, Size: int64(len(content)), Chunked: true})
+		}
+		if discarded {
+			err := j.by(func(r *http.Request) s3test.Mishap {
+				if r.Method == http.MethodPut && path.Base(r.URL.Path) == wire.ManifestName {
+					return s3test.Refuse
+				}
+				return s3test.None
+			}).Publish(t.Context(), j.manifest, source)
+			if err == nil || len(j.visible()) != 5 {
+				t.Fatalf("there are %q, and publishing gave %v", j.visible(), err)
+			}
+			must(t, j.Discard(t.Context()))
+			j.wantOnly()
+			continue
+		}
+		must(t, errors.Join(j.Publish(t.Context(), j.manifest, source), j.Publish(t.Context(), j.manifest, source)))
+		j.wantOnly(wire.ManifestName, "_logs/skip/map-0", extra.Name, "part-00000", "part-00001", "part-00002")
+		for name, content := range source.contents {
+			if server.Get(t, j.dir+"/"+name) != content {
+				t.Errorf("%s has other bytes", name)
+			}
+		}
+		if listed, err := j.Store.List(t.Context(), j.Path, noPulse); err != nil || len(listed) != 3 {
+			t.Errorf("a reader finds %v and %v", listed, err)
 		}
 	}
 }

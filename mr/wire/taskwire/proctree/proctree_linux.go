@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -70,19 +71,49 @@ func descendants(root int, mark string) []int {
 	return found
 }
 
+// Fields of a process's stat, counted from after the command's name, which may hold anything.
+const (
+	stateField   = 0
+	parentField  = 1
+	threadsField = 17
+	sizeField    = 20 // 0 for a thread of the kernel's
+	codeField    = 23 // where its program begins; 0 until that is loaded
+)
+
+func stat(pid string) (fields []string, ok bool) {
+	text, _ := os.ReadFile("/proc/" + pid + "/stat")
+	fields = strings.Fields(string(text[bytes.LastIndexByte(text, ')')+1:]))
+	return fields, len(fields) > codeField
+}
+
 func inspect(pid string) (parent int, alive bool) {
-	const state, ppid, threads = 0, 1, 17 // fields after the command's name, which may hold anything
-	stat, _ := os.ReadFile("/proc/" + pid + "/stat")
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	if len(fields) <= threads {
+	fields, ok := stat(pid)
+	if !ok {
 		return 0, false
 	}
-	parent, _ = strconv.Atoi(string(fields[ppid]))
+	parent, _ = strconv.Atoi(fields[parentField])
 	// A process whose first thread has ended shows as a zombie while its others run.
-	return parent, string(fields[state]) != "Z" || string(fields[threads]) != "1"
+	return parent, fields[stateField] != "Z" || fields[threadsField] != "1"
 }
 
 func bears(pid, mark string) bool {
-	environment, _ := os.ReadFile("/proc/" + pid + "/environ")
+	environment, err := os.ReadFile("/proc/" + pid + "/environ")
+	// One that is just now executing another program shows none until that is loaded.
+	if err == nil && len(environment) == 0 && awaitProgram(pid) {
+		environment, _ = os.ReadFile("/proc/" + pid + "/environ")
+	}
 	return bytes.Contains(environment, []byte(mark+"\x00"))
+}
+
+// awaitProgram reports whether a process has a program, once it has finished loading any.
+func awaitProgram(pid string) bool {
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(time.Millisecond) {
+		switch fields, ok := stat(pid); {
+		case !ok || fields[sizeField] == "0":
+			return false
+		case fields[codeField] != "0":
+			return true
+		}
+	}
+	return false
 }
