@@ -4,11 +4,14 @@ package command
 
 import (
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 const bytesQueued = 0x4004667f // FIONREAD
+
+func pause(d time.Duration) { time.Sleep(d) }
 
 func openPipe(ends []int, _ int) error {
 	syscall.ForkLock.RLock()

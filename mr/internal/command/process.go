@@ -25,6 +25,12 @@ const (
 	smallWrite = pipeSize / 4
 	// watchInterval is how often a silent command is checked for having read some of what waits in its pipe.
 	watchInterval = 200 * time.Millisecond
+
+	// A command that reads and writes a few KiB at a time would wake us for each. Once it has done so
+	// steadyTrickle times in a row, it gets a head start that is too short for it to fill or empty a pipe.
+	trickle       = pipeSize / 8
+	steadyTrickle = 16
+	headStart     = 250 * time.Microsecond
 )
 
 // ErrStoppedReading is what [Process.Write] returns once the command takes no more. It is no failure.
@@ -42,8 +48,10 @@ type Process struct {
 	result  chan error
 
 	*buffers
-	unread int // in the pipe to the command, when it was last watched
-	err    error
+	unread   int // in the pipe to the command, when it was last watched
+	moved    int // in either direction, since the last wait
+	trickles int // waits in a row after which little moved
+	err      error
 }
 
 type buffers struct {
@@ -114,6 +122,7 @@ func (p *Process) feed(data []byte) {
 	for len(data) > 0 && p.stdin != closed && p.err == nil {
 		n, err := p.stdin.write(data)
 		if data, p.err = data[n:], err; n > 0 {
+			p.moved += n
 			p.options.Alive()
 		}
 		if len(data) > 0 && p.err == nil {
@@ -124,6 +133,7 @@ func (p *Process) feed(data []byte) {
 
 // await waits until the command has done something, and takes what it has written.
 func (p *Process) await() {
+	p.pace()
 	events := [...]unix.PollFd{
 		{Fd: int32(p.stdin), Events: unix.POLLOUT},
 		{Fd: int32(p.stdout), Events: unix.POLLIN},
@@ -150,6 +160,16 @@ func (p *Process) await() {
 	}
 }
 
+func (p *Process) pace() {
+	if p.trickles++; p.moved >= 4*trickle {
+		p.trickles = 0
+	}
+	if p.trickles > steadyTrickle && p.moved > 0 && p.moved < trickle {
+		pause(headStart)
+	}
+	p.moved = 0
+}
+
 // watch counts it as progress when a command takes its time over input that is already in its pipe.
 func (p *Process) watch() {
 	if unread := queued(int(p.theirs.in.Fd())); unread != p.unread {
@@ -168,6 +188,7 @@ func (p *Process) readOutput() int {
 	if p.output, p.err = p.output[:had+n], err; n == 0 {
 		return 0
 	}
+	p.moved += n
 	p.options.Alive()
 	if last := bytes.LastIndexByte(p.output[had:], '\n'); last >= 0 {
 		p.pass(had + last + 1)
