@@ -24,6 +24,9 @@ type Command struct {
 	Release *Run          `msgpack:"release,omitempty"`
 	Skip    *Skip         `msgpack:"skip,omitempty"`
 
+	SetPool    *SetPool `msgpack:"set_pool,omitempty"`
+	RemovePool *string  `msgpack:"remove_pool,omitempty"`
+
 	FinishPut     *FinishPut  `msgpack:"finish_put,omitempty"`
 	RemoveDataset *wire.JobID `msgpack:"remove_dataset,omitempty"`
 
@@ -127,6 +130,10 @@ func (s *State) apply(c Command, now int64) Result {
 		s.release(*c.Release)
 	case c.Skip != nil:
 		s.skip(*c.Skip, now)
+	case c.SetPool != nil:
+		result.Refusal = s.setPool(*c.SetPool)
+	case c.RemovePool != nil:
+		s.setPools(s.Pools.Without(*c.RemovePool))
 	case c.FinishPut != nil:
 		result.Refusal = s.finishPut(*c.FinishPut, now)
 	case c.RemoveDataset != nil:

@@ -91,9 +91,9 @@ func (t *Task) Count(ending wire.Ending) int {
 	return n
 }
 
-// Interrupted reports whether an attempt is down as interrupted. That may be a leader's guess, which the attempt's real end corrects.
-func (t *Task) Interrupted(id wire.AttemptID) bool {
-	return slices.ContainsFunc(t.Setbacks, func(s Setback) bool { return s.Attempt == id && s.Ending == wire.Interrupted })
+// EndedAs reports whether an attempt is down with that ending. An interruption may be a leader's guess, which the attempt's real end corrects.
+func (t *Task) EndedAs(id wire.AttemptID, ending wire.Ending) bool {
+	return slices.ContainsFunc(t.Setbacks, func(s Setback) bool { return s.Attempt == id && s.Ending == ending })
 }
 
 func (t *Task) setBackBy(id wire.AttemptID) bool {

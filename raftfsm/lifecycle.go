@@ -20,6 +20,9 @@ func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) 
 	if refusal := s.checkOutputFree(spec.Output); refusal != nil {
 		return 0, refusal
 	}
+	if refusal := s.Pools.Admit(spec.Settings.Pool); refusal != nil {
+		return 0, refusal
+	}
 	datasets, refusal := s.resolveDatasets(spec)
 	if refusal != nil {
 		return 0, refusal
@@ -195,6 +198,9 @@ func (s *State) set(c Set) *wire.Error {
 		if err := settings.Change(change.Name, change.Value); err != nil {
 			return wire.AsError(err)
 		}
+	}
+	if refusal := s.Pools.Admit(settings.Pool); refusal != nil && settings.Pool != root.Spec.Settings.Pool {
+		return refusal
 	}
 	for _, stage := range s.Pipeline(root) {
 		if !stage.Released && stage.Spec.Settings != settings {

@@ -16,7 +16,7 @@ func (s *State) record(o wire.Outcome, now int64) {
 	if o.Ending == wire.Interrupted && o.Attempt.Task.Kind >= wire.PublishTask {
 		return // these run none of the user's code, and so kill no node
 	}
-	if o.Ending != wire.Interrupted && task.Interrupted(o.Attempt.ID) {
+	if o.Ending != wire.Interrupted && task.EndedAs(o.Attempt.ID, wire.Interrupted) {
 		task.Setbacks = slices.DeleteFunc(slices.Clone(task.Setbacks), func(setback Setback) bool { return setback.Attempt == o.Attempt.ID })
 		job.KilledAttempts--
 		s.taskChanged(job, o.Attempt.Task)
@@ -27,7 +27,7 @@ func (s *State) record(o wire.Outcome, now int64) {
 	switch o.Ending {
 	case wire.Succeeded:
 		s.succeed(job, task, o, now)
-	case wire.Failed, wire.Hopeless, wire.Faulted, wire.Interrupted, wire.Killed:
+	case wire.Failed, wire.Hopeless, wire.Faulted, wire.Interrupted, wire.Killed, wire.Preempted:
 		s.setBack(job, task, o, now)
 	case wire.Starved: // no one's fault, and nothing to remember
 	}

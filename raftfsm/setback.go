@@ -30,7 +30,7 @@ func (s *State) setBack(job *Job, task *Task, o wire.Outcome, now int64) {
 	if o.Failure != nil {
 		failure = *o.Failure
 	}
-	if o.Ending == wire.Interrupted || o.Ending == wire.Killed {
+	if o.Ending.Stopped() {
 		job.KilledAttempts++
 	} else {
 		job.FailedAttempts++

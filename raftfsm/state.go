@@ -22,13 +22,14 @@ type State struct {
 	Jobs    []*Job        `msgpack:"jobs"`    // by ID
 
 	Datasets []wire.Dataset `msgpack:"datasets"` // by name
+	Pools    wire.Pools     `msgpack:"pools"`
 
 	changes []Change
 }
 
 // Change tells the leader what to look at again after a command.
 type Change struct {
-	Job  wire.JobID   // zero if it is the roster that changed
+	Job  wire.JobID   // zero if it is the roster or the pools that changed
 	Task *wire.TaskID // nil if the job changed as a whole, or is gone
 }
 

@@ -20,6 +20,7 @@ func (w *world) checkSetbacks(job *raftfsm.Job) {
 }
 
 func (w *world) checkCharges(job *raftfsm.Job, id wire.TaskID, task *raftfsm.Task) {
+	w.checkPreemptions(job, id, task)
 	for i, setback := range task.Setbacks {
 		w.require(setback.Ending == wire.Starved || !slices.Contains(task.Setbacks[:i], setback),
 			Idempotent, "%s of job %s is charged twice with attempt %s", id, job.ID, setback.Attempt)
@@ -35,6 +36,9 @@ func (w *world) checkCharges(job *raftfsm.Job, id wire.TaskID, task *raftfsm.Tas
 
 // checkFailure checks that the reason that a failed job gives is true.
 func (w *world) checkFailure(job *raftfsm.Job) {
+	if slices.ContainsFunc(job.Earlier, func(id wire.JobID) bool { return w.raft.state.Job(id).State == wire.JobFailed }) {
+		return // it repeats that stage's
+	}
 	says := func(words string) bool { return strings.Contains(job.Error.Message, words) }
 	// attempts counts those of this run that are so, at the task that the error names.
 	attempts := func(so func(*task) bool) int {

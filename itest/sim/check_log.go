@@ -17,7 +17,7 @@ func (w *world) checkEntry(before *raftfsm.State, entry raftfsm.Entry) {
 		job := state.Job(old.ID)
 		w.require(job != nil || old.State == wire.JobUploading, Durable, "job %s has vanished", old.ID)
 		if job != nil {
-			w.require(state.JobByKey(job.Spec.Key) == job, Idempotent, "two jobs have the key of job %s", job.ID)
+			w.require(state.JobByKey(job.Spec.Key).ID == job.Root, Idempotent, "two jobs have the key of job %s", job.ID)
 			w.checkWinners(old, job)
 			w.checkSetbacks(job)
 			w.checkTransition(old, job)
@@ -37,10 +37,13 @@ func (w *world) checkRepeat(before *raftfsm.State, entry raftfsm.Entry) {
 
 func (w *world) checkTransition(old, job *raftfsm.Job) {
 	w.require(old.State != wire.JobSucceeded || job.State == wire.JobSucceeded, Durable, "job %s had succeeded, and is now %s", job.ID, job.State)
-	w.require(!old.Sealed || job.Sealed && job.Epoch == old.Epoch && job.State != wire.JobKilled,
+	w.require(!old.Sealed || job.Sealed && job.Epoch == old.Epoch && (job.State != wire.JobKilled || !job.Last()),
 		AllOrNothing, "job %s was killed or voided after its seal", job.ID)
 	if job.Retries > old.Retries {
 		w.reach(jobRetried)
+		if len(job.Datasets) > 0 {
+			w.reach(pipelineRetried)
+		}
 	}
 	if old.Epoch < 3 && job.Epoch >= 3 {
 		w.reach(fragileJob)
@@ -65,12 +68,16 @@ func (w *world) checkWinners(old, job *raftfsm.Job) {
 		return
 	}
 	var digests []wire.Digest
-	for _, task := range job.Steps[wire.MapTask].Tasks {
-		digests = append(digests, task.Digest)
+	writers := wire.MapTask
+	if !job.MapOnly() {
+		writers = wire.ReduceTask
+		for _, task := range job.Steps[wire.MapTask].Tasks {
+			digests = append(digests, task.Digest)
+		}
 	}
 	var parts []wire.Part
-	for index, task := range job.Steps[wire.ReduceTask].Tasks {
-		id := wire.TaskID{Kind: wire.ReduceTask, Index: index}
+	for index, task := range job.Steps[writers].Tasks {
+		id := wire.TaskID{Kind: writers, Index: index}
 		if was := old.Task(id); was != nil && was.Parts != nil && (task.Parts == nil || task.Parts[0].Attempt != was.Parts[0].Attempt) {
 			w.require(job.Epoch > old.Epoch, OneWinner, "%s of job %s has lost its winner", id, job.ID)
 			w.reach(voidedReduce)

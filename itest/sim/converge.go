@@ -24,7 +24,10 @@ func (w *world) converge() {
 		b.scrapped = true
 		b.stop(powerLoss, 0)
 	}
-	w.await(Converges, func(r *reign) string { return cmp.Or(r.unfinishedJob(), r.wrongNode(), r.wrongSeat()) })
+	w.await(Converges, func(r *reign) string {
+		r.resumeJobs()
+		return cmp.Or(r.unfinishedJob(), r.wrongNode(), r.wrongSeat())
+	})
 	w.await(SafeCleanup, func(r *reign) string {
 		r.discardJobs()
 		return r.leftover()
@@ -156,7 +159,7 @@ func (r *reign) discardJobs() {
 func (r *reign) leftover() string {
 	w := r.w
 	for _, job := range w.raft.state.Jobs {
-		if job.Staged && !w.canRun(job) {
+		if root := w.raft.state.Job(job.Root); (root.Staged || root.Active()) && !w.canRun(job) {
 			continue // no node is left that could publish or clean it up
 		}
 		if dir := w.ledger.staging[job.ID]; job.HoldsWork() || job.Uncollected || dir != nil && !dir.stray {

@@ -23,6 +23,12 @@ const (
 	jobSucceeded          Case = "job succeeded"
 	jobWaits              Case = "job waits for a node that is gone"
 	killedTask            Case = "task killed by a user"
+	mapOnlySucceeded      Case = "map-only job succeeded"
+	pipelineSucceeded     Case = "pipeline succeeded"
+	pipelineRetried       Case = "pipeline resumed after its first stage"
+	preemptedTwice        Case = "task preempted twice"
+	jobHeld               Case = "job held back by a pause or a limit"
+	poolRefused           Case = "impossible pool refused"
 	omission              Case = "job succeeded with omissions"
 	proposalLost          Case = "proposal lost"
 	publishedTwice        Case = "publish repeated"
@@ -46,6 +52,7 @@ func Cases() []Case {
 		adoption, backup, cleanLeave, cleanedUp, committedAfterDeposal, copiedOutput, deposedLeaderAssigned, doubledCommands,
 		fragileJob, jobRetried, jobKilled, jobSucceeded, jobWaits, killedTask, omission, proposalLost, publishedTwice, recovered,
 		removedNode, repeatedKey, restoredSnapshot, staleCallRefused, starvedReduce, voidedReduce,
+		mapOnlySucceeded, pipelineSucceeded, pipelineRetried, preemptedTwice, jobHeld, poolRefused,
 		failedAttempts, failedHopeless, failedCounters, failedKillsNode,
 	}
 	for move := raftfsm.AddStandby; move <= raftfsm.HandOver; move++ {

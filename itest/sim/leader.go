@@ -127,7 +127,10 @@ func (r *reign) noteStarts(message coordinator.Message) {
 			r.w.reach(deposedLeaderAssigned)
 		}
 		status, _ := r.core.Status(a.Job)
-		if slices.ContainsFunc(status.Running, func(other wire.AttemptStatus) bool { return other.Task == a.Task && other.Attempt != a.ID }) {
+		r.checkLimits(a, status)
+		if slices.ContainsFunc(status.Running, func(other wire.AttemptStatus) bool {
+			return other.Job == a.Job && other.Task == a.Task && other.Attempt != a.ID
+		}) {
 			r.w.reach(backup)
 		}
 	}

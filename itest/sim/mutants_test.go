@@ -25,7 +25,7 @@ type mutant struct {
 
 var mutants = []mutant{
 	{"a voided attempt stays counted", sim.OneWinner,
-		"raftfsm/outcome.go", "j.Counters[i].Value -= n", "_, _ = i, n"},
+		"raftfsm/counters.go", "j.Counters[i].Value -= n", "_, _ = i, n"},
 	{"a changed map voids no reduce", sim.OneVersion,
 		"raftfsm/mapoutput.go", "if had == 0 {", "if had == 0 || job.Active() {"},
 	{"a sealed job can be killed", sim.AllOrNothing,
@@ -40,8 +40,12 @@ var mutants = []mutant{
 		"node/worker/core.go", "a.timedOut() && outcome.Ending == wire.Killed", "outcome.Ending == wire.Killed"},
 	{"a stale view sweeps newer jobs", sim.SafeCleanup,
 		"mr/wire/chunk.go", "working || job >= r.Next", "working || job > r.Next"},
-	{"a node gets one task too many", sim.BoundedLoad,
-		"node/scheduler/assign.go", "node.Running < node.Slots", "node.Running <= node.Slots"},
+	{"a node gets more than its memory holds", sim.BoundedLoad,
+		"node/scheduler/cluster.go", "l.memory+memory <= n.Memory", "l.memory <= n.Memory"},
+	{"a task is preempted without end", sim.FairShares,
+		"node/scheduler/preempt.go", "MaxPreemptions = 2", "MaxPreemptions = 200"},
+	{"a pool passes its maximum", sim.FairShares,
+		"node/scheduler/pool.go", "p.holding < p.limit", "p.holding <= p.limit"},
 	{"deaths shrink the voters to one", sim.SafeSeats,
 		"node/seats/seats.go", "+len(dead) >= 3", "+len(dead) >= 7"},
 }

@@ -12,12 +12,12 @@ type staging struct {
 	stray bool // made by a plan attempt that the cluster had lost touch with, after the job's last step
 }
 
-func (t *task) staged() bool { return t.program.spec.Output.Scheme != wire.Client }
+func (t *task) staged() bool { return !t.output.Scheme.InChunks() }
 
 func (w *world) stage(t *task) wire.Ending {
 	switch l := &w.ledger; {
 	case !t.staged():
-	case l.published[t.program.spec.Output.Path] != nil:
+	case l.published[t.output.Path] != nil:
 		return wire.Hopeless
 	case l.staging[t.Job] == nil:
 		l.staging[t.Job] = &staging{stray: w.raft.state.Job(t.Job).Released}
@@ -39,8 +39,12 @@ func (w *world) writePart(t *task) wire.Ending {
 
 // publish moves the parts into place in one step. It knows its own work, and replaces nothing.
 func (w *world) publish(t *task) wire.Ending {
-	path, job := t.program.spec.Output.Path, w.raft.state.Job(t.Job)
+	path, job := t.output.Path, w.raft.state.Job(t.Job)
 	w.require(job.Sealed, AllOrNothing, "job %s is being published, but is not sealed", t.Job)
+	if !t.staged() {
+		w.checkOutput(job, *t.manifest)
+		return wire.Succeeded
+	}
 	if there := w.ledger.published[path]; there != nil {
 		if there.Job != t.Job {
 			return wire.Hopeless

@@ -25,8 +25,9 @@ const (
 // program is how the tasks of a job behave.
 type program struct {
 	spec     wire.JobSpec
-	plan     wire.Plan
-	random   bool // each run of a map gives other output
+	stages   []wire.Stage
+	plan     wire.Plan // of each stage
+	random   bool      // each run of a map gives other output
 	taskTime time.Duration
 	vice     vice
 	vicious  []wire.TaskID
@@ -44,6 +45,10 @@ func (w *world) newProgram() *program {
 	if w.chance(50) {
 		p.spec.Output = wire.Location{Scheme: wire.Shared, Path: fmt.Sprintf("%s/out-%d", sharedDir, w.IntN(8))}
 	}
+	if w.chance(15) {
+		p.plan.Reducers = 0
+	}
+	p.spec.User, p.stages = w.poolName(), w.stages(p.plan.Reducers == 0)
 	if w.chance(10) {
 		p.spec.On = []wire.Label{rare}
 	}
@@ -56,6 +61,22 @@ func (w *world) newProgram() *program {
 	}
 	w.ledger.programs[key] = p
 	return p
+}
+
+// stages makes one stage, a chain of two, or two that a third joins.
+func (w *world) stages(mapOnly bool) []wire.Stage {
+	stages := make([]wire.Stage, oneOf(w.dice, 1, 1, 1, 1, 1, 1, 2, 3))
+	last := &stages[len(stages)-1]
+	for i := range stages {
+		stages[i].Index, stages[i].MapOnly = i, mapOnly
+		if i == 0 || i < len(stages)-1 {
+			stages[i].Sources = []wire.Source{{}}
+		}
+		if i < len(stages)-1 {
+			last.Sources = append(last.Sources, wire.Source{Earlier: true, Stage: i})
+		}
+	}
+	return stages
 }
 
 func (w *world) settings() wire.Settings {

@@ -20,6 +20,7 @@ const (
 	FairBlame     Promise = "blame is fair and bounded"
 	SafeCleanup   Promise = "cleanup is safe"
 	BoundedLoad   Promise = "no node is overcommitted"
+	FairShares    Promise = "limits are kept, and preemption is bounded"
 	SafeSeats     Promise = "no seat change endangers the majority"
 	Converges     Promise = "the cluster converges"
 	NoPanic       Promise = "nothing panics"

@@ -17,6 +17,10 @@ func (w *world) storm() {
 		w.after(w.upTo(length/2), func() { w.submit(w.newProgram()) })
 	}
 	during(w.IntN(6), w.meddle)
+	if w.chance(60) {
+		w.after(3*time.Second, w.hastenPreemption)
+		during(w.IntN(5), w.reshare)
+	}
 	faults := []func(*box){
 		w.crash, w.cutPower, w.blackOut, w.terminate, w.freeze, w.wipe, w.isolate, w.split, w.dropOneWay, w.firewall,
 		w.breakStream, w.campaign, w.fillDisk, w.corrupt, w.rot, w.slowDown, w.makeFlaky, w.administer,

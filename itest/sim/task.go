@@ -14,6 +14,7 @@ type task struct {
 	wire.Attempt
 	host     *process
 	program  *program
+	output   wire.Location
 	manifest *wire.Manifest
 	digests  []wire.Digest // what a reduce reads
 
@@ -26,7 +27,7 @@ type task struct {
 
 func (p *process) begin(job wire.Job, a wire.Assignment, digests []wire.Digest) {
 	w, program, id := p.w, p.w.ledger.programs[job.Spec.Key], a.Attempt.Task
-	t := &task{Attempt: a.Attempt, host: p, program: program, manifest: a.Manifest, digests: digests, began: w.now}
+	t := &task{Attempt: a.Attempt, host: p, program: program, output: job.Spec.Output, manifest: a.Manifest, digests: digests, began: w.now}
 	t.takes = (program.taskTime + w.upTo(program.taskTime)) * time.Duration(p.slowness)
 	if id.Kind != wire.MapTask && id.Kind != wire.ReduceTask {
 		t.takes /= 4
@@ -36,6 +37,7 @@ func (p *process) begin(job wire.Job, a wire.Assignment, digests []wire.Digest) 
 	p.tasks = append(p.tasks, t)
 	w.ledger.add(t)
 	w.checkLoad(p)
+	w.checkInputs(job)
 	if id.Kind == wire.ReduceTask {
 		p.gather(t, t.work)
 	} else {
@@ -95,7 +97,11 @@ func (t *task) finish() {
 func (t *task) deliver() {
 	p, w := t.host, t.host.w
 	var o wire.Outcome
-	switch t.Task.Kind {
+	kind := t.Task.Kind
+	if kind == wire.MapTask && t.program.plan.Reducers == 0 {
+		kind = wire.ReduceTask // it writes a part as one does
+	}
+	switch kind {
 	case wire.PlanTask:
 		o.Plan = new(t.program.plan)
 		o.Ending = w.stage(t)
@@ -104,13 +110,14 @@ func (t *task) deliver() {
 			o.Digest = wire.Digest(1 + w.Uint32())
 		}
 		o.Counters = t.program.counters(t.Task, mapMarks, mapMark(o.Digest))
+		o.Yield = &wire.Yield{Heavy: []wire.Heavy{{Partition: w.IntN(t.program.plan.Reducers), Bytes: w.Int64N(4 * taskBytes)}}}
 		o.Ending = p.keep(wire.MapOutput{Job: t.Job, Map: t.Task.Index, Digest: o.Digest})
 	case wire.ReduceTask:
 		o.Parts = []wire.Part{{Name: wire.PartName(t.Task.Index), Attempt: t.ID}}
 		o.Counters = t.program.counters(t.Task, reduceMarks, reduceMark(t.ID))
 		o.Ending = w.writePart(t)
 	case wire.PublishTask:
-		o.Ending = w.publish(t)
+		o.Ending, o.Contents = w.publish(t), &wire.Contents{}
 	case wire.CleanupTask:
 		w.discard(t)
 	}

@@ -9,7 +9,7 @@ import (
 
 var endingNames = map[wire.Ending]string{
 	wire.Succeeded: "succeeded", wire.Failed: "failed", wire.Hopeless: "hopeless", wire.Faulted: "faulted",
-	wire.Starved: "starved", wire.Killed: "killed", wire.Interrupted: "interrupted",
+	wire.Starved: "starved", wire.Killed: "killed", wire.Interrupted: "interrupted", wire.Preempted: "preempted",
 }
 
 // noteEntry traces the entry that has just been committed.

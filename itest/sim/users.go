@@ -43,14 +43,14 @@ func (w *world) submit(p *program) {
 					answered = true
 					return
 				}
-				w.after(w.upTo(300*time.Millisecond), func() { w.finishUpload(results[0].Job, func() { answered = w.chance(85) }) })
+				w.after(w.upTo(300*time.Millisecond), func() { w.finishUpload(results[0].Job, p, func() { answered = w.chance(85) }) })
 			}, raftfsm.Command{Reserve: &p.spec})
 		})
 	}
 	try()
 }
 
-func (w *world) finishUpload(id wire.JobID, acknowledged func()) {
+func (w *world) finishUpload(id wire.JobID, p *program, acknowledged func()) {
 	w.ask(func(r *reign) {
 		r.commit(func(results []raftfsm.Result) {
 			r.step(func(*coordinator.Core) {})
@@ -63,7 +63,7 @@ func (w *world) finishUpload(id wire.JobID, acknowledged func()) {
 				w.ledger.acknowledged = append(w.ledger.acknowledged, id)
 			}
 			acknowledged()
-		}, raftfsm.Command{Submit: &raftfsm.Submit{Job: id, Blueprint: wire.SingleStage()}})
+		}, raftfsm.Command{Submit: &raftfsm.Submit{Job: id, Blueprint: wire.Blueprint{Stages: p.stages}}})
 	})
 }
 
@@ -89,7 +89,11 @@ func (w *world) meddle() {
 }
 
 func (r *reign) killTask(id wire.JobID) {
-	if status, _ := r.core.Status(id); len(status.Running) > 0 && r.core.KillTask(id, oneOf(r.w.dice, status.Running...).Task) == nil {
+	status, _ := r.core.Status(id)
+	if len(status.Running) == 0 {
+		return
+	}
+	if a := oneOf(r.w.dice, status.Running...); r.core.KillTask(a.Job, a.Task) == nil {
 		r.w.reach(killedTask)
 	}
 }

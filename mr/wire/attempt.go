@@ -41,7 +41,11 @@ const (
 	Starved            // a reduce could not get some map's output, and has said which
 	Killed             // stopped on purpose
 	Interrupted        // its node died under it
+	Preempted          // stopped so that another job could have its share
 )
+
+// Stopped reports whether an attempt that ended so was cut short from outside, which counts as killed and not as failed.
+func (e Ending) Stopped() bool { return e == Killed || e == Interrupted || e == Preempted }
 
 // Outcome is the end of an attempt.
 type Outcome struct {
@@ -59,6 +63,7 @@ type Outcome struct {
 	Contents *Contents `msgpack:"contents,omitempty"` // from a publish task that made a dataset
 	Plan     *Plan     `msgpack:"plan,omitempty"`     // from a plan task that succeeded
 	Digest   Digest    `msgpack:"digest,omitempty"`   // from a map that succeeded
+	Yield    *Yield    `msgpack:"yield,omitempty"`    // from a map that succeeded; it does not enter the log
 	Parts    []Part    `msgpack:"parts,omitempty"`    // from a map or reduce that succeeded: its part, if it has one, and its extras
 	Counters []Counter `msgpack:"counters,omitempty"` // from a map or reduce that succeeded
 	Failure  *Failure  `msgpack:"failure,omitempty"`  // if Failed, Hopeless or Faulted; from a killed map, only where it was

@@ -70,10 +70,32 @@ const Copies = 3
 // Rank orders nodes by their claim to the owner's chunks, by rendezvous hashing: every node arrives at
 // the same order, and one that comes or goes displaces no other. The first [Copies] keep them.
 func (o Owner) Rank(nodes []NodeID) []NodeID {
-	seed := xxh3.Hash(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{byte(o.Purpose)}, uint64(o.Job)), o.Stripe))
+	seed := o.seed()
 	return slices.SortedFunc(slices.Values(nodes), func(a, b NodeID) int {
 		return cmp.Or(cmp.Compare(xxh3.HashStringSeed(string(a), seed), xxh3.HashStringSeed(string(b), seed)), cmp.Compare(a, b))
 	})
+}
+
+// Holders gives the first [Copies] of [Owner.Rank], without ranking the rest.
+func (o Owner) Holders(nodes []NodeID) []NodeID {
+	seed := o.seed()
+	best, hashes := make([]NodeID, 0, Copies+1), make([]uint64, 0, Copies+1)
+	for _, node := range nodes {
+		hash := xxh3.HashStringSeed(string(node), seed)
+		i := len(best)
+		for i > 0 && (hash < hashes[i-1] || hash == hashes[i-1] && node < best[i-1]) {
+			i--
+		}
+		if i < Copies {
+			kept := min(len(best)+1, Copies)
+			best, hashes = slices.Insert(best, i, node)[:kept], slices.Insert(hashes, i, hash)[:kept]
+		}
+	}
+	return best
+}
+
+func (o Owner) seed() uint64 {
+	return xxh3.Hash(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64([]byte{byte(o.Purpose)}, uint64(o.Job)), o.Stripe))
 }
 
 // History is how many finished jobs a cluster remembers, with their tasks' logs.

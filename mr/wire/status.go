@@ -24,6 +24,7 @@ type JobStatus struct {
 	Name      string        `msgpack:"name"`
 	State     JobState      `msgpack:"state"`
 	User      string        `msgpack:"user"`
+	Pool      string        `msgpack:"pool"` // that it is in now; empty once it has ended
 	Settings  Settings      `msgpack:"settings"`
 	Inputs    []Location    `msgpack:"inputs"`
 	Output    Location      `msgpack:"output"`
@@ -32,6 +33,7 @@ type JobStatus struct {
 	Maps      PhaseStatus   `msgpack:"maps"` // these and the counters are sums over a pipeline's stages
 	Reduces   PhaseStatus   `msgpack:"reduces"`
 	Waiting   string        `msgpack:"waiting"` // why nothing of the job is running, if so
+	Backlog   string        `msgpack:"backlog"` // while some of its tasks run, why others do not: a whole clause
 	Awaited   []string      `msgpack:"awaited"` // the nodes that are away while their own files are still to be read
 	Error     *Error        `msgpack:"error"`   // why it failed
 

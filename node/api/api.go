@@ -54,6 +54,9 @@ func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.Datasets, datasets)
 	route(s, mux, rpc.FindDataset, findDataset)
 	route(s, mux, rpc.RemoveDataset, removeDataset)
+	route(s, mux, rpc.Pools, pools)
+	route(s, mux, rpc.SetPool, setPool)
+	route(s, mux, rpc.RemovePool, removePool)
 	route(s, mux, rpc.Drain, drain)
 	route(s, mux, rpc.Remove, remove)
 

@@ -2,10 +2,10 @@ package coordinator
 
 import (
 	"slices"
-	"time"
 
 	"mrnode/mr/wire"
 	"mrnode/node/orders"
+	"mrnode/node/scheduler"
 	"mrnode/raftfsm"
 )
 
@@ -14,8 +14,7 @@ type attempt struct {
 	wire.Attempt
 	job      *job // nil if the job was gone when the attempt was adopted
 	node     *node
-	began    time.Time
-	memory   int64
+	slot     *scheduler.Attempt
 	progress wire.Progress
 	killed   bool // it has been told to stop
 }
@@ -44,16 +43,23 @@ func (j *job) taskMemory(kind wire.TaskKind) int64 {
 	return j.Plan.TaskMemory
 }
 
-func (c *Core) track(n *node, what wire.Attempt, began time.Time) *attempt {
-	a := &attempt{Attempt: what, job: c.job(what.Job), node: n, began: began}
+func (c *Core) track(n *node, what wire.Attempt, slot *scheduler.Attempt) *attempt {
+	a := &attempt{Attempt: what, job: c.job(what.Job), node: n, slot: slot}
 	n.link.attempts = append(n.link.attempts, a)
 	if j := a.job; j != nil {
-		a.memory = j.taskMemory(a.Task.Kind)
-		j.attempts = append(j.attempts, a)
-		j.running[a.Task]++
-		j.requeue(a.Task)
+		j.attempts, j.running[a.Task] = append(j.attempts, a), append(j.running[a.Task], a)
+		a.judge()
+		c.requeue(j, a.Task)
 	}
 	return a
+}
+
+// judge tells the scheduler what follows for an attempt from its task's history.
+func (a *attempt) judge() {
+	if task := a.job.Task(a.Task); task != nil {
+		a.slot.Suspect = task.Count(wire.Interrupted) >= suspectAfter
+		a.slot.Preemptible = a.Task.Kind <= wire.ReduceTask && task.Count(wire.Preempted) < scheduler.MaxPreemptions
+	}
 }
 
 func (c *Core) nextID() wire.AttemptID {
@@ -61,7 +67,8 @@ func (c *Core) nextID() wire.AttemptID {
 	return wire.AttemptID{Term: c.Term, Seq: c.attempts}
 }
 
-func (c *Core) start(j *job, id wire.TaskID, n *node) {
+func (c *Core) start(j *job, slot *scheduler.Attempt) {
+	n, id := c.node(slot.Node.ID), wire.TaskID{Kind: j.offered, Index: slot.Task}
 	assignment := wire.Assignment{Attempt: wire.Attempt{
 		ID: c.nextID(), Job: j.ID, Task: id, Retry: j.Retries, Epoch: j.Epoch,
 	}}
@@ -77,9 +84,10 @@ func (c *Core) start(j *job, id wire.TaskID, n *node) {
 	case wire.PublishTask:
 		assignment.Manifest = new(c.state.Manifest(j.Job, c.Cluster))
 	}
-	c.track(n, assignment.Attempt, c.now)
+	c.track(n, assignment.Attempt, slot)
 	c.tell(n, j, id.Kind == wire.ReduceTask)
-	n.link.orders.Start = append(n.link.orders.Start, assignment)
+	o := c.ordersFor(n)
+	o.Start = append(o.Start, assignment)
 }
 
 // fleet sums up the roster, not the nodes that happen to be up, so that a fault does not change the plan.
@@ -95,8 +103,14 @@ func (j *job) fleet() wire.Fleet {
 }
 
 func (c *Core) adopt(n *node, running orders.Running) {
-	a := c.track(n, running.Attempt, c.now.Add(-running.Elapsed))
-	if a.job == nil || !a.job.Accepts(a.Attempt) {
+	what := running.Attempt
+	slot := &scheduler.Attempt{Task: what.Task.Index, Node: &n.slots, Began: c.now.Add(-running.Elapsed)}
+	j := c.job(what.Job)
+	if j != nil {
+		slot.Stage, slot.Memory = &j.stage, j.taskMemory(what.Task.Kind)
+	}
+	c.cluster.Adopt(slot)
+	if a := c.track(n, what, slot); j == nil || !j.Accepts(what) || j.Task(what.Task).EndedAs(what.ID, wire.Preempted) {
 		c.kill(a)
 	}
 }
@@ -106,26 +120,43 @@ func (c *Core) kill(a *attempt) {
 	if a.killed {
 		return
 	}
-	a.node.link.orders.Kill = append(a.node.link.orders.Kill, a.ID)
-	a.discount()
+	o := c.ordersFor(a.node)
+	o.Kill = append(o.Kill, a.ID)
+	a.slot.Stop()
+	c.discount(a)
 }
 
 // discount stops counting on an attempt to finish its task.
-func (a *attempt) discount() {
-	if a.job != nil && !a.killed {
-		decrement(a.job.running, a.Task)
-		a.job.requeue(a.Task)
+func (c *Core) discount(a *attempt) {
+	if j := a.job; j != nil && !a.killed {
+		if j.running[a.Task] = without(j.running[a.Task], a); len(j.running[a.Task]) == 0 {
+			delete(j.running, a.Task)
+		}
+		c.requeue(j, a.Task)
 	}
 	a.killed = true
 }
 
+// drop forgets an attempt, but for its slot.
 func (c *Core) drop(a *attempt) {
-	same := func(other *attempt) bool { return other == a }
-	a.node.link.attempts = slices.DeleteFunc(a.node.link.attempts, same)
+	a.node.link.attempts = without(a.node.link.attempts, a)
 	if a.job != nil {
-		a.job.attempts = slices.DeleteFunc(a.job.attempts, same)
+		a.job.attempts = without(a.job.attempts, a)
+		c.touch(a.job)
 	}
-	a.discount()
+	c.discount(a)
+}
+
+func (c *Core) release(a *attempt) {
+	c.cluster.Release(a.slot)
+	c.freed = true
+}
+
+func without[T comparable](items []T, item T) []T {
+	if i := slices.Index(items, item); i >= 0 {
+		return slices.Delete(items, i, i+1)
+	}
+	return items
 }
 
 // KillTask stops a task's running attempts. It runs again, and nothing is counted against it.
@@ -134,79 +165,11 @@ func (c *Core) KillTask(id wire.JobID, task wire.TaskID) error {
 		return raftfsm.UnknownJob(id)
 	}
 	j := c.job(id)
-	if j == nil || j.running[task] == 0 {
+	if j == nil || len(j.running[task]) == 0 {
 		return wire.Errorf(wire.NotFound, "job %s is not running task %s", id, task).Fix(`"mrnode status %s" lists its running tasks.`, id)
 	}
-	for _, a := range j.attempts {
-		if a.Task == task {
-			c.kill(a)
-		}
+	for _, a := range slices.Clone(j.running[task]) {
+		c.kill(a)
 	}
 	return nil
-}
-
-// ended frees an attempt's slot at once. Its task stays out of the queue until the outcome is in the log.
-func (c *Core) ended(n *node, outcome wire.Outcome) {
-	outcome.Node = n.id
-	j := c.job(outcome.Attempt.Job)
-	if j != nil && j.Accepts(outcome.Attempt) && (outcome.Ending != wire.Starved || j.Task(outcome.Attempt.Task).Interrupted(outcome.Attempt.ID)) {
-		outcome.Rivals = j.running[outcome.Attempt.Task]
-		if a := n.link.attempt(outcome.Attempt.ID); a != nil && !a.killed {
-			outcome.Rivals--
-		}
-		n.recording++
-		j.recording[outcome.Attempt.Task]++
-		j.requeue(outcome.Attempt.Task)
-		c.propose(raftfsm.Command{Outcome: &outcome})
-	} else {
-		n.link.orders.Ack = append(n.link.orders.Ack, outcome.Attempt.ID)
-	}
-	if a := n.link.attempt(outcome.Attempt.ID); a != nil {
-		if outcome.Ending == wire.Succeeded && !a.killed {
-			c.noteOvertaken(a)
-			c.judgeNodes(n, j.Task(a.Task))
-		}
-		c.drop(a)
-	}
-}
-
-func (c *Core) recorded(outcome wire.Outcome) {
-	n := c.node(outcome.Node)
-	n.recording--
-	// An attempt that the leader took for interrupted may have lived on, and its real end is still to come.
-	if n.up() && n.link.attempt(outcome.Attempt.ID) == nil {
-		n.link.orders.Ack = append(n.link.orders.Ack, outcome.Attempt.ID)
-	}
-	if j := c.job(outcome.Attempt.Job); j != nil {
-		decrement(j.recording, outcome.Attempt.Task)
-		j.requeue(outcome.Attempt.Task)
-	}
-}
-
-// noteOvertaken marks as slow the nodes whose attempts began before the winner and are still running.
-func (c *Core) noteOvertaken(winner *attempt) {
-	j := winner.job
-	for _, a := range j.attempts {
-		if a.Task == winner.Task && !a.killed && a.began.Before(winner.began) && !slices.Contains(j.slow, a.node.id) {
-			j.slow = append(j.slow, a.node.id)
-			j.chooseHomes()
-		}
-	}
-}
-
-// judgeNodes gives a strike to each other node that failed the task that winner has finished, and takes one off the winner.
-func (c *Core) judgeNodes(winner *node, task *raftfsm.Task) {
-	winner.strikes = max(0, winner.strikes-1)
-	for _, setback := range task.Setbacks {
-		n := c.node(setback.Node)
-		if n != nil && n != winner && (setback.Ending == wire.Failed || setback.Ending == wire.Faulted) {
-			c.strike(n)
-		}
-	}
-}
-
-func decrement[K comparable](counts map[K]int, key K) {
-	if counts[key]--; counts[key] <= 0 {
-		delete(counts, key)
-	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/node/orders"
+	"mrnode/node/scheduler"
 	"mrnode/raftfsm"
 )
 
@@ -36,8 +37,19 @@ type Core struct {
 	// shaken is set when something has changed about which nodes can do what.
 	shaken bool
 
+	// A decision looks only at what events have marked, so its cost does not grow with the cluster or its work.
+	ticked     bool
+	jobsStale  bool                 // a job has changed as a whole
+	freed      bool                 // a slot has
+	touched    []*job               // those of which something has changed
+	addressed  []*node              // those that may have orders to send
+	nextDial   time.Time            // no node is due to be dialed before
+	cameOrWent map[wire.NodeID]bool // since sources were last renewed
+
 	nodes     []*node // by ID
-	jobs      []*job  // by ID; those that hold work
+	draining  []*node
+	jobs      []*job // by ID; those that hold work
+	cluster   scheduler.Cluster
 	view      orders.View
 	viewStale bool
 	views     int // how many there have been
@@ -71,7 +83,8 @@ type Decisions struct {
 
 // NewCore makes the core of a leader that has applied the whole log to state.
 func NewCore(config Config, state *raftfsm.State, now time.Time) *Core {
-	c := &Core{Config: config, state: state, now: now, elected: now}
+	c := &Core{Config: config, state: state, now: now, elected: now, cameOrWent: map[wire.NodeID]bool{}}
+	c.cluster.Delay = config.Timing.Beat()
 	c.rosterChanged()
 	for _, j := range state.Jobs {
 		c.jobChanged(j.ID)
@@ -107,8 +120,11 @@ func (c *Core) Tick() {
 	c.expireJobs()
 	for _, j := range c.jobs {
 		c.judgeMissing(j)
+		c.failIfStuck(j)
+		c.touch(j)
 	}
 	c.arrangeSeats()
+	c.ticked = true
 }
 
 // Committed tells the core that commands of its own are applied, and that their changes have been given to it.
@@ -139,26 +155,67 @@ func (c *Core) Decide() Decisions {
 			c.rearrange()
 		}
 		c.updateView()
-		c.copyMaps()
-		c.assign()
+		c.schedule()
 	}
-	for _, n := range c.nodes {
-		c.sendOrders(n)
-	}
+	c.sendOrders()
+	c.ticked = false
 	decisions := c.decisions
 	c.decisions = Decisions{}
 	return decisions
 }
 
+// touch has the next decision look at a job.
+func (c *Core) touch(j *job) {
+	if !j.touched {
+		j.touched, c.touched = true, append(c.touched, j)
+	}
+}
+
+// schedule brings the nodes and the scheduler up to date on the jobs that have changed, and gives out slots.
+func (c *Core) schedule() {
+	if len(c.touched) == 0 && !c.freed && !c.jobsStale && !c.ticked {
+		return
+	}
+	if c.jobsStale {
+		c.offerJobs()
+	}
+	for _, j := range c.touched {
+		if c.job(j.ID) != j {
+			continue
+		}
+		c.copyMaps(j)
+		c.brief(j)
+		c.offerStep(j)
+		if c.ticked {
+			c.queueBackups(j)
+		}
+	}
+	c.assign()
+	// Starting an attempt touches its job, but changes nothing that was offered.
+	for _, j := range c.touched {
+		j.touched = false
+	}
+	c.touched, c.freed, c.jobsStale = c.touched[:0], false, false
+	if c.ticked {
+		c.preempt()
+	}
+}
+
 // rearrange brings up to date all that depends on which nodes are there and fit.
 func (c *Core) rearrange() {
+	c.draining = nil
 	for _, n := range c.nodes {
-		c.admit(n)
+		if c.admit(n); n.draining() {
+			c.draining = append(c.draining, n)
+		}
 	}
+	c.offerNodes()
 	for _, j := range c.jobs {
 		c.placeJob(j)
+		c.renewSources(j)
 	}
-	c.viewStale = true
+	clear(c.cameOrWent)
+	c.viewStale, c.jobsStale = true, true
 	c.arrangeSeats()
 }
 

@@ -18,18 +18,20 @@ type job struct {
 	since  time.Time // when this leader first saw it so, or its lease was renewed
 	stuck  time.Time // since when it has had a task that no node can take; zero if not
 
-	queues    [wire.TaskKinds]scheduler.Queue
 	attempts  []*attempt
-	running   map[wire.TaskID]int // attempts that have not been told to stop
-	recording map[wire.TaskID]int // outcomes on their way into the log
+	running   map[wire.TaskID][]*attempt // those that have not been told to stop
+	recording map[wire.TaskID]int        // outcomes on their way into the log
 
-	hosts []*node       // the members that can run it
-	slow  []wire.NodeID // those where a backup beat an attempt
+	hosts        []*node // the members that can run it
+	takers       []*node // those of them that take maps now
+	hostsChanged bool    // since its step was offered to the scheduler
+	touched      bool
+	stage        scheduler.Stage
+	offered      wire.TaskKind
+	backlog
 	shuffle
-
-	readers      map[string]*node // by name: the covered members that can read their own files for it
-	keepers      []wire.NodeID    // the nodes over which chunks are spread
-	awaitedSince map[string]time.Time
+	copies
+	ownFiles
 }
 
 func (c *Core) findJob(id wire.JobID) (int, bool) {
@@ -45,22 +47,27 @@ func (c *Core) job(id wire.JobID) *job {
 }
 
 func (c *Core) jobChanged(id wire.JobID) {
-	c.viewStale = true
+	c.viewStale, c.jobsStale = true, true
 	logged := c.state.Job(id)
 	i, found := c.findJob(id)
 	if logged == nil || !logged.HoldsWork() {
 		if found {
-			for _, a := range c.jobs[i].attempts {
+			gone := c.jobs[i]
+			for _, a := range gone.attempts {
 				c.kill(a)
 			}
+			c.untell(gone)
 			c.jobs = slices.Delete(c.jobs, i, i+1)
-			c.untell(id)
 		}
 		return
 	}
 	if !found {
 		c.jobs = slices.Insert(c.jobs, i, &job{
-			Job: logged, running: map[wire.TaskID]int{}, recording: map[wire.TaskID]int{}, awaitedSince: map[string]time.Time{},
+			Job: logged, running: map[wire.TaskID][]*attempt{}, recording: map[wire.TaskID]int{},
+			stage:    scheduler.Stage{ID: id, Job: c.shareOf(logged.Root)},
+			shuffle:  shuffle{losing: map[loss]int{}},
+			copies:   copies{copying: map[int]int{}, copiesFailed: map[int]int{}},
+			ownFiles: ownFiles{awaitedSince: map[string]time.Time{}},
 		})
 	}
 	j := c.jobs[i]
@@ -68,34 +75,37 @@ func (c *Core) jobChanged(id wire.JobID) {
 		j.seenAs, j.since = j.State, c.now
 	}
 	if !j.Active() {
-		c.untell(id)
+		c.untell(j)
 	}
+	c.placeJob(j)
+	c.rebuildQueues(j)
 	for _, a := range j.attempts {
 		if !j.Accepts(a.Attempt) {
 			c.kill(a)
 		}
 	}
-	j.restartShuffle()
-	c.placeJob(j)
-	j.queues = [wire.TaskKinds]scheduler.Queue{}
-	for kind := range wire.TaskKinds {
-		j.requeueAll(kind)
-	}
 }
 
 func (c *Core) taskChanged(j *job, id wire.TaskID) {
-	for _, a := range j.attempts {
-		if a.Task == id && !j.Accepts(a.Attempt) {
+	for _, a := range slices.Clone(j.running[id]) {
+		if a.judge(); !j.Accepts(a.Attempt) {
 			c.kill(a)
 		}
 	}
-	j.shuffleChanged(id)
-	j.requeue(id)
+	switch {
+	case !j.shuffling():
+	case id.Kind == wire.MapTask:
+		j.news = append(j.news, id.Index)
+		c.expose(j, id.Index)
+	case id.Kind == wire.ReduceTask:
+		j.reducesChanged++
+	}
+	c.requeue(j, id)
 }
 
 // placeJob works out which nodes can run a job, where its input lies and where its partitions gather.
 func (c *Core) placeJob(j *job) {
-	j.hosts, j.readers, j.keepers = nil, map[string]*node{}, c.keepers()
+	j.hosts, j.readers = nil, map[string]*node{}
 	for _, n := range c.nodes {
 		if n.member != nil && scheduler.Obstacle(&n.member.Profile, &j.Spec) == nil {
 			j.hosts = append(j.hosts, n)
@@ -104,59 +114,13 @@ func (c *Core) placeJob(j *job) {
 			j.readers[n.member.Name] = n
 		}
 	}
-	j.requeueAll(wire.ListTask)
-	if j.Plan != nil && len(j.Plan.Places) > 0 {
-		j.requeueAll(wire.MapTask)
-	}
-	j.chooseHomes()
-	j.copiesStale, j.thin = true, len(j.Coverage) > 0
-}
-
-func (j *job) requeueAll(kind wire.TaskKind) {
-	for index := range j.Steps[kind].Tasks {
-		j.requeue(wire.TaskID{Kind: kind, Index: index})
-	}
-}
-
-// requeue puts a task in its queue if nothing else is going to finish it, and takes it out if not.
-func (j *job) requeue(id wire.TaskID) {
-	if id.Kind >= wire.TaskKinds {
-		return
-	}
-	if !j.Needs(id) || j.running[id] > 0 || j.recording[id] > 0 {
-		j.queues[id.Kind].Remove(id.Index)
-		return
-	}
-	j.queues[id.Kind].Put(j.describe(id))
-}
-
-// suspectAfter is how many nodes may die under a task before it is kept from where it could do most harm.
-const suspectAfter = 2
-
-func (j *job) suspect(id wire.TaskID) bool {
-	task := j.Task(id)
-	return task != nil && task.Count(wire.Interrupted) >= suspectAfter
-}
-
-func (j *job) describe(id wire.TaskID) scheduler.Task {
-	task := scheduler.Task{Index: id.Index, Suspect: j.suspect(id)}
-	for _, setback := range j.Task(id).Setbacks {
-		if setback.Ending != wire.Interrupted && setback.Ending != wire.Killed {
-			task.Avoid = append(task.Avoid, setback.Node)
-		}
-	}
-	switch place := j.PlaceOf(id); {
-	case place.Node != "":
-		task.Pinned = true
-		if n := j.readers[place.Node]; n != nil {
-			task.Homes = []wire.NodeID{n.id}
-		}
-	case place.Owner != nil:
-		task.Homes = place.Owner.Rank(j.keepers)[:min(len(j.keepers), wire.Copies)]
-	case id.Kind == wire.ReduceTask && id.Index < len(j.homes) && j.homes[id.Index] != "":
-		task.Homes = j.homes[id.Index : id.Index+1]
-	}
-	return task
+	c.locateMaps(j)
+	c.requeueRange(j, wire.ListTask, 0, len(j.Steps[wire.ListTask].Tasks))
+	c.chooseHomes(j)
+	c.findMirrors(j)
+	c.exposeAll(j)
+	j.hostsChanged, j.unbriefed = true, true
+	c.touch(j)
 }
 
 // Renew extends the lease of a job that is uploading.

@@ -33,13 +33,27 @@ type link struct {
 }
 
 func (c *Core) dialNodes() {
+	if c.now.Before(c.nextDial) {
+		return
+	}
+	c.nextDial = c.now.Add(time.Hour)
 	for _, n := range c.nodes {
-		if n.link != nil || c.now.Before(n.redial) {
+		if n.link != nil {
+			continue
+		}
+		if c.now.Before(n.redial) {
+			c.dialBy(n.redial)
 			continue
 		}
 		c.streams++
 		n.link = &link{stream: Stream{Node: n.id, N: c.streams}, heard: c.now, told: map[wire.JobID]*told{}}
 		c.decisions.Dial = append(c.decisions.Dial, n.link.stream)
+	}
+}
+
+func (c *Core) dialBy(due time.Time) {
+	if due.Before(c.nextDial) {
+		c.nextDial = due
 	}
 }
 
@@ -95,7 +109,8 @@ func (c *Core) greet(n *node, hello orders.Hello) {
 			c.propose(raftfsm.Command{Hold: &raftfsm.Hold{Output: output, Node: n.id}})
 		}
 	}
-	c.holderChanged(n.id)
+	c.cameOrWent[n.id] = true
+	c.ordersFor(n)
 }
 
 // Lost takes the end of a stream, or a failure to open it. If the node closed it unannounced, the
@@ -120,6 +135,7 @@ func (c *Core) hangUp(n *node) {
 	c.decisions.HangUp = append(c.decisions.HangUp, l.stream)
 	for _, a := range slices.Clone(l.attempts) {
 		c.drop(a)
+		c.release(a)
 	}
 	for _, output := range slices.Clone(l.copies) {
 		c.copyEnded(n.id, output)
@@ -128,7 +144,10 @@ func (c *Core) hangUp(n *node) {
 	n.link, n.tried = nil, true
 	if l.open {
 		n.downSince = c.now
-		c.holderChanged(n.id)
+		c.cameOrWent[n.id] = true
+		for _, j := range c.jobs {
+			j.fetchers = without(j.fetchers, n)
+		}
 	}
 	// Gossip tells when a node is back, so one that has long been away is called rarely.
 	pause := c.Timing.Tick()
@@ -136,22 +155,37 @@ func (c *Core) hangUp(n *node) {
 		pause = min(max(pause, c.now.Sub(n.downSince)/4), c.after(20))
 	}
 	n.redial = c.now.Add(pause)
+	c.dialBy(n.redial)
 }
 
-func (c *Core) sendOrders(n *node) {
+// ordersFor gives the orders that the next decision sends a node, which must have a stream.
+func (c *Core) ordersFor(n *node) *orders.Orders {
+	if !n.addressed {
+		n.addressed, c.addressed = true, append(c.addressed, n)
+	}
+	return &n.link.orders
+}
+
+func (c *Core) sendOrders() {
+	for _, n := range c.draining {
+		if n.up() && n.link.health.Leaving && !n.link.drained && c.drained(n) {
+			c.ordersFor(n).Drained, n.link.drained = true, true
+		}
+	}
+	for _, n := range c.addressed {
+		n.addressed = false
+		c.sendTo(n)
+	}
+	c.addressed = c.addressed[:0]
+}
+
+func (c *Core) sendTo(n *node) {
 	if !n.up() {
 		return
 	}
 	l := n.link
-	if c.settled && n.admitted() {
-		if l.view != c.views {
-			view := c.view
-			l.orders.View, l.view = &view, c.views
-		}
-		c.brief(n)
-		if l.health.Leaving && !l.drained && c.drained(n) {
-			l.orders.Drained, l.drained = true, true
-		}
+	if c.settled && n.admitted() && l.view != c.views {
+		l.orders.View, l.view = new(c.view), c.views
 	}
 	o := l.orders
 	news := o.Dismiss != nil || o.View != nil || o.Drained || len(o.Ack)+len(o.Kill)+len(o.Jobs)+len(o.Start)+len(o.Copy) > 0
@@ -193,10 +227,13 @@ func (c *Core) updateView() {
 			view.Roster = append(view.Roster, n.id)
 		}
 		// One that is only restarting keeps its chunks, and so does one that no other can relieve.
-		if n.member != nil && n.member.Draining && !slices.Contains(view.Keepers, n.id) {
+		if n.member != nil && n.member.Draining && !inSorted(view.Keepers, n.id) {
 			view.Draining = append(view.Draining, n.id)
 		}
-		if n.up() && !slices.Contains(view.Keepers, n.id) {
+		if n.up() {
+			c.ordersFor(n)
+		}
+		if n.up() && !inSorted(view.Keepers, n.id) {
 			view.Others = append(view.Others, n.id)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/node/scheduler"
 	"mrnode/raftfsm"
 )
 
@@ -21,6 +22,10 @@ type node struct {
 	downSince time.Time
 	redial    time.Time
 	recording int // its outcomes on their way into the log
+	addressed bool
+
+	slots     scheduler.Node
+	lingering []*attempt // those that have ended, and keep their slots until that is in the log
 
 	strikes   int
 	restUntil time.Time // zero unless it rests
@@ -63,8 +68,10 @@ func (n *node) name() string {
 }
 
 func (c *Core) findNode(id wire.NodeID) (int, bool) {
-	return slices.BinarySearchFunc(c.nodes, id, func(n *node, id wire.NodeID) int { return cmp.Compare(n.id, id) })
+	return slices.BinarySearchFunc(c.nodes, id, compareNodeID)
 }
+
+func compareNodeID(n *node, id wire.NodeID) int { return cmp.Compare(n.id, id) }
 
 // node returns the node with that ID, or nil.
 func (c *Core) node(id wire.NodeID) *node {
@@ -82,7 +89,8 @@ func (c *Core) isUp(id wire.NodeID) bool {
 func (c *Core) meet(id wire.NodeID) *node {
 	i, found := c.findNode(id)
 	if !found {
-		c.nodes = slices.Insert(c.nodes, i, &node{id: id, role: wire.Worker, downSince: c.now})
+		c.nodes = slices.Insert(c.nodes, i, &node{id: id, role: wire.Worker, downSince: c.now, slots: scheduler.Node{ID: id}})
+		c.nextDial = c.now
 	}
 	return c.nodes[i]
 }
@@ -94,7 +102,7 @@ func (c *Core) Observe(peers []Peer, voters, standbys []wire.NodeID) {
 			continue
 		}
 		if n := c.meet(peer.ID); n.peer != peer {
-			n.peer, n.redial = peer, c.now
+			n.peer, n.redial, c.nextDial = peer, c.now, c.now
 		}
 	}
 	for _, n := range c.nodes {
@@ -149,7 +157,7 @@ func (c *Core) admit(n *node) {
 			// A node that was wiped and started again may call before its old stream is found dead.
 			if other.link.heard.After(n.link.opened) {
 				n.link.dismissed = true
-				n.link.orders.Dismiss = wire.Errorf(wire.Conflict, "the node at %s is already named %q", other.peer.Addr, profile.Name).
+				c.ordersFor(n).Dismiss = wire.Errorf(wire.Conflict, "the node at %s is already named %q", other.peer.Addr, profile.Name).
 					Fix("Start this one with another --name.")
 			}
 			return
@@ -204,5 +212,6 @@ func (c *Core) tickNode(n *node) {
 		c.hangUp(n)
 	default:
 		c.admit(n)
+		c.ordersFor(n) // it may be due a heartbeat
 	}
 }

@@ -28,7 +28,7 @@ func (c *Core) pipelineSummary(root *raftfsm.Job) (wire.JobStatus, []wire.StageS
 		if whole.State == wire.JobQueued && own.State != wire.JobQueued {
 			whole.State = wire.JobRunning
 		}
-		whole.Waiting = cmp.Or(whole.Waiting, own.Waiting)
+		whole.Waiting, whole.Backlog = cmp.Or(whole.Waiting, own.Waiting), cmp.Or(whole.Backlog, own.Backlog)
 		whole.Awaited = slices.Compact(slices.Sorted(slices.Values(slices.Concat(whole.Awaited, own.Awaited))))
 
 		stage := wire.StageStatus{Job: logged.ID, Name: logged.Stage.Title(), State: own.State, Maps: own.Maps, Reduces: own.Reduces}
@@ -39,8 +39,8 @@ func (c *Core) pipelineSummary(root *raftfsm.Job) (wire.JobStatus, []wire.StageS
 		}
 		list = append(list, stage)
 	}
-	if whole.Maps.Running+whole.Reduces.Running > 0 {
-		whole.Waiting = ""
+	if whole.Maps.Running+whole.Reduces.Running > 0 && whole.Waiting != "" {
+		whole.Waiting, whole.Backlog = "", cmp.Or(whole.Backlog, "a stage waits for "+whole.Waiting)
 	}
 	return whole, list
 }

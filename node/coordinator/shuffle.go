@@ -11,17 +11,15 @@ import (
 
 // shuffle is the leader's part in moving a job's map output: saying where it is and who should pull it.
 type shuffle struct {
-	homes    []wire.NodeID         // by partition
-	prefetch map[wire.NodeID][]int // each home's unfinished partitions; nil when out of date
-	// news lists the maps whose source has changed, in order. Each stream has its own place in it.
-	news   []int
-	losing map[loss]int // on their way into the log
+	gathering scheduler.Gathering
+	prefetch  map[wire.NodeID][]int // each home's unfinished partitions, as of the last briefing
+	fetchers  []*node               // those that have been told of every source, and hear of each change
+	losing    map[loss]int          // on their way into the log
 
-	copiesStale  bool
-	thin         bool        // some map over a node's own files may be down to one holder
-	copying      map[int]int // by map: copies under way
-	copiesFailed map[int]int
-	uncopied     int // maps that lack a copy that they could get
+	// What the nodes have yet to hear.
+	unbriefed      bool  // the job, its hosts or its homes have changed
+	reducesChanged int   // which matters only to what they may stop gathering
+	news           []int // the maps whose source has changed
 }
 
 type loss struct {
@@ -33,36 +31,8 @@ type loss struct {
 type told struct {
 	planned  bool
 	revision int
-	news     int
+	fetches  bool
 	prefetch []int
-}
-
-func (j *job) restartShuffle() {
-	j.prefetch = nil
-	if j.losing != nil || j.Plan == nil {
-		return
-	}
-	j.losing, j.copying, j.copiesFailed = map[loss]int{}, map[int]int{}, map[int]int{}
-	for index, task := range j.Steps[wire.MapTask].Tasks {
-		if task.Digest != 0 {
-			j.news = append(j.news, index)
-		}
-	}
-}
-
-func (j *job) shuffleChanged(id wire.TaskID) {
-	switch id.Kind {
-	case wire.MapTask:
-		if j.MapOnly() {
-			return
-		}
-		j.news, j.copiesStale = append(j.news, id.Index), true
-		if task := j.Task(id); task != nil && len(task.Holders) == 1 && len(j.hosts) > 1 && len(j.Coverage) > 0 {
-			j.thin = true
-		}
-	case wire.ReduceTask:
-		j.prefetch = nil
-	}
 }
 
 // shuffling reports whether any reduce may still need map output.
@@ -70,40 +40,41 @@ func (j *job) shuffling() bool {
 	return j.Active() && j.Plan != nil && j.Plan.Reducers > 0 && !j.Sealed
 }
 
-func (j *job) chooseHomes() {
+func (c *Core) chooseHomes(j *job) {
 	if !j.shuffling() {
 		return
 	}
 	hosts := make([]scheduler.Host, len(j.hosts))
 	for i, n := range j.hosts {
-		fit := n.takes(wire.ReduceTask) && !n.resting() && !slices.Contains(j.slow, n.id)
+		fit := n.takes(wire.ReduceTask) && !n.resting() && !slices.Contains(j.stage.Slow, n.id)
 		hosts[i] = scheduler.Host{ID: n.id, Slots: n.member.Slots, Fit: fit}
 	}
-	if homes := scheduler.Homes(j.ID, j.Plan.Reducers, hosts); !slices.Equal(homes, j.homes) {
-		j.homes, j.prefetch = homes, nil
-		j.requeueAll(wire.ReduceTask)
+	if j.gathering.Deal(j.ID, j.Plan.Reducers, hosts) {
+		j.unbriefed = true
+		c.requeueRange(j, wire.ReduceTask, 0, j.Plan.Reducers)
 	}
 }
 
-func (j *job) prefetchOf(id wire.NodeID) []int {
-	if j.prefetch == nil {
-		j.prefetch = map[wire.NodeID][]int{}
-		for partition, home := range j.homes {
-			if j.Needs(wire.TaskID{Kind: wire.ReduceTask, Index: partition}) {
-				j.prefetch[home] = append(j.prefetch[home], partition)
-			}
-		}
+// noteYield moves the partitions that a map has left mostly on n, before their homes hear of that map.
+func (c *Core) noteYield(j *job, n *node, yield *wire.Yield) {
+	if yield == nil || !j.shuffling() {
+		return
 	}
-	return j.prefetch[id]
+	for _, partition := range j.gathering.Note(n.id, *yield) {
+		j.unbriefed = true
+		c.requeue(j, wire.TaskID{Kind: wire.ReduceTask, Index: partition})
+	}
 }
 
-// holderChanged renews the sources that name a node that has come or gone.
-func (c *Core) holderChanged(id wire.NodeID) {
-	for _, j := range c.jobs {
-		for index, task := range j.Steps[wire.MapTask].Tasks {
-			if slices.Contains(task.Holders, id) {
-				j.news = append(j.news, index)
-			}
+// renewSources notes the sources that name a node that has come or gone.
+func (c *Core) renewSources(j *job) {
+	if len(c.cameOrWent) == 0 || len(j.fetchers) == 0 {
+		return
+	}
+	tasks := j.Steps[wire.MapTask].Tasks
+	for index := range tasks {
+		if slices.ContainsFunc(tasks[index].Holders, func(id wire.NodeID) bool { return c.cameOrWent[id] }) {
+			j.news = append(j.news, index)
 		}
 	}
 }
@@ -119,48 +90,105 @@ func (c *Core) source(j *job, index int) wire.MapSource {
 	return source
 }
 
-// brief keeps a node up to date on the jobs that it knows of, or whose partitions it gathers.
-func (c *Core) brief(n *node) {
-	for _, j := range c.jobs {
-		if n.link.told[j.ID] == nil && (!j.shuffling() || !slices.Contains(j.hosts, n)) {
+// Where many nodes gather or many reduces wait, news waits until it is worth what telling it costs, or for the next
+// tick. These are the most that one piece may cost, in nodes and partitions. No task waits for it.
+const (
+	nodesPerSource      = 4
+	partitionsPerReduce = 64
+)
+
+// brief brings the nodes up to date on a job.
+func (c *Core) brief(j *job) {
+	reducing := j.offered == wire.ReduceTask
+	if c.ticked || reducing || len(j.news)*nodesPerSource >= len(j.fetchers) {
+		c.spreadNews(j)
+	}
+	due := j.reducesChanged > 0 && (c.ticked || j.reducesChanged*partitionsPerReduce >= len(j.gathering.Homes)+len(c.nodes))
+	if !j.unbriefed && !due {
+		return
+	}
+	j.unbriefed, j.reducesChanged, j.prefetch = false, 0, map[wire.NodeID][]int{}
+	if j.shuffling() {
+		for partition, home := range j.gathering.Homes {
+			if j.Needs(wire.TaskID{Kind: wire.ReduceTask, Index: partition}) {
+				j.prefetch[home] = append(j.prefetch[home], partition)
+			}
+		}
+	}
+	for _, n := range c.nodes {
+		if !n.admitted() {
 			continue
 		}
 		reduces := slices.ContainsFunc(n.link.attempts, func(a *attempt) bool { return a.job == j && a.Task.Kind == wire.ReduceTask })
-		c.tell(n, j, reduces || len(j.prefetchOf(n.id)) > 0)
+		_, host := slices.BinarySearchFunc(j.hosts, n.id, compareNodeID)
+		if n.link.told[j.ID] != nil || j.shuffling() && host {
+			c.tell(n, j, reduces || len(j.prefetch[n.id]) > 0)
+		}
+	}
+}
+
+// spreadNews tells a job's fetchers of the sources that have changed.
+func (c *Core) spreadNews(j *job) {
+	changed := j.news
+	j.news = nil
+	if len(changed) == 0 || len(j.fetchers) == 0 || !j.shuffling() {
+		return
+	}
+	slices.Sort(changed)
+	news := orders.JobNews{ID: j.ID}
+	for _, index := range slices.Compact(changed) {
+		news.Sources = append(news.Sources, c.source(j, index))
+	}
+	for _, n := range j.fetchers {
+		o := c.ordersFor(n)
+		o.Jobs = append(o.Jobs, news)
 	}
 }
 
 // tell sends a node what it has not heard of a job. Sources go only to nodes that fetch.
 func (c *Core) tell(n *node, j *job, fetches bool) {
+	if fetches {
+		c.spreadNews(j)
+	}
 	news := orders.JobNews{ID: j.ID}
 	t := n.link.told[j.ID]
 	fresh := t == nil || t.planned != (j.Plan != nil) || t.revision != j.Revision
 	if fresh {
-		t = &told{planned: j.Plan != nil, revision: j.Revision}
+		fetches = fetches || t != nil && t.fetches
+		t, j.fetchers = &told{planned: j.Plan != nil, revision: j.Revision}, without(j.fetchers, n)
 		n.link.told[j.ID], news.Job = t, new(j.Job.Job)
 	}
 	if j.shuffling() {
-		if partitions := j.prefetchOf(n.id); fresh || !slices.Equal(partitions, t.prefetch) {
-			t.prefetch, news.Prefetch = partitions, &orders.Prefetch{Partitions: partitions}
+		if partitions := j.prefetch[n.id]; fresh || !sameList(partitions, t.prefetch) {
+			news.Prefetch = &orders.Prefetch{Partitions: partitions}
 		}
-		if fetches && t.news < len(j.news) {
-			// Each map once: a new stream would otherwise repeat every coming and going of a holder, in one message.
-			for _, index := range slices.Compact(slices.Sorted(slices.Values(j.news[t.news:]))) {
-				news.Sources = append(news.Sources, c.source(j, index))
+		if fetches && !t.fetches {
+			t.fetches, j.fetchers = true, append(j.fetchers, n)
+			for index, task := range j.Steps[wire.MapTask].Tasks {
+				if task.Digest != 0 || task.GivenUp {
+					news.Sources = append(news.Sources, c.source(j, index))
+				}
 			}
-			t.news = len(j.news)
 		}
+		t.prefetch = j.prefetch[n.id]
 	}
 	if news.Job != nil || news.Prefetch != nil || news.Sources != nil {
-		n.link.orders.Jobs = append(n.link.orders.Jobs, news)
+		o := c.ordersFor(n)
+		o.Jobs = append(o.Jobs, news)
 	}
 }
 
+// sameList is [slices.Equal], without the walk if the two are one list.
+func sameList(a, b []int) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
+}
+
 // untell notes that nodes forget a job once it is no longer active.
-func (c *Core) untell(id wire.JobID) {
+func (c *Core) untell(j *job) {
+	j.fetchers = nil
 	for _, n := range c.nodes {
 		if n.link != nil {
-			delete(n.link.told, id)
+			delete(n.link.told, j.ID)
 		}
 	}
 }
@@ -177,6 +205,7 @@ func (c *Core) missed(reporter *node, failure wire.FetchFailure) {
 			continue
 		}
 		j.losing[key]++
+		c.touch(j)
 		lose := raftfsm.Lose{ID: c.nextID(), Failure: failure, Reporter: reporter.id, Blame: up}
 		lose.Failure.Holder = holder
 		c.propose(raftfsm.Command{Lose: &lose})
@@ -187,7 +216,8 @@ func (c *Core) missed(reporter *node, failure wire.FetchFailure) {
 }
 
 func (c *Core) lossRecorded(failure wire.FetchFailure) {
-	if j := c.job(failure.Output.Job); j != nil && j.losing != nil {
+	if j := c.job(failure.Output.Job); j != nil {
+		c.touch(j)
 		decrement(j.losing, loss{failure.Output.Map, failure.Holder})
 	}
 }

@@ -47,7 +47,7 @@ func (c *Core) running(j *job) (list []wire.AttemptStatus) {
 	for _, a := range j.attempts {
 		if !a.killed {
 			list = append(list, wire.AttemptStatus{
-				Job: j.ID, Task: a.Task, Attempt: a.ID, Node: a.node.name(), Elapsed: c.now.Sub(a.began), Fraction: a.fraction(), Status: a.progress.Status,
+				Job: j.ID, Task: a.Task, Attempt: a.ID, Node: a.node.name(), Elapsed: c.now.Sub(a.slot.Began), Fraction: a.fraction(), Status: a.progress.Status,
 			})
 		}
 	}
@@ -70,9 +70,12 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 	if status.State == wire.JobQueued && status.Maps.Running+status.Reduces.Running > 0 {
 		status.State = wire.JobRunning
 	}
+	if logged.Active() {
+		status.Pool = c.state.Pools.For(&logged.Spec)
+	}
 	if j != nil && j.Active() && !j.Blocked() {
-		status.Waiting, _ = c.waitingFor(j)
-		status.Awaited = j.awaited()
+		status.Waiting, status.Backlog = c.explain(j)
+		status.Awaited, _ = j.awaited()
 	}
 	return status
 }

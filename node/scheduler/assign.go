@@ -1,127 +1,188 @@
-// Package scheduler decides which task runs where. It is pure: it reads what it is given and nothing else.
 package scheduler
 
 import (
-	"cmp"
 	"slices"
-
-	"mrnode/mr/wire"
+	"time"
 )
 
-// Node is a node that takes work.
-type Node struct {
-	ID      wire.NodeID
-	Slots   int
-	Running int
-	Memory  int64 // what is left of its budget for tasks
-	Resting bool  // it has failed what others finished, so it is used only by a job that has no other node
-	Suspect bool  // it runs a suspect task. Two never share a node, so that an innocent one is not blamed with a killer
-	Vital   bool  // its loss would cost the majority, so it runs no suspect task
+// pass is one way of offering slots to the jobs.
+type pass uint8
+
+const (
+	nearInput pass = iota // a job leaves a slot far from its input to others
+	unwanted              // no other wants it, so it idles only for as long as fetching would take
+	spare                 // for backups
+	claimed               // the slot was cleared for the job
+)
+
+func (s *Stage) queue(p pass) *Queue {
+	if p == spare && s.Queue != nil {
+		return s.Backups
+	}
+	return s.Queue
 }
 
-// Job is a job with tasks that could start now.
-type Job struct {
-	ID      wire.JobID
-	Running int
-	Memory  int64         // of each task
-	Nodes   []*Node       // those that can run it
-	Guests  []*Node       // those that can run only the tasks that are pinned to them
-	Slow    []wire.NodeID // those that would hold up its end
-	Queue   *Queue
+// assignment is one call of [Cluster.Assign].
+type assignment struct {
+	*Cluster
+	started []*Attempt
+	pinning []*Stage // those with pinned tasks; only if there is a choice of nodes
+	kept    []*Node  // left to drain for a task that needs more memory than they have free
 }
 
-// Assignment gives a task a slot.
-type Assignment struct {
-	Job  wire.JobID
-	Task int
-	Node wire.NodeID
+// Assign fills the free slots, and returns the attempts that are to start in them.
+func (c *Cluster) Assign(now time.Time) []*Attempt {
+	c.now = now
+	a := assignment{Cluster: c}
+	a.settleClaims()
+	if len(c.free) > 1 {
+		a.findPinning()
+	}
+	for p := nearInput; p <= spare; p++ {
+		a.fill(p)
+	}
+	return a.started
 }
 
-// Assign fills free slots from the jobs' queues, always for the job that runs the fewest tasks, and
-// among those the oldest. It updates the queues, the jobs and the nodes to match.
-func Assign(jobs []*Job) []Assignment {
-	var assignments []Assignment
-	jobs = slices.Clone(jobs)
-	for len(jobs) > 0 {
-		job := slices.MinFunc(jobs, func(a, b *Job) int {
-			return cmp.Or(cmp.Compare(a.Running, b.Running), cmp.Compare(a.ID, b.ID))
-		})
-		task, node := job.place()
-		if node == nil {
-			jobs = slices.DeleteFunc(jobs, func(other *Job) bool { return other == job })
+func (a *assignment) findPinning() {
+	for _, p := range a.pools {
+		for _, job := range p.jobs {
+			for _, s := range job.Stages {
+				if !job.held && s.Queue.Len() > 0 && s.Queue.used[pinned] {
+					a.pinning = append(a.pinning, s)
+				}
+			}
+		}
+	}
+}
+
+// fill gives each slot to the job whose turn it is, or to the next if that one can use none.
+func (a *assignment) fill(p pass) {
+	wants := func(j *Job) bool { return j.wants() && j.pool.mayGrow() }
+	if p == spare {
+		wants = func(j *Job) bool {
+			return j.mayGrow() && j.pool.mayGrow() && slices.ContainsFunc(j.Stages, func(s *Stage) bool { return s.queue(p).Len() > 0 })
+		}
+	}
+	for a.round++; len(a.free) > 0; {
+		job := a.next(wants)
+		if job == nil {
+			return
+		}
+		if !a.place(job, p, a.offer(job)) {
+			job.passed = a.round
+			if p == nearInput {
+				a.keepNodeFor(job)
+			}
+		}
+	}
+}
+
+// offer lists the free nodes for a job, best first. Those that another job's pinned tasks wait for come last.
+func (a *assignment) offer(job *Job) []*Node {
+	if len(a.pinning)+len(a.kept) == 0 {
+		return a.free
+	}
+	var first, last []*Node
+	for _, node := range a.free {
+		switch {
+		case slices.Contains(a.kept, node) && !a.destitute(job):
+		case slices.ContainsFunc(a.pinning, func(s *Stage) bool { return s.Job != job && s.pinnedTo(node, 0) }):
+			last = append(last, node)
+		default:
+			first = append(first, node)
+		}
+	}
+	return append(first, last...)
+}
+
+// pinnedTo reports whether more than so many tasks wait that only node can run, and that it may.
+func (s *Stage) pinnedTo(node *Node, beyond int) bool {
+	_, found := s.Queue.find(pinned.on(node), func(task *Task) bool {
+		if s.fits(task, node) {
+			beyond--
+		}
+		return beyond < 0
+	})
+	return found && s.reaches(node, pinned)
+}
+
+// destitute reports whether a job has gone without any slot for long.
+func (c *Cluster) destitute(job *Job) bool {
+	return job.running == 0 && !job.starved.IsZero() && c.now.Sub(job.starved) >= newcomerTime
+}
+
+// keepNodeFor lets a node drain for a job whose tasks are so large that smaller ones have always taken the memory first.
+func (a *assignment) keepNodeFor(job *Job) {
+	if !a.destitute(job) {
+		return
+	}
+	for _, s := range job.Stages {
+		for _, node := range a.free {
+			if s.Queue.Len() > 0 && !node.holds(node.load(true), s.Memory) && s.couldUse(node) {
+				a.kept = append(a.kept, node)
+				return
+			}
+		}
+	}
+}
+
+// place starts one task of a job on one of the nodes, if it can. Earlier stages go first.
+func (a *assignment) place(job *Job, p pass, nodes []*Node) bool {
+	return slices.ContainsFunc(job.Stages, func(s *Stage) bool { return s.queue(p).Len() > 0 && a.placeStage(s, p, nodes) })
+}
+
+// placeStage starts the task that can run nearest to its input, on the first node that allows that.
+func (a *assignment) placeStage(s *Stage, p pass, nodes []*Node) bool {
+	queue, waited, wait, deferred := s.queue(p), s.deferred(a.now), a.wait(s, p), false
+	for r := pinned; r <= anywhere; r++ {
+		if !queue.used[r] {
 			continue
 		}
-		job.Running++
-		node.Running++
-		node.Memory -= job.Memory
-		node.Suspect = node.Suspect || task.Suspect
-		assignments = append(assignments, Assignment{Job: job.ID, Task: task.Index, Node: node.ID})
+		for _, node := range nodes {
+			if !s.reaches(node, r) || !node.holds(node.load(true), s.Memory) {
+				continue
+			}
+			index, found := queue.find(r.on(node), func(task *Task) bool {
+				if !s.fits(task, node) {
+					return false
+				}
+				holdsOut := s.holdsOut(task, r, waited, wait)
+				deferred = deferred || holdsOut
+				return !holdsOut
+			})
+			if !found {
+				continue
+			}
+			a.start(s, index, queue.take(index), node)
+			if r <= atHome || queue.Len() == 0 {
+				s.deferring = time.Time{}
+			}
+			return true
+		}
 	}
-	return assignments
+	if deferred && s.deferring.IsZero() {
+		s.deferring = a.now
+	}
+	return false
 }
 
-// place takes one task for the emptiest node that has one at home, or else for the emptiest that can take any.
-func (j *Job) place() (Task, *Node) {
-	if j.Queue.Len() == 0 {
-		return Task{}, nil
+// wait says how long a stage holds out for a node with its input. A job that has no slot, or that
+// had to take one by force, takes the first that it is offered: the next may be an hour away.
+func (c *Cluster) wait(s *Stage, p pass) time.Duration {
+	switch {
+	case p >= spare || s.Job.running == 0 || s.Job.waited:
+		return 0
+	case p == unwanted:
+		return min(s.Fetch, c.Delay)
 	}
-	var free []*Node
-	for _, node := range slices.Concat(j.Nodes, j.Guests) {
-		// An idle node takes a task of any size, or a job planned for larger nodes would never end.
-		if node.Running < node.Slots && (node.Running == 0 || node.Memory >= j.Memory) {
-			free = append(free, node)
-		}
-	}
-	slices.SortStableFunc(free, func(a, b *Node) int { return cmp.Compare(a.Running*b.Slots, b.Running*a.Slots) })
-	for _, node := range free {
-		if task, ok := j.Queue.takeAtHome(node.ID, j.fits(node)); ok {
-			return task, node
-		}
-	}
-	for _, node := range free {
-		if task, ok := j.Queue.take(j.fits(node)); ok {
-			return task, node
-		}
-	}
-	return Task{}, nil
+	return c.Delay
 }
 
-// fits tells which tasks node may take. A task waits for a better node only if the job has one, busy or not.
-func (j *Job) fits(node *Node) func(Task) bool {
-	return func(task Task) bool {
-		if barred(task, node) || task.Suspect && node.Suspect {
-			return false
-		}
-		if task.Pinned || slices.Contains(j.Guests, node) {
-			return task.Pinned
-		}
-		objection := j.objection(task, node)
-		return objection == 0 || !slices.ContainsFunc(j.Nodes, func(other *Node) bool {
-			return !barred(task, other) && j.objection(task, other) < objection
-		})
-	}
-}
-
-func barred(task Task, node *Node) bool {
-	return task.Suspect && node.Vital || slices.Contains(task.Never, node.ID)
-}
-
-// slowWaves is how many waves of work must be left for a slow node to finish a task before the others finish them all.
-const slowWaves = 8
-
-// objection weighs the reasons not to run task on node. Zero is none.
-func (j *Job) objection(task Task, node *Node) int {
-	weight := 0
-	for _, avoided := range task.Avoid {
-		if avoided == node.ID {
-			weight += 4
-		}
-	}
-	if node.Resting {
-		weight += 2
-	}
-	if slices.Contains(j.Slow, node.ID) && j.Queue.Len() < slowWaves*node.Slots*len(j.Nodes) {
-		weight++
-	}
-	return weight
+func (a *assignment) start(s *Stage, index int, task *Task, node *Node) {
+	attempt := &Attempt{Stage: s, Task: index, Node: node, Began: a.now, Memory: s.Memory, Suspect: task.Suspect}
+	a.Adopt(attempt)
+	a.turns++
+	s.Job.turn, s.Job.pool.turn = a.turns, a.turns
+	a.started = append(a.started, attempt)
 }

@@ -6,99 +6,153 @@ import (
 	"mrnode/mr/wire"
 )
 
-// Task is a task that waits for a slot.
+// Task is what matters of a task that waits for a slot. Tasks that are alike may share one, so it never changes.
 type Task struct {
-	Index   int
-	Homes   []wire.NodeID // where its input lies or is gathering
-	Pinned  bool          // it can run nowhere else
-	Avoid   []wire.NodeID // where it has gone badly; used only if the job has no other node
-	Never   []wire.NodeID // where it is running already
-	Suspect bool          // nodes have died under it
+	Homes     []*Node       // where its input lies or is gathering
+	Pinned    bool          // it can run nowhere else
+	Avoid     []wire.NodeID // where it has gone badly; used only if the job has no other node
+	Never     []wire.NodeID // where it is running already
+	Suspect   bool          // nodes have died under it
+	Preempted bool
+}
 
-	again bool // it has come back to the queue
+// reach is how near to its input a task runs.
+type reach uint8
+
+const (
+	pinned reach = iota
+	atHome
+	inZone
+	anywhere
+)
+
+// spot names a line: the tasks that would have some reach on some nodes.
+type spot struct {
+	reach reach
+	node  *Node
+	zone  string
+}
+
+func (r reach) on(node *Node) spot {
+	switch r {
+	case inZone:
+		return spot{reach: r, zone: node.Zone}
+	case anywhere:
+		return spot{reach: r}
+	}
+	return spot{reach: r, node: node}
+}
+
+// standsIn reports whether the task belongs in a line.
+func (t *Task) standsIn(s spot) bool {
+	if t.Pinned != (s.reach == pinned) {
+		return false
+	}
+	return s.reach == anywhere || slices.ContainsFunc(t.Homes, func(home *Node) bool { return s.reach.on(home) == s })
 }
 
 // lookahead is how many tasks that a node must not take are passed over in search of one that it may.
 // It keeps the cost of a decision apart from the length of the queue.
 const lookahead = 32
 
-// Queue is the waiting tasks of one step of one job. The zero value is empty.
+// Queue is the waiting tasks of one step of one stage. The zero value is empty, and so is nil.
 type Queue struct {
-	waiting map[int]Task
-	// The lines give the order. An index that is no longer waiting is dropped when it is reached.
-	retries, fresh []int
-	atHome         map[wire.NodeID][]int
-	begun          bool // a task has been taken. A step's tasks all come before that, so any that comes later has come back
+	waiting map[int32]entry
+	lines   map[spot]*line
+	stays   int32
+	used    [anywhere + 1]bool // by reach: whether there is any such line
+	begun   bool               // a task has been taken. A step's tasks all come before that, so any that comes later has come back
 }
 
+type entry struct {
+	*Task
+	stay   int32 // tells this stay in the queue from the task's earlier ones
+	urgent bool
+}
+
+type ticket struct{ index, stay int32 }
+
+// line gives the order of some tasks, the urgent ones first. A ticket that no longer belongs is dropped when it is reached.
+type line [2][]ticket
+
 // Len says how many tasks wait.
-func (q *Queue) Len() int { return len(q.waiting) }
+func (q *Queue) Len() int {
+	if q == nil {
+		return 0
+	}
+	return len(q.waiting)
+}
 
 // Put adds a task, or updates it if it waits already. One that has gone badly or has lost its node goes before
 // the others, so that a job that is bound to fail does so early, and what a fault undid is soon made good.
-func (q *Queue) Put(task Task) {
+// One that was preempted goes last, so that the next preemption falls on another.
+func (q *Queue) Put(index int, task *Task) {
 	if q.waiting == nil {
-		q.waiting, q.atHome = map[int]Task{}, map[wire.NodeID][]int{}
+		q.waiting, q.lines = map[int32]entry{}, map[spot]*line{}
 	}
-	old, waits := q.waiting[task.Index]
-	task.again = old.again || q.begun && !waits
-	q.waiting[task.Index] = task
-	for _, home := range task.Homes {
-		switch {
-		case slices.Contains(old.Homes, home):
-		case task.again:
-			q.atHome[home] = slices.Insert(q.atHome[home], 0, task.Index)
-		default:
-			q.atHome[home] = append(q.atHome[home], task.Index)
+	old, waits := q.waiting[int32(index)]
+	if !waits {
+		q.stays++
+		old.stay = q.stays
+	}
+	e := entry{task, old.stay, old.urgent || len(task.Avoid) > 0 || task.Suspect || q.begun && !waits && !task.Preempted}
+	q.waiting[int32(index)] = e
+	join := func(s spot) {
+		if !task.standsIn(s) || waits && old.standsIn(s) {
+			return
 		}
+		if q.lines[s] == nil {
+			q.lines[s], q.used[s.reach] = &line{}, true
+		}
+		part := &q.lines[s][1]
+		if e.urgent {
+			part = &q.lines[s][0]
+		}
+		*part = append(*part, ticket{int32(index), e.stay})
 	}
-	switch {
-	case waits || task.Pinned:
-	case len(task.Avoid) > 0 || task.Suspect || task.again:
-		q.retries = append(q.retries, task.Index)
-	default:
-		q.fresh = append(q.fresh, task.Index)
+	join(spot{reach: anywhere})
+	for i, home := range task.Homes {
+		join(pinned.on(home))
+		join(atHome.on(home))
+		if home.Zone != "" && !slices.ContainsFunc(task.Homes[:i], func(n *Node) bool { return n.Zone == home.Zone }) {
+			join(inZone.on(home))
+		}
 	}
 }
 
 // Remove takes a task out, if it is there.
-func (q *Queue) Remove(index int) { delete(q.waiting, index) }
-
-// takeAtHome removes and returns the first task whose home is node and that fits.
-func (q *Queue) takeAtHome(node wire.NodeID, fits func(Task) bool) (Task, bool) {
-	line := q.atHome[node]
-	if len(line) == 0 {
-		return Task{}, false
+func (q *Queue) Remove(index int) {
+	if q != nil {
+		delete(q.waiting, int32(index))
 	}
-	task, ok := q.takeFrom(&line, node, fits)
-	q.atHome[node] = line
-	return task, ok
 }
 
-// take removes and returns the first task that fits.
-func (q *Queue) take(fits func(Task) bool) (Task, bool) {
-	if task, ok := q.takeFrom(&q.retries, "", fits); ok {
-		return task, true
-	}
-	return q.takeFrom(&q.fresh, "", fits)
+func (q *Queue) take(index int) *Task {
+	task := q.waiting[int32(index)].Task
+	q.Remove(index)
+	q.begun = true
+	return task
 }
 
-// takeFrom takes from a line, which is that of a home if one is given.
-func (q *Queue) takeFrom(line *[]int, home wire.NodeID, fits func(Task) bool) (Task, bool) {
-	for passed := 0; passed < min(len(*line), lookahead); {
-		task, waits := q.waiting[(*line)[passed]]
-		waits = waits && (home == "" || slices.Contains(task.Homes, home))
-		if waits && !fits(task) {
-			passed++
-			continue
-		}
-		copy((*line)[1:], (*line)[:passed])
-		*line = (*line)[1:]
-		if waits {
-			delete(q.waiting, task.Index)
-			q.begun = true
-			return task, true
+// find returns the first task of a line that fits.
+func (q *Queue) find(s spot, fits func(*Task) bool) (int, bool) {
+	l := q.lines[s]
+	if l == nil {
+		return 0, false
+	}
+	for i := range l {
+		for part, passed := &l[i], 0; passed < min(len(*part), lookahead); {
+			t := (*part)[passed]
+			switch e, waits := q.waiting[t.index]; {
+			case !waits || e.stay != t.stay || !e.standsIn(s):
+				copy((*part)[1:], (*part)[:passed])
+				*part = (*part)[1:]
+			case fits(e.Task):
+				return int(t.index), true
+			default:
+				passed++
+			}
 		}
 	}
-	return Task{}, false
+	return 0, false
 }

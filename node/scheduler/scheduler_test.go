@@ -11,71 +11,167 @@ import (
 	"mrnode/raftfsm"
 )
 
-func queueOf(tasks ...Task) *Queue {
-	var q Queue
-	for i, task := range tasks {
-		task.Index = i
-		q.Put(task)
+// stageOf makes a job of one stage, whose tasks may run on any of the nodes.
+func stageOf(id wire.JobID, nodes []*Node, tasks ...Task) *Stage {
+	s := &Stage{ID: id, Job: &Job{ID: id}, Queue: &Queue{}}
+	s.Job.Stages = []*Stage{s}
+	s.Allow(nodes, nil)
+	for i := range tasks {
+		s.Queue.Put(i, &tasks[i])
 	}
-	return &q
+	return s
+}
+
+func clusterOf(nodes []*Node, stages ...*Stage) *Cluster {
+	c := &Cluster{Delay: time.Second}
+	c.SetNodes(nodes)
+	var jobs []*Job
+	for _, s := range stages {
+		jobs = append(jobs, s.Job)
+	}
+	c.SetJobs(jobs, nil)
+	return c
+}
+
+func at(seconds float64) time.Time {
+	return time.Unix(1, 0).Add(time.Duration(seconds * float64(time.Second)))
+}
+
+func spell(attempts []*Attempt) string {
+	var words []string
+	for _, a := range attempts {
+		words = append(words, fmt.Sprintf("%d%s", a.Task, a.Node.ID))
+	}
+	return strings.Join(words, " ")
 }
 
 func TestPlacement(t *testing.T) {
-	a, b := []wire.NodeID{"a"}, []wire.NodeID{"b"}
+	a, b := &Node{}, &Node{}
+	onA, onB, notA := []*Node{a}, []*Node{b}, []wire.NodeID{"a"}
 	for _, test := range []struct {
 		name  string
-		nodes []*Node
-		job   Job
+		a, b  Node
+		tasks []Task
+		then  func(*Cluster, *Stage)
 		want  string
 	}{
-		{"tasks spread, and stop at the slots", []*Node{{ID: "a", Slots: 2}, {ID: "b", Slots: 1}},
-			Job{Queue: queueOf(Task{}, Task{}, Task{}, Task{})}, "0a 1b 2a"},
-		{"home first, then whatever is left", []*Node{{ID: "a", Slots: 1}, {ID: "b", Slots: 2}},
-			Job{Queue: queueOf(Task{Homes: b}, Task{Homes: a}, Task{Homes: a})}, "1a 0b 2b"},
-		{"a pinned task runs only at home, and a guest runs nothing else", []*Node{{ID: "a", Slots: 1}},
-			Job{Guests: []*Node{{ID: "b", Slots: 3}}, Queue: queueOf(Task{Pinned: true}, Task{Pinned: true, Homes: b, Avoid: b}, Task{}, Task{})}, "1b 2a"},
-		{"a retry waits for a node where it has not failed", []*Node{{ID: "a", Slots: 2}, {ID: "b", Slots: 1, Running: 1}},
-			Job{Queue: queueOf(Task{Avoid: a}, Task{})}, "1a"},
-		{"unless there is none", []*Node{{ID: "a", Slots: 1}}, Job{Queue: queueOf(Task{}, Task{Avoid: a})}, "1a"},
-		{"a backup never shares its node", []*Node{{ID: "a", Slots: 2}}, Job{Queue: queueOf(Task{Never: a})}, ""},
-		{"a resting node is passed over", []*Node{{ID: "a", Slots: 1, Resting: true}, {ID: "b", Slots: 1}},
-			Job{Queue: queueOf(Task{}, Task{})}, "0b"},
-		{"a slow node is kept from the last tasks", []*Node{{ID: "a", Slots: 1}, {ID: "b", Slots: 1}},
-			Job{Slow: a, Queue: queueOf(Task{}, Task{})}, "0b"},
-		{"memory limits tasks, but an idle node takes one", []*Node{{ID: "a", Slots: 4, Memory: 25}, {ID: "b", Slots: 4, Memory: 5}},
-			Job{Memory: 10, Queue: queueOf(Task{}, Task{}, Task{}, Task{})}, "0a 1b 2a"},
-		{"suspects are kept apart, and off vital nodes", []*Node{{ID: "a", Slots: 2, Vital: true}, {ID: "b", Slots: 2}},
-			Job{Queue: queueOf(Task{Suspect: true}, Task{Suspect: true})}, "0b"},
+		{"tasks spread, and stop at the slots", Node{Slots: 2}, Node{Slots: 1}, make([]Task, 4), nil, "0a 1b 2a"},
+		{"home first, then whatever is left", Node{Slots: 1}, Node{Slots: 2}, []Task{{Homes: onB}, {Homes: onA}, {Homes: onA}}, nil, "1a 0b 2b"},
+		{"a pinned task runs only at home, and a guest runs nothing else", Node{Slots: 1}, Node{Slots: 3},
+			[]Task{{Pinned: true}, {Pinned: true, Homes: onB, Avoid: []wire.NodeID{"b"}}, {}, {Homes: onB}},
+			func(_ *Cluster, s *Stage) { s.Allow(onA, onB) }, "1b 2a"},
+		{"a pinned task goes before one that only prefers the node", Node{Slots: 1}, Node{}, []Task{{Homes: onA}, {Pinned: true, Homes: onA}}, nil, "1a"},
+		{"a retry waits for a node where it has not failed", Node{Slots: 2}, Node{Slots: 1}, []Task{{Avoid: notA}, {}},
+			func(c *Cluster, _ *Stage) { c.Adopt(&Attempt{Node: b}) }, "1a"},
+		{"unless there is none, and then it goes first", Node{Slots: 1}, Node{}, []Task{{}, {Avoid: notA}},
+			func(_ *Cluster, s *Stage) { s.Allow(onA, nil) }, "1a"},
+		{"a backup never shares its node", Node{Slots: 2}, Node{}, []Task{{Never: notA}}, nil, ""},
+		{"a resting node is passed over", Node{Slots: 1, Resting: true}, Node{Slots: 1}, make([]Task, 2), nil, "0b"},
+		{"a slow node is kept from the last tasks", Node{Slots: 1}, Node{Slots: 1}, make([]Task, 2), func(_ *Cluster, s *Stage) { s.Slow = notA }, "0b"},
+		{"memory limits tasks, but an idle node takes one", Node{Slots: 4, Memory: 25}, Node{Slots: 4, Memory: 5}, make([]Task, 4),
+			func(_ *Cluster, s *Stage) { s.Memory = 10 }, "0a 1b 2a"},
+		{"suspects are kept apart, and off vital nodes", Node{Slots: 2, Vital: true}, Node{Slots: 2}, []Task{{Suspect: true}, {Suspect: true}}, nil, "0b"},
 	} {
-		test.job.Nodes = test.nodes
-		var got []string
-		for _, assignment := range Assign([]*Job{&test.job}) {
-			got = append(got, fmt.Sprintf("%d%s", assignment.Task, assignment.Node))
+		*a, *b = test.a, test.b
+		a.ID, b.ID = "a", "b"
+		s := stageOf(1, []*Node{a, b}, test.tasks...)
+		c := clusterOf([]*Node{a, b}, s)
+		if test.then != nil {
+			test.then(c, s)
 		}
-		if strings.Join(got, " ") != test.want {
+		if got := spell(c.Assign(at(0))); got != test.want {
 			t.Errorf("%s: got %q, want %q", test.name, got, test.want)
 		}
 	}
 }
 
-func TestJobsShareSlots(t *testing.T) {
-	nodes := []*Node{{ID: "a", Slots: 6, Running: 2}}
-	long := &Job{ID: 1, Running: 2, Nodes: nodes, Queue: queueOf(make([]Task, 100)...)}
-	late := &Job{ID: 2, Nodes: nodes, Queue: queueOf(make([]Task, 100)...)}
-	Assign([]*Job{long, late})
-	if long.Running != 3 || late.Running != 3 {
-		t.Errorf("the jobs run %d and %d tasks, want 3 each", long.Running, late.Running)
+func TestATaskThatComesBackGoesFirstUnlessItWasPreempted(t *testing.T) {
+	for preempted, want := range map[bool]string{false: "0a", true: "1a"} {
+		nodes := []*Node{{ID: "a", Slots: 1}}
+		s := stageOf(1, nodes, make([]Task, 3)...)
+		c := clusterOf(nodes, s)
+		c.Release(c.Assign(at(0))[0])
+		s.Queue.Put(0, &Task{Preempted: preempted})
+		if got := spell(c.Assign(at(0))); got != want {
+			t.Errorf("with preempted %t, got %q", preempted, got)
+		}
+	}
+}
+
+func TestALargeMapWaitsForItsNodeAndThenForItsZone(t *testing.T) {
+	nodes := []*Node{{ID: "far", Zone: "y", Slots: 1}, {ID: "home", Zone: "x", Slots: 1}, {ID: "near", Zone: "x", Slots: 1}}
+	s := stageOf(1, nodes, slices.Repeat([]Task{{Homes: nodes[1:2]}}, 3)...)
+	s.Fetch = time.Second
+	c := clusterOf(nodes, s)
+	for i, want := range []string{"0home", "", "1near", "", "2far"} {
+		if got := spell(c.Assign(at(float64(i) / 2))); got != want {
+			t.Errorf("after %d half seconds: got %q, want %q", i, got, want)
+		}
+		if reason := c.Explain(s, at(0)); i == 0 && !strings.Contains(reason, "near its input") {
+			t.Errorf("it is said to wait for %q", reason)
+		}
+	}
+}
+
+func TestASmallMapLeavesAFarSlotOnlyToAnotherJob(t *testing.T) {
+	for others, want := range []string{"0a 1b 2b", "0a 0b 1b", "0a 0b 1b"} {
+		nodes := []*Node{{ID: "a", Slots: 1}, {ID: "b", Slots: 2}}
+		homed := stageOf(1, nodes, slices.Repeat([]Task{{Homes: nodes[:1]}}, 3)...)
+		started := clusterOf(nodes, homed, stageOf(2, nodes, make([]Task, others)...)).Assign(at(0))
+		if got := spell(started); got != want || homed.Job.running != 3-others {
+			t.Errorf("beside %d other tasks: got %q, of which %d are its own", others, got, homed.Job.running)
+		}
+	}
+}
+
+func TestATaskThatCanRunAnywhereSparesTheNodeOfAPinnedOne(t *testing.T) {
+	nodes := []*Node{{ID: "a", Slots: 1}, {ID: "b", Slots: 1}}
+	c := clusterOf(nodes, stageOf(1, nodes, Task{}), stageOf(2, nodes, Task{Pinned: true, Homes: nodes[:1]}))
+	if got := spell(c.Assign(at(0))); got != "0b 0a" {
+		t.Errorf("got %q", got)
 	}
 }
 
 func TestALossMovesOnlyItsOwnPartitions(t *testing.T) {
 	hosts := []Host{{ID: "a", Slots: 2, Fit: true}, {ID: "b", Slots: 1, Fit: true}, {ID: "c", Slots: 1, Fit: true}}
-	if got, want := Homes(4, 8, hosts), []wire.NodeID{"a", "b", "c", "a", "a", "b", "c", "a"}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	var g Gathering
+	if g.Deal(4, 8, hosts); !slices.Equal(g.Homes, []wire.NodeID{"a", "b", "c", "a", "a", "b", "c", "a"}) {
+		t.Errorf("got %v", g.Homes)
 	}
 	hosts[1].Fit = false
-	if got, want := Homes(4, 8, hosts), []wire.NodeID{"a", "a", "c", "a", "a", "c", "c", "a"}; !slices.Equal(got, want) {
-		t.Errorf("without b: got %v, want %v", got, want)
+	if g.Deal(4, 8, hosts); !slices.Equal(g.Homes, []wire.NodeID{"a", "a", "c", "a", "a", "c", "c", "a"}) {
+		t.Errorf("without b: got %v", g.Homes)
+	}
+}
+
+func TestAPartitionGathersWhereMostOfItIs(t *testing.T) {
+	type made struct {
+		on        wire.NodeID
+		megabytes []int64
+	}
+	for _, test := range []struct {
+		name string
+		maps []made
+		want string
+	}{
+		{"even output moves nothing", []made{{"c", []int64{9, 9, 9}}, {"b", []int64{9, 9, 9}}}, "[a b c]"},
+		{"a lone reduce follows the first map, and then stays", []made{{"c", []int64{9}}, {"b", []int64{12}}}, "[c]"},
+		{"unless a later one makes far more", []made{{"c", []int64{9}}, {"b", []int64{90}}}, "[b]"},
+		{"sorted input is reduced where it was mapped", []made{{"c", []int64{9, 0, 0}}, {"a", []int64{0, 9, 0}}, {"b", []int64{0, 0, 9}}}, "[c a b]"},
+		{"but one node does not get it all", []made{{"c", []int64{9, 0, 0}}, {"c", []int64{0, 9, 0}}}, "[c b a]"},
+	} {
+		hosts := []Host{{ID: "a", Slots: 1, Fit: true}, {ID: "b", Slots: 1, Fit: true}, {ID: "c", Slots: 1, Fit: true}}
+		var g Gathering
+		g.Deal(3, len(test.maps[0].megabytes), hosts)
+		for _, m := range test.maps {
+			for i := range m.megabytes {
+				m.megabytes[i] <<= 20
+			}
+			g.Note(m.on, *wire.YieldOf(m.megabytes))
+		}
+		if changed := g.Deal(3, len(g.Homes), hosts); changed || fmt.Sprint(g.Homes) != test.want {
+			t.Errorf("%s: got %v, and dealing again changed them: %t", test.name, g.Homes, changed)
+		}
 	}
 }
 

@@ -1,0 +1,127 @@
+package coordinator
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+
+	"mrnode/mr/wire"
+	"mrnode/raftfsm"
+)
+
+func (j *job) idle() bool { return len(j.attempts)+len(j.recording) == 0 }
+
+// explain says why nothing of a job is running, or else why some of its tasks are not.
+func (c *Core) explain(j *job) (waiting, backlog string) {
+	kind, _ := j.Step()
+	if j.idle() {
+		return c.waitingFor(j, kind), ""
+	}
+	switch n := j.queues[kind].Len(); n {
+	case 0:
+		return "", ""
+	case 1:
+		return "", fmt.Sprintf("1 %s waits for %s", kind, c.waitingFor(j, kind))
+	default:
+		return "", fmt.Sprintf("%s wait for %s", english.Plural(n, kind.String(), ""), c.waitingFor(j, kind))
+	}
+}
+
+// waitingFor says what the waiting tasks of a job's step wait for.
+func (c *Core) waitingFor(j *job, kind wire.TaskKind) string {
+	away, full := j.awaited()
+	switch {
+	case !c.settled:
+		return "the new leader to hear from the nodes"
+	case j.stage.Job.Limit() != "":
+		return j.stage.Job.Limit()
+	case c.awaitsMirror(j, kind):
+		return "a second node to come back, which would keep a copy of each map's output"
+	case !c.mayStart(j):
+		return "map output to be copied or made again"
+	case len(away) > 0:
+		return "nodes whose own files are still to be read: " + someOf(away)
+	case len(full) > 0:
+		return "disk space on nodes whose own files are still to be read: " + someOf(diskTroubles(full))
+	case len(j.hosts) == 0:
+		return "a node that can run it: " + c.NoHost(&j.Spec).Message
+	}
+	if reason, cause := c.impasse(j, kind); cause != nil {
+		return reason
+	}
+	if slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) }) {
+		return c.cluster.Explain(&j.stage, c.now)
+	}
+	var excuses []string
+	for _, n := range j.hosts {
+		switch {
+		case !n.admitted():
+			excuses = append(excuses, n.name()+" is not answering")
+		case n.draining():
+			excuses = append(excuses, n.name()+" is draining")
+		default:
+			excuses = append(excuses, n.name()+" cannot reach the leader")
+		}
+	}
+	return "a free slot: " + someOf(excuses)
+}
+
+// impasse says what a job waits for and what it fails with, if that is unlikely to pass by itself.
+func (c *Core) impasse(j *job, kind wire.TaskKind) (string, *wire.Error) {
+	if !slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) }) {
+		full := slices.DeleteFunc(slices.Clone(j.hosts), func(n *node) bool { return !n.admitted() || n.link.health.Disk == "" })
+		if len(full) == 0 {
+			return "", nil
+		}
+		troubles := someOf(diskTroubles(full))
+		return "disk space: " + troubles, wire.Errorf(wire.DiskFault, "no node has a disk that can take its work (%s)", troubles).
+			Fix(`Free some space or add a node. Then run "mrnode retry %s", or submit it again if its work was deleted to make room.`, j.Root)
+	}
+	i := slices.IndexFunc(j.suspects, func(id wire.TaskID) bool { return id.Kind == kind })
+	if i < 0 || slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) && !n.slots.Vital }) {
+		return "", nil
+	}
+	id := j.suspects[i]
+	return "a node that the cluster could bear to lose, since nodes have died under task " + id.String(), c.state.KillsNodes(j.Job, id)
+}
+
+func diskTroubles(nodes []*node) []string {
+	troubles := make([]string, len(nodes))
+	for i, n := range nodes {
+		troubles[i] = n.name() + ": " + n.link.health.Disk
+	}
+	return troubles
+}
+
+// stuckPatiences is how long a job waits at an impasse.
+const stuckPatiences = 60
+
+func (c *Core) failIfStuck(j *job) {
+	var cause *wire.Error
+	if kind, _ := j.Step(); c.settled && j.Active() && !j.Sealed && j.idle() && c.mayStart(j) && !j.stage.Job.Held() {
+		if away, full := j.awaited(); len(away)+len(full) == 0 {
+			_, cause = c.impasse(j, kind)
+		}
+	}
+	switch {
+	case cause == nil:
+		j.stuck = time.Time{}
+	case j.stuck.IsZero():
+		j.stuck = c.now
+	case c.now.Sub(j.stuck) >= c.after(stuckPatiences):
+		j.stuck = time.Time{}
+		c.propose(raftfsm.Command{Stop: &raftfsm.Stop{Run: j.Run(), Error: cause}})
+	}
+}
+
+// someOf joins the first few of a list that may be as long as the roster.
+func someOf(items []string) string {
+	const few = 5
+	if len(items) > few {
+		items = append(slices.Clone(items[:few]), "and others")
+	}
+	return strings.Join(items, "; ")
+}
