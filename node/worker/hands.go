@@ -41,6 +41,9 @@ func (h hands) Start(job wire.Job, assignment wire.Assignment, digests []wire.Di
 func (h hands) Kill(id wire.AttemptID) { h.attempts[id].kill() }
 
 func (h hands) Learn(news orders.JobNews) {
+	if news.Job != nil {
+		h.Shuffle.Configure(news.ID, news.Job.Spec.Settings)
+	}
 	if len(news.Sources) > 0 {
 		h.Shuffle.Update(news.ID, news.Sources)
 	}
