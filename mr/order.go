@@ -21,6 +21,7 @@ type keyOptions[K any] struct {
 
 	groupBy   []string
 	sameGroup func(a, b K) bool
+	apart     bool // even keys that their type finds equal
 
 	partitionBy []string
 	partition   func(key K, reducers int) int
@@ -137,19 +138,18 @@ func parseFields(names []string) (fields []codec.Field) {
 }
 
 func (o keyOptions[K]) applyGrouping(s *engine.Shuffle, keys *codec.Codec[K]) {
-	own, count := keys.Compare(), len(o.groupBy)
+	count := len(o.groupBy)
+	own := keys.LeadingCompare(count)
+	if count == 0 && o.compare == nil && !o.apart && keys.Hash() != nil {
+		own = keys.Compare() // a type that brings both its order and its hash says which of its values are one key
+	}
 	switch {
 	case o.sameGroup != nil:
 		s.SameGroup = onDecoded(keys, o.sameGroup)
-	case count > 0 && own == nil:
-		s.GroupPrefix = func(key string) string { return keys.Prefix(key, count) }
-	case count > 0:
-		s.SameGroup = func(a, b string) bool {
-			return keys.Prefix(a, count) == keys.Prefix(b, count) || own(leading(keys, a, count), leading(keys, b, count)) == 0
-		}
-	case own != nil && keys.Hash() != nil && o.compare == nil:
-		// A type that brings both its order and its hash says which of its values are one key.
+	case own != nil:
 		s.SameGroup = onDecoded(keys, func(a, b K) bool { return own(a, b) == 0 })
+	case count > 0:
+		s.GroupPrefix = func(key string) string { return keys.Prefix(key, count) }
 	}
 }
 
@@ -163,14 +163,6 @@ func onDecoded[K any](keys *codec.Codec[K], same func(a, b K) bool) func(a, b st
 		}
 		return same(first, keys.FromKey(b))
 	}
-}
-
-// leading decodes so many fields of a key, and leaves the others zero.
-func leading[K any](keys *codec.Codec[K], key string, fields int) K {
-	var zero K
-	prefix := []byte(keys.Prefix(key, fields)) // key may be the codec's last encoding
-	blank := keys.Key(zero)
-	return keys.FromKey(string(prefix) + blank[len(keys.Prefix(blank, fields)):])
 }
 
 func (o keyOptions[K]) applyPartitioning(s *engine.Shuffle, keys *codec.Codec[K]) (err error) {
@@ -192,8 +184,10 @@ func (o keyOptions[K]) applyPartitioning(s *engine.Shuffle, keys *codec.Codec[K]
 			}
 		}
 		s.Partition, err = byFields(keys, o.partitionBy)
-	case len(o.groupBy) > 0 && (hash != nil || s.GroupPrefix == nil):
-		s.Partition, err = byFields(keys, o.groupBy)
+	case len(o.groupBy) > 0:
+		if s.GroupPrefix == nil {
+			s.Partition, err = byFields(keys, o.groupBy)
+		}
 	case hash != nil:
 		s.Partition = func(key string, reducers int) int { return byHash(hash(keys.FromKey(key)), reducers) }
 	}
@@ -206,13 +200,11 @@ func byFields[K any](keys *codec.Codec[K], names []string) (func(string, int) in
 	if err != nil {
 		return nil, err
 	}
-	hash := chosen.Hash()
+	if hash := chosen.LeadingHash(len(names)); hash != nil {
+		return func(key string, reducers int) int { return byHash(hash(keys.FromKey(key)), reducers) }, nil
+	}
 	return func(key string, reducers int) int {
-		key = chosen.Key(keys.FromKey(key))
-		if hash != nil {
-			return byHash(hash(leading(chosen, key, len(names))), reducers)
-		}
-		return sorter.Hash(chosen.Prefix(key, len(names)), reducers)
+		return sorter.Hash(chosen.Prefix(chosen.Key(keys.FromKey(key)), len(names)), reducers)
 	}, nil
 }
 

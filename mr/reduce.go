@@ -62,6 +62,7 @@ func Sort[K, V any](pairs Pairs[K, V]) Results[K, V] {
 	if pairs.keys.groupBy != nil || pairs.keys.sameGroup != nil {
 		pairs.err = wire.Errorf(wire.Invalid, "mr.Sort writes each pair with its own key, so it cannot group keys").Fix("Use OrderBy or OrderFunc alone.")
 	}
+	pairs.keys.apart = true
 	return reduceBy(pairs.TotalOrder(), func(_ *Task, values iter.Seq[V], emit Emit[K, V]) func(K) error {
 		var current K
 		write := func(v V) bool {

@@ -124,7 +124,9 @@ func (a *Attempt) combiner() run.Combiner {
 	return func(m *run.Merger, w *run.Writer) (err error) {
 		defer a.blameKey(&m.Key, &err)
 		group.start(m)
-		return combine(w)
+		err = combine(w)
+		group.drain()
+		return err
 	}
 }
 

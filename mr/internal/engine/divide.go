@@ -32,7 +32,7 @@ func (a *Attempt) appendStarts(starts []taskwire.Cursor, index int) ([]taskwire.
 			err = wire.Errorf(wire.Invalid, "the input's format has more splits than the %d maps that a job may have", wire.MaxMaps).Fix("Make them larger.")
 		}
 		if err != nil {
-			return nil, &Blame{Err: err, At: piece.Name}
+			return nil, placed(piece.Name, err, false)
 		}
 		for _, offset := range offsets {
 			starts = append(starts, taskwire.Cursor{Piece: int64(index), Offset: offset})

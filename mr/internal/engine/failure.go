@@ -23,14 +23,19 @@ type Blame struct {
 func (b *Blame) Error() string { return b.Err.Error() }
 func (b *Blame) Unwrap() error { return b.Err }
 
+// placed says where err happened. One that is a [Blame] already keeps all else that it says.
+func placed(at string, err error, user bool) error {
+	if blame, ok := errors.AsType[*Blame](err); ok {
+		blame.At = cmp.Or(blame.At, at)
+		return blame
+	}
+	return &Blame{Err: err, At: at, User: user}
+}
+
 // userError blames the user's function for the panic that is unwinding, if cause is not nil, or else for err.
 func userError(at string, err error, cause any) error {
 	if cause == nil {
-		if placed, ok := errors.AsType[*Blame](err); ok {
-			placed.At = cmp.Or(placed.At, at)
-			return placed
-		}
-		return &Blame{Err: err, At: at, User: true}
+		return placed(at, err, true)
 	}
 	if misuse, ok := cause.(*wire.Error); ok {
 		err = misuse

@@ -114,7 +114,7 @@ func (f *Feed) read(source Source, mapper Mapper) (err error) {
 		switch cause := recover(); {
 		case a.EmitErr() != nil:
 			err = a.EmitErr()
-			if _, placed := errors.AsType[*Blame](err); !placed && wire.HasCode(err, wire.Invalid) {
+			if _, blamed := errors.AsType[*Blame](err); !blamed && wire.HasCode(err, wire.Invalid) {
 				err = &Blame{Err: err, At: a.atRecord(), User: a.writeErr == nil}
 			}
 		case cause != nil || err != nil:
@@ -129,7 +129,7 @@ func (f *Feed) read(source Source, mapper Mapper) (err error) {
 // Unreadable gives the error of a reader of the present source, with the place at which it stopped.
 func (f *Feed) Unreadable(r Reader) error {
 	f.attempt.cursor.Offset = r.Start()
-	return &Blame{Err: r.Err(), At: f.attempt.atRecord()}
+	return placed(f.attempt.atRecord(), r.Err(), false)
 }
 
 // Resume skips the record at which a reader has stopped, if that can be done, and reports whether to read on.

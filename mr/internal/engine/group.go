@@ -37,10 +37,7 @@ func (g *Group) start(m *run.Merger) {
 func (g *Group) Next() bool {
 	a := g.attempt
 	for {
-		for g.Values().Count > 0 {
-			a.tick()
-		}
-		if !g.ahead {
+		if g.drain(); !g.ahead {
 			g.ended = !g.merger.NextKey()
 		}
 		if g.ended || g.err != nil || a.writeErr != nil {
@@ -60,6 +57,13 @@ func (g *Group) Next() bool {
 		if a.TrialOver() {
 			return false
 		}
+	}
+}
+
+// drain passes and counts the values that were not read.
+func (g *Group) drain() {
+	for g.Values().Count > 0 {
+		g.attempt.tick()
 	}
 }
 

@@ -39,7 +39,7 @@ func (a *Attempt) hostRuns() []run.Run {
 	var done int64
 	runs := make([]run.Run, len(a.Task.Runs))
 	for i, r := range a.Task.Runs {
-		runs[i] = run.Run{Largest: run.Largest(r.Blocks, r.Bytes), Next: func() (run.Block, error) {
+		runs[i] = run.Run{Largest: cmp.Or(r.Largest, run.Largest(r.Blocks, r.Bytes)), Next: func() (run.Block, error) {
 			block, err := a.host.NextBlock(i)
 			if errors.Is(err, io.EOF) && r.Blocks > 0 {
 				return run.Block{}, fmt.Errorf("a map's output ended %d blocks early", r.Blocks)
