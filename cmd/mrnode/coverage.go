@@ -80,10 +80,18 @@ func listingNote(l wire.Listing) string {
 	switch {
 	case l.Files == 0:
 		return "no file matches"
+	case l.Unfinished > 0 && l.Unverified > 0:
+		return "less " + plural(l.Unfinished, "half-written record") + ", and with " + unverified(l)
 	case l.Unfinished > 0:
 		return "less " + plural(l.Unfinished, "half-written record")
+	case l.Unverified > 0:
+		return "with " + unverified(l)
 	}
 	return ""
+}
+
+func unverified(l wire.Listing) string {
+	return plural(l.Unverified, "last record") + " that may be half-written"
 }
 
 // announceCoverage says whose files a job that succeeded has read, and whose it has not.
@@ -96,6 +104,7 @@ func announceCoverage(job wire.JobStatus) {
 	for _, c := range viewCoverage(job) {
 		nodes[c.State] = append(nodes[c.State], c.Node)
 		total.Files, total.Bytes, total.Unfinished = total.Files+c.Files, total.Bytes+c.Bytes, total.Unfinished+c.Unfinished
+		total.Unverified += c.Unverified
 	}
 	const named = 8 // beyond this, the status and the manifest name them
 	where := strings.Join(nodes[covered], ", ")
@@ -105,6 +114,9 @@ func announceCoverage(job wire.JobStatus) {
 	say("read %s (%s) on %s", plural(total.Files, "file"), formatSize(total.Bytes), where)
 	if total.Unfinished > 0 {
 		say("left out %s", plural(total.Unfinished, "half-written record"))
+	}
+	if total.Unverified > 0 {
+		say("read %s: a node that is not root cannot see whether another user is writing a file", unverified(total))
 	}
 	if len(nodes[empty]) > 0 {
 		say("no file matches on %s", strings.Join(nodes[empty], ", "))

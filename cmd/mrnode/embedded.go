@@ -26,10 +26,7 @@ func (p *placeFlags) runEmbedded(cmd *cobra.Command, job client.Job) (status wir
 	}
 	defer func() { err = cmp.Or(err, dir.Remove()) }()
 
-	destination := job.Spec.Output.Path
-	if job.Spec.Output.Scheme == wire.S3 {
-		destination = job.Spec.Output.String()
-	}
+	job.Printed = job.Spec.Output == wire.Location{}
 	job.Spec = inPlace(job.Spec, dir)
 	err = withEmbedded(cmd, p.embeddedConfig(job.Spec, dir), func(alive context.Context, c *client.Client, display *progress) (err error) {
 		status, err = seeThrough(alive, cmd, c, job, display)
@@ -41,14 +38,21 @@ func (p *placeFlags) runEmbedded(cmd *cobra.Command, job client.Job) (status wir
 	if status.State != wire.JobSucceeded {
 		return status, quotingError{jobError(status, job.Spec.Name, ""), lastDetail(status)} // there will be no node to ask later
 	}
-	defer announce(status, job.Spec.Name, destination)
-	if destination != "" {
-		return status, nil
+	return status, deliverEmbedded(cmd, status, job)
+}
+
+// deliverEmbedded tells of a success on the embedded node, and prints the output if the user named no place for it.
+func deliverEmbedded(cmd *cobra.Command, status wire.JobStatus, job client.Job) error {
+	output := job.Spec.Output
+	if !job.Printed {
+		announce(status, job.Spec.Name, output.String())
+		return nil
 	}
-	if err := client.TellSkipped(job.Spec.Output.Path, notices(cmd)); err != nil {
-		return status, err
+	defer announceGaps(status, "")
+	if err := client.TellSkipped(output.Path, notices(cmd)); err != nil {
+		return err
 	}
-	return status, toStdout(cmd.Context(), func(w io.Writer) error { return client.Cat(job.Spec.Output.Path, w) })
+	return toStdout(cmd.Context(), func(w io.Writer) error { return client.Cat(output.Path, w) })
 }
 
 func (p *placeFlags) embeddedConfig(spec wire.JobSpec, dir *scratch.Dir) node.Config {
@@ -126,11 +130,7 @@ const discardLimit = 5 * time.Second
 func discard(ctx context.Context, c *client.Client, id wire.JobID) {
 	ctx, cancel := context.WithTimeout(ctx, discardLimit)
 	defer cancel()
-	status, err := c.Discard(ctx, id)
-	for err == nil && (status.Retryable || status.Staged || !status.State.Ended()) {
-		time.Sleep(2 * time.Millisecond)
-		status, err = c.Status(ctx, id)
-	}
+	_ = c.Release(ctx, id) // why the job ended is the error to tell
 }
 
 // quietLog is for a node whose ordinary doings are not the user's concern.

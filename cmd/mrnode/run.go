@@ -5,12 +5,14 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/driverwire"
 )
 
 // runFlags describe a job and say where it runs.
 type runFlags struct {
 	job            jobFlags
 	shell          shellFlags
+	driver         driverFlags
 	place          placeFlags
 	dryRun, asJSON bool
 }
@@ -21,7 +23,9 @@ func runCommand() *cobra.Command {
 		Use:   "run {PROGRAM | --map CMD} -i INPUT [flags] [-- program arguments]",
 		Short: "Run a job, on a cluster or on this machine alone",
 		Long: `Run a job. PROGRAM is a Go package that calls mr.Main, or a binary built from one.
-A package is built for each platform among the nodes.
+A package is built for each platform among the nodes. A program that calls
+driver.Main runs job after job: if it is stopped, the same command goes on from the
+rounds that it had finished.
 
 The job runs on the cluster at --addr, else on that of this machine's node. With
 neither, or with --local, it runs on a node embedded in this command.
@@ -45,6 +49,7 @@ Settings, with their defaults:
 	flags.job.add(cmd)
 	flags.shell.add(cmd)
 	flags.place.add(cmd)
+	flags.driver.add(cmd)
 	cmd.Flags().BoolVar(&flags.dryRun, "dry-run", false, "show the nodes, files and bytes that the job would read, and submit nothing")
 	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "with --dry-run, print JSON")
 	return cmd
@@ -86,17 +91,34 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err := client.CheckFiles(job.Files); err != nil {
 		return err
 	}
+	var driver []byte
 	if job.Spec.Script == nil {
 		job.Spec.Args = args[1:]
-		if _, err := f.place.equip(cmd, &job, args[0]); err != nil {
+		if driver, err = f.equip(cmd, &job, args[0]); err != nil {
 			return err
 		}
 	}
-	return withStdin(cmd.Context(), job.Spec, func(spec wire.JobSpec) error {
-		if job.Spec = spec; f.dryRun {
+	if err := f.driver.check(job.Spec.Name, driver != nil, f.place.detach); err != nil {
+		return err
+	}
+	typed := job.Spec
+	return withStdin(cmd.Context(), typed, func(spec wire.JobSpec) (err error) {
+		switch job.Spec = spec; {
+		case f.dryRun:
 			return f.place.dryRun(cmd, job.Spec, f.asJSON)
+		case driver != nil:
+			return f.place.drive(&drive{cmd: cmd, flags: f.driver, typed: typed, job: job, binary: driver})
 		}
-		_, err := f.place.launch(cmd, job)
+		_, err = f.place.launch(cmd, job)
 		return err
 	})
+}
+
+// equip gives a job its program. If that is a driver, it also returns the executable for this machine.
+func (f *runFlags) equip(cmd *cobra.Command, job *client.Job, name string) (driver []byte, err error) {
+	program, err := f.place.equip(cmd, job, name)
+	if err != nil || !driverwire.IsDriver(job.Programs[0]) {
+		return nil, err
+	}
+	return program.Binary(cmd.Context(), client.ThisPlatform)
 }

@@ -22,11 +22,11 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"mrnode": main})
 }
 
-// TestScripts runs the stories in testdata. Each has $WORDCOUNT and $PROBE, two built programs; $MODULE, the
-// root of this module; $FREE, an address with no node; and $SHARED, a directory that tasks can reach.
+// TestScripts runs the stories in testdata. Each has the built programs $WORDCOUNT, $PROBE, $SHAPES and $HALVE; $MODULE,
+// the root of this module; $FREE, an address with no node; and $SHARED, a directory that tasks can reach.
 func TestScripts(t *testing.T) {
 	programs := t.TempDir()
-	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", programs+"/", "../examples/wordcount", "./testdata/probe")
+	build := exec.Command("go", "build", "-ldflags=-s -w", "-o", programs+"/", "../examples/wordcount", "./testdata/probe", "./testdata/shapes", "./testdata/halve")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -35,7 +35,10 @@ func TestScripts(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	vars := []string{"WORDCOUNT=" + programs + "/wordcount", "PROBE=" + programs + "/probe", "MODULE=" + module, "GOPROXY=off"}
+	vars := []string{"MODULE=" + module, "GOPROXY=off"}
+	for _, name := range []string{"wordcount", "probe", "shapes", "halve"} {
+		vars = append(vars, strings.ToUpper(name)+"="+filepath.Join(programs, name))
+	}
 	for _, name := range []string{"GOCACHE", "GOMODCACHE"} {
 		value, err := exec.Command("go", "env", name).Output()
 		if err != nil {

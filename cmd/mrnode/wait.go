@@ -187,7 +187,7 @@ func announceSkipped(job wire.JobStatus, destination string) {
 	case destination != "":
 		say("the output is partial, as --set allowed: skipped %s, listed in %s/%s", what, strings.TrimRight(destination, "/"), wire.SkipDir)
 	default:
-		say("the output is partial, as --set allowed: skipped %s, listed on standard error before the output", what)
+		say("the output is partial, as --set allowed: skipped %s, listed on standard error", what)
 	}
 }
 

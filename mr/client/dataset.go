@@ -24,18 +24,26 @@ func (c *Client) Put(ctx context.Context, name string, patterns []string, progre
 	if err != nil {
 		return wire.Contents{}, err
 	}
+	return c.put(ctx, name, func(ctx context.Context, owner wire.Owner) (wire.Pack, error) {
+		pack, err := c.pack(ctx, owner, sources, progress)
+		for i := range pack.Files {
+			pack.Files[i].Name = names[i]
+		}
+		return pack, err
+	})
+}
+
+// put makes a dataset of what upload sends.
+func (c *Client) put(ctx context.Context, name string, upload func(context.Context, wire.Owner) (wire.Pack, error)) (wire.Contents, error) {
 	id, err := call(ctx, c, rpc.BeginPut, rpc.PutRequest{Name: name, Key: rand.Text()})
 	if err != nil {
 		return wire.Contents{}, err
 	}
 	var contents wire.Contents
 	err = c.whileLeased(ctx, id, func(ctx context.Context) error {
-		pack, err := c.pack(ctx, blob.DatasetOwner(id), sources, progress)
+		pack, err := upload(ctx, blob.DatasetOwner(id))
 		if err != nil {
 			return err
-		}
-		for i := range pack.Files {
-			pack.Files[i].Name = names[i]
 		}
 		if contents, err = blob.SaveIndex(ctx, chunks{c}, id, blob.Index{Packs: []wire.Pack{pack}}); err != nil {
 			return err

@@ -54,6 +54,18 @@ func (c *Client) Discard(ctx context.Context, job wire.JobID) (wire.JobStatus, e
 	return call(ctx, c, rpc.Kill, rpc.KillRequest{Job: job, Discard: true})
 }
 
+// Release is [Client.Discard], but returns only once what the job staged beside its output is either removed or published.
+func (c *Client) Release(ctx context.Context, job wire.JobID) error {
+	status, err := c.Discard(ctx, job)
+	for pause := time.Millisecond; err == nil && (status.Retryable || status.Staged || !status.State.Ended()); pause = min(2*pause, progressInterval) {
+		if !sleep(ctx, pause) {
+			return context.Cause(ctx)
+		}
+		status, err = c.Status(ctx, job)
+	}
+	return err
+}
+
 // KillTask stops the running attempts of a task such as "map-7". The task runs again, and the kill does not count
 // against it. A pipeline's task is "STAGE/map-7", unless only one stage is running a task of that name.
 func (c *Client) KillTask(ctx context.Context, job wire.JobID, name string) error {

@@ -130,14 +130,7 @@ func concatenate(w io.Writer, manifest wire.Manifest, write partWriter) error {
 }
 
 func tellSkipped(notice func(string), manifest wire.Manifest, write partWriter) error {
-	tell := func(r io.Reader) error {
-		lines := bufio.NewScanner(r)
-		lines.Buffer(nil, math.MaxInt)
-		for lines.Scan() {
-			notice("skipped " + lines.Text())
-		}
-		return lines.Err()
-	}
+	tell := func(r io.Reader) error { return tellLines(notice, r) }
 	for _, part := range manifest.Parts {
 		if !wire.Within(part.Name, wire.SkipDir) {
 			continue
@@ -147,6 +140,15 @@ func tellSkipped(notice func(string), manifest wire.Manifest, write partWriter) 
 		}
 	}
 	return nil
+}
+
+func tellLines(notice func(string), skipped io.Reader) error {
+	lines := bufio.NewScanner(skipped)
+	lines.Buffer(nil, math.MaxInt)
+	for lines.Scan() {
+		notice("skipped " + lines.Text())
+	}
+	return lines.Err()
 }
 
 // checked gives use the means to write a part's content, and then holds what was written against the manifest.

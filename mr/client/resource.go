@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -42,6 +43,21 @@ type resource struct {
 func CheckFiles(list []File) error {
 	_, err := listResources(list)
 	return err
+}
+
+// HashFiles writes all that tasks would see of some files to a hash.
+func HashFiles(hash io.Writer, list []File) error {
+	resources, err := listResources(list)
+	if err != nil {
+		return err
+	}
+	for _, r := range resources {
+		fmt.Fprintf(hash, "%q %t %t %d\n", r.Name, r.Executable, r.Archive, r.size)
+		if err := r.write(hash); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func listResources(list []File) ([]resource, error) {

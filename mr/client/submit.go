@@ -20,6 +20,7 @@ type Job struct {
 	Spec     wire.JobSpec
 	Programs [][]byte // an executable for each of Spec.Platforms
 	Files    []File
+	Printed  bool     // its output will only be printed, wherever it is written, so side outputs would be lost
 	Progress Progress // of the upload of the input on this machine
 }
 
@@ -138,6 +139,12 @@ func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources 
 	uploads, uploading := errgroup.WithContext(ctx)
 	uploads.Go(func() (err error) {
 		described, err = c.describe(uploading, id, job.Programs, resources)
+		if err == nil && job.Printed {
+			job.Spec.Output = wire.Location{}
+			if refusal := described.Blueprint.Check(&job.Spec); refusal != nil {
+				return refusal
+			}
+		}
 		return err
 	})
 	if len(inputs) > 0 {

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
+	"mrnode/mr/wire/driverwire"
+)
+
+// answer does what a driver asks.
+func (d *drive) answer(ctx context.Context, request driverwire.Request) (reply driverwire.Reply, err error) {
+	d.detail = ""
+	defer d.display.clear() // the driver may write to the terminal
+	switch {
+	case request.Run != nil:
+		return d.round(ctx, *request.Run)
+	case request.Remove != "":
+		err = d.series.Remove(ctx, request.Remove)
+	default:
+		reply.Path, err = d.save(ctx, request.Save)
+	}
+	return reply, err
+}
+
+// round runs one job, or recalls that it has run.
+func (d *drive) round(ctx context.Context, round driverwire.Round) (reply driverwire.Reply, err error) {
+	if round.Last && d.finished {
+		return reply, wire.Errorf(wire.Invalid, "the driver called Finish twice").Fix("Use Run for every round but the last.")
+	}
+	d.number++
+	title := fmt.Sprintf("round %d (%s)", d.number, round.Job)
+	job, name, err := d.jobFor(round)
+	if err != nil {
+		return reply, fmt.Errorf("%s: %w", title, err)
+	}
+	status, done, err := d.series.Recall(ctx, name)
+	if err != nil {
+		return reply, err
+	}
+	if !done {
+		if status, err = d.runJob(ctx, name, title, job); err != nil {
+			return reply, err
+		}
+	}
+	if round.Last {
+		return driverwire.Reply{Status: status}, d.deliver(ctx, status, job)
+	}
+	if !done {
+		if err := d.series.Remember(d.alive, name, status); err != nil {
+			return reply, err
+		}
+		say("%s succeeded in %s", title, formatDuration(status.Elapsed))
+		if describeSkipped(status) != "" { // the list goes when the round's output does
+			err = d.series.TellSkipped(ctx, name, notices(d.cmd))
+		}
+	}
+	announceGaps(status, "")
+	return driverwire.Reply{Round: name, Status: status}, err
+}
+
+// jobFor gives a round's job, and the name by which a later run of the driver will know the round.
+func (d *drive) jobFor(round driverwire.Round) (job client.Job, name string, err error) {
+	own := each(round.Files, client.ParseFile)
+	job = d.job
+	job.Files = slices.Concat(job.Files, own)
+	spec := &job.Spec
+	spec.Name = fmt.Sprintf("%s-%d-%s", spec.Name, d.number, round.Job)
+	spec.Args = append(slices.Clip(spec.Args), driverwire.JobArgument+round.Job)
+	spec.Inputs = each(round.Inputs, func(input driverwire.Input) wire.Location {
+		location := d.series.Output(input.Round)
+		if input.Round == "" {
+			location = d.job.Spec.Inputs[input.Given]
+		}
+		location.Name = input.Name
+		return location
+	})
+	spec.Params = nil
+	if err := client.ApplySettings(spec, round.Set); err != nil {
+		return job, "", err
+	}
+
+	sum := sha256.New()
+	round.Files = nil // they count by name and content, wherever they lie
+	sum.Write(wire.Marshal(round))
+	if err := client.HashFiles(sum, own); err != nil {
+		return job, "", err
+	}
+	name = round.Job + "-" + hex.EncodeToString(sum.Sum(nil)[:8])
+	if d.asked[name]++; d.asked[name] > 1 {
+		name = fmt.Sprintf("%s-%d", name, d.asked[name])
+	}
+	if !round.Last {
+		spec.Output, spec.MapOnly = d.series.Output(name), false
+	}
+	job.Printed = spec.Output == wire.Location{}
+	job.Spec = d.placed(job.Spec)
+	return job, name, nil
+}
+
+// runJob sees a round's job to its success. On a cluster, the job goes on unless the driver itself cancels it.
+func (d *drive) runJob(ctx context.Context, name, title string, job client.Job) (wire.JobStatus, error) {
+	job.Progress = d.display.transfer("upload")
+	submitting := ctx
+	if d.embedded {
+		submitting = d.alive // it is quick, and there must never be a job whose ID is not known
+	}
+	id, err := d.series.Submit(submitting, name, job)
+	if err != nil {
+		return wire.JobStatus{}, refusal{job.Spec.Name, err}
+	}
+	status, err := d.c.Wait(ctx, id, d.display.job)
+	d.display.clear()
+	unwanted := d.embedded || errors.Is(err, errCancelled)
+	if unwanted && status.State != wire.JobSucceeded {
+		discard(d.alive, d.c, id)
+	}
+	switch d.inFlight = err != nil && !unwanted; {
+	case d.inFlight:
+		say(`%s goes on as job %v; "mrnode kill %v" stops it`, title, id, id)
+	case err != nil || status.State == wire.JobSucceeded:
+	case d.embedded:
+		d.detail, err = lastDetail(status), jobError(status, title, "")
+	default:
+		err = jobError(status, fmt.Sprintf("%s, job %v,", title, id), clusterAdvice(status))
+	}
+	return status, err
+}
+
+// deliver hands over the output of the last round.
+func (d *drive) deliver(ctx context.Context, status wire.JobStatus, job client.Job) (err error) {
+	if d.embedded {
+		err = deliverEmbedded(d.cmd, status, job)
+	} else {
+		err = conclude(ctx, d.c, d.display, status, delivery{required: job.Printed})
+	}
+	d.finished = err == nil
+	return err
+}
+
+// save writes a round's output as text to a file, and gives its path.
+func (d *drive) save(ctx context.Context, round string) (path string, err error) {
+	file, err := os.CreateTemp(d.dir.Path, "text-")
+	if err != nil {
+		return "", err
+	}
+	out := bufio.NewWriter(file)
+	printer := client.Printer{W: out}
+	return file.Name(), cmp.Or(d.series.Read(ctx, round, printer.Print), out.Flush(), file.Close())
+}

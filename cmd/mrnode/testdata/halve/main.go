@@ -1,0 +1,97 @@
+// Command halve is a driver that halves numbers until none is above a limit, and prints each round's counter.
+// Files in the directory that is its argument steer round N:
+//
+//	hold-N    its tasks wait while this exists
+//	fail-N    they fail
+//	hurry-N   the loop gives it no time
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"mrnode/mr"
+	"mrnode/mr/driver"
+)
+
+type number = mr.Pair[string, int64]
+
+func exists(what string, round int) bool {
+	_, err := os.Stat(filepath.Join(os.Args[len(os.Args)-1], what+"-"+strconv.Itoa(round)))
+	return err == nil
+}
+
+var load = driver.Define("load", mr.Sort(mr.Map(mr.KeyValues(" "), func(_ *mr.Task, line mr.Pair[string, string], emit mr.Emit[string, int64]) error {
+	n, err := strconv.ParseInt(line.Value, 10, 64)
+	emit(line.Key, n)
+	return err
+})).AsBinary())
+
+var step = driver.Define("step", mr.WithParams(func(p *mr.Params) mr.Results[string, int64] {
+	round, limit := p.Int("round", 0, "the number of the round"), p.Int64("limit", 1, "the largest number that is left alone")
+	return mr.MapOnly(mr.Map(mr.Binary[string, int64](), func(t *mr.Task, n number, emit mr.Emit[string, int64]) error {
+		for exists("hold", round) {
+			time.Sleep(5 * time.Millisecond)
+		}
+		if exists("fail", round) {
+			return errors.New("out of luck")
+		}
+		if n.Value > limit {
+			n.Value /= 2
+			t.Count("halve", "halved", 1)
+		}
+		emit(n.Key, n.Value)
+		return nil
+	})).AsBinary()
+}))
+
+var report = driver.Define("report", mr.Sort(mr.Map(mr.Binary[string, int64](), func(_ *mr.Task, n number, emit mr.Emit[string, int64]) error {
+	emit(n.Key, n.Value)
+	return nil
+})).Reducers(1))
+
+func main() { driver.Main(halve, load, step, report) }
+
+func halve(ctx context.Context, d *driver.Driver) error {
+	show := d.Params.Bool("show", false, "whether to print the numbers at the end")
+	numbers, err := d.Run(ctx, load, d.Input(""))
+	for round := 1; err == nil; round++ {
+		if numbers, err = advance(ctx, d, numbers, round); err != nil {
+			break
+		}
+		halved := numbers.Counter("halve", "halved")
+		if fmt.Fprintf(os.Stderr, "step %d halved %d\n", round, halved); halved == 0 {
+			break
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if show {
+		text, err := d.Open(ctx, numbers)
+		if err != nil {
+			return err
+		}
+		defer text.Close()
+		if _, err := io.Copy(os.Stderr, text); err != nil {
+			return err
+		}
+	}
+	_, err = d.Finish(ctx, report, numbers)
+	return err
+}
+
+func advance(ctx context.Context, d *driver.Driver, numbers driver.Result, round int) (driver.Result, error) {
+	if exists("hurry", round) {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, 100*time.Millisecond)
+		defer cancel()
+	}
+	return d.Advance(ctx, step, numbers, driver.Set("round", round))
+}
