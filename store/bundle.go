@@ -13,7 +13,7 @@ import (
 // first, and where it ends, and then their number: all in 16 bits.
 const (
 	bundleSize    = 16 << 10
-	bundleMembers = 128
+	bundleMembers = 64
 	memberSize    = 2 + 2
 )
 

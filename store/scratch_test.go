@@ -137,7 +137,7 @@ func TestTheIndexOfTinyPartitionsIsShort(t *testing.T) {
 	for partition := range 1000 {
 		check(t, w.Put(partition, []byte("a few bytes")))
 	}
-	if n := len(must(s.Find(wire.MapOutput{Job: 1, Digest: must(w.Commit())})).Blocks()); n != 8 {
-		t.Errorf("the index lists %d blocks, want 8", n)
+	if n := len(must(s.Find(wire.MapOutput{Job: 1, Digest: must(w.Commit())})).Blocks()); n != 16 {
+		t.Errorf("the index lists %d blocks, want 16", n)
 	}
 }
