@@ -194,7 +194,7 @@ func TestANodeThatHasFinishedItsMapsMayVanish(t *testing.T) {
 		n.Kill()
 		origins, _ := filepath.Glob(n.Dir + "/shuffle/*/ORIGIN")
 		for _, origin := range origins {
-			r.must(os.WriteFile(origin, []byte("1 an-earlier-boot"), 0o600))
+			r.must(os.WriteFile(origin, []byte("2 an-earlier-boot"), 0o600))
 		}
 	}
 	r.start(rest...)
