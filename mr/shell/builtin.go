@@ -45,6 +45,9 @@ func useAggregate(j *Job, name string, l layout, d delimiter, value field) {
 	j.Map.Cut = func(line string) (string, string, error) {
 		text := d.text(line, value)
 		if _, ok := parseNumber(text); !ok {
+			if trimBlanks(strings.ReplaceAll(line, d.joiner(), "")) == "" {
+				return "", "", errNoPair
+			}
 			return "", "", wire.Errorf(wire.Invalid, "%s needs a number in field %d, and the line %.200q has %.40q there", name, value.from, line, text).
 				Fix("Leave such lines out in the mapper, choose the field with --value and --delimiter, or allow some with --set skip-records=N.")
 		}

@@ -84,7 +84,10 @@ func (f filter) blame(a *engine.Attempt, err error) error {
 	return blame
 }
 
-// badLine is the error of a [Step.Cut].
+// errNoPair is what a [Step.Cut] gives for a line that stands for nothing.
+var errNoPair = errors.New("no pair")
+
+// badLine is any other error of a [Step.Cut].
 type badLine struct{ error }
 
 func (b badLine) Unwrap() error { return b.error }
@@ -109,6 +112,7 @@ func (j *Job) nextLine(lines string) (line, rest string) {
 func (j *Job) emit(s *Step, out *sorter.Sorter, line string) error {
 	key, value, err := s.Cut(line)
 	switch {
+	case err != nil && errors.Is(err, errNoPair):
 	case err != nil:
 		return badLine{err}
 	case j.Shuffle.Width == run.Variable:

@@ -73,7 +73,7 @@ func TestResults(t *testing.T) {
 		{Spec{Reduce: "@sum"}, "a\t0.1\nb\t9223372036854775807\na\t0.20\nb\t1\nc\t-1e-2\n", "a\t0.30\nb\t9223372036854775808\nc\t-0.01\n"},
 		{Spec{Reduce: "@sum", GroupBy: "3,1nr", Delimiter: ","}, "9,1,x\n10,2,x\n9,3,x\n", "x,10,2\nx,9,4\n"},
 		{Spec{Reduce: "@min", Value: "3"}, "a\tx\t10\na\tx\t9.50\na\tx\t9.5\n", "a\t9.50\n"},
-		{Spec{Reduce: "@max"}, "a\t-10\na\t -9\na\t-9.1\n", "a\t-9\n"},
+		{Spec{Reduce: "@max"}, "a\t-10\na\t -9\n \t\na\t-9.1\n\n", "a\t-9\n"},
 	} {
 		for _, splitSize := range []int64{7, 1000} {
 			if got := partsOf(t, c.spec, planOf(1, splitSize), c.input)[0]; got != c.want {
