@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
+
 	"mrnode/mr/wire"
 )
 
@@ -22,7 +24,7 @@ func (s *State) Counters(job *Job) []wire.Counter {
 
 // excess says which limit on the whole job a success would break with its counters, if any.
 func (s *State) excess(job *Job, task *Task, counters []wire.Counter) *wire.Failure {
-	if job.countersWith(counters) > wire.MaxCounters {
+	if len(job.Counters)+len(counters) > wire.MaxCounters && job.countersWith(counters) > wire.MaxCounters {
 		return &wire.Failure{
 			Message: fmt.Sprintf("its tasks made more than %d different counters", wire.MaxCounters),
 			Remedy:  "Count by key in the job's output, and keep counters for a few fixed names.",
@@ -42,9 +44,9 @@ func (s *State) excess(job *Job, task *Task, counters []wire.Counter) *wire.Fail
 func (j *Job) count(task *Task, counters []wire.Counter) {
 	j.uncount(task)
 	counts := make([]int64, len(j.Counters))
+	i := -1
 	for _, counter := range counters {
-		i := j.findCounter(counter)
-		if i < 0 {
+		if i = j.findCounter(counter, i+1); i < 0 {
 			i, counts = len(counts), append(counts, 0)
 			j.Counters = append(j.Counters, wire.Counter{Group: counter.Group, Name: counter.Name})
 		}
@@ -69,15 +71,31 @@ func (j *Job) shareOf(task *Task) []wire.Counter {
 	return share
 }
 
-func (j *Job) findCounter(like wire.Counter) int {
-	return slices.IndexFunc(j.Counters, func(c wire.Counter) bool { return c.Group == like.Group && c.Name == like.Name })
+// findCounter looks first at a likely place, since most tasks list the same counters in the same order.
+func (j *Job) findCounter(like wire.Counter, likely int) int {
+	same := func(c wire.Counter) bool { return c.Name == like.Name && c.Group == like.Group }
+	if likely < len(j.Counters) && same(j.Counters[likely]) {
+		return likely
+	}
+	return slices.IndexFunc(j.Counters, same)
+}
+
+// Projection says how much room the output of all of a job's maps would take, in a clause to append. It is empty if that is unknown or past.
+func (j *Job) Projection() string {
+	maps, i := &j.Steps[wire.MapTask], j.findCounter(wire.Counter{Group: wire.BuiltinCounters, Name: "map-output-bytes"}, 0)
+	if i < 0 || maps.Done == 0 || maps.Done == maps.Total {
+		return ""
+	}
+	wrote := float64(j.Counters[i].Value)
+	return fmt.Sprintf("; %d of its %d maps wrote %s, so it needs about %s for map output",
+		maps.Done, maps.Total, humanize.IBytes(uint64(wrote)), humanize.IBytes(uint64(wrote*float64(maps.Total)/float64(maps.Done))))
 }
 
 // countersWith says how many counters the job would have with these.
 func (j *Job) countersWith(counters []wire.Counter) int {
 	n := len(j.Counters)
 	for _, counter := range counters {
-		if j.findCounter(counter) < 0 {
+		if j.findCounter(counter, 0) < 0 {
 			n++
 		}
 	}

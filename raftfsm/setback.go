@@ -71,7 +71,7 @@ func (s *State) verdict(job *Job, task *Task, o wire.Outcome, failure wire.Failu
 		cause = wire.Errorf(wire.Invalid, "task %s failed on %s%s: %s", id, attempts, at, failure.Message)
 		remedy = "Fix the program or that input, and run it again."
 	case o.Ending == wire.Faulted && count >= MaxFaults:
-		cause = wire.Errorf(wire.DiskFault, "no node could run task %s; last, on %s: %s", id, s.NameOf(o.Node), failure.Message)
+		cause = wire.Errorf(wire.DiskFault, "no node could run task %s; last, on %s: %s%s", id, s.NameOf(o.Node), failure.Message, job.Projection())
 		remedy = `"mrnode nodes" shows what is wrong with each node.`
 	case o.Ending == wire.Interrupted && count >= MaxInterruptions:
 		return s.KillsNodes(job, id)

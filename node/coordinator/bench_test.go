@@ -31,11 +31,14 @@ func BenchmarkShares(b *testing.B) {
 						used[i] += float64(p.Running) / samples
 					}
 				}
-				worst := 0.0
+				worst, ofAllowed := 0.0, 0.0
 				for i, weight := range weights {
-					worst = max(worst, math.Abs(used[i]-float64(4*nodes)*weight/19))
+					share := float64(4*nodes) * weight / 19
+					off := math.Abs(used[i] - share)
+					worst, ofAllowed = max(worst, off), max(ofAllowed, off/max(1, share/20))
 				}
 				b.ReportMetric(worst, "slots-off")
+				b.ReportMetric(ofAllowed, "of-5%-or-a-slot")
 			}
 		})
 	}

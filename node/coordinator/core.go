@@ -47,6 +47,7 @@ type Core struct {
 	cameOrWent map[wire.NodeID]bool // since sources were last renewed
 
 	nodes     []*node // by ID
+	nodeByID  map[wire.NodeID]*node
 	draining  []*node
 	jobs      []*job // by ID; those that hold work
 	cluster   scheduler.Cluster
@@ -83,7 +84,7 @@ type Decisions struct {
 
 // NewCore makes the core of a leader that has applied the whole log to state.
 func NewCore(config Config, state *raftfsm.State, now time.Time) *Core {
-	c := &Core{Config: config, state: state, now: now, elected: now, cameOrWent: map[wire.NodeID]bool{}}
+	c := &Core{Config: config, state: state, now: now, elected: now, nodeByID: map[wire.NodeID]*node{}, cameOrWent: map[wire.NodeID]bool{}}
 	c.cluster.Delay = config.Timing.Beat()
 	c.rosterChanged()
 	for _, j := range state.Jobs {

@@ -67,19 +67,10 @@ func (n *node) name() string {
 	return cmp.Or(n.peer.Name, string(n.id))
 }
 
-func (c *Core) findNode(id wire.NodeID) (int, bool) {
-	return slices.BinarySearchFunc(c.nodes, id, compareNodeID)
-}
-
 func compareNodeID(n *node, id wire.NodeID) int { return cmp.Compare(n.id, id) }
 
 // node returns the node with that ID, or nil.
-func (c *Core) node(id wire.NodeID) *node {
-	if i, found := c.findNode(id); found {
-		return c.nodes[i]
-	}
-	return nil
-}
+func (c *Core) node(id wire.NodeID) *node { return c.nodeByID[id] }
 
 func (c *Core) isUp(id wire.NodeID) bool {
 	n := c.node(id)
@@ -87,12 +78,13 @@ func (c *Core) isUp(id wire.NodeID) bool {
 }
 
 func (c *Core) meet(id wire.NodeID) *node {
-	i, found := c.findNode(id)
-	if !found {
-		c.nodes = slices.Insert(c.nodes, i, &node{id: id, role: wire.Worker, downSince: c.now, slots: scheduler.Node{ID: id}})
-		c.nextDial = c.now
+	n := c.node(id)
+	if n == nil {
+		n = &node{id: id, role: wire.Worker, downSince: c.now, slots: scheduler.Node{ID: id}}
+		i, _ := slices.BinarySearchFunc(c.nodes, id, compareNodeID)
+		c.nodes, c.nodeByID[id], c.nextDial = slices.Insert(c.nodes, i, n), n, c.now
 	}
-	return c.nodes[i]
+	return n
 }
 
 // Observe tells the core what gossip and Raft's configuration say now.
@@ -137,6 +129,9 @@ func (c *Core) forgetStrangers() {
 		stranger := n.member == nil && n.role == wire.Worker && !n.peer.Alive && !n.up() && n.recording == 0
 		if stranger && n.link != nil {
 			c.hangUp(n)
+		}
+		if stranger {
+			delete(c.nodeByID, n.id)
 		}
 		return stranger
 	})

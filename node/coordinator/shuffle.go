@@ -14,6 +14,7 @@ type shuffle struct {
 	gathering scheduler.Gathering
 	prefetch  map[wire.NodeID][]int // each home's unfinished partitions, as of the last briefing
 	fetchers  []*node               // those that have been told of every source, and hear of each change
+	sources   []wire.MapSource      // of all its finished maps; nil until asked for, and after any change
 	losing    map[loss]int          // on their way into the log
 
 	// What the nodes have yet to hear.
@@ -68,7 +69,10 @@ func (c *Core) noteYield(j *job, n *node, yield *wire.Yield) {
 
 // renewSources notes the sources that name a node that has come or gone.
 func (c *Core) renewSources(j *job) {
-	if len(c.cameOrWent) == 0 || len(j.fetchers) == 0 {
+	if len(c.cameOrWent) == 0 {
+		return
+	}
+	if j.sources = nil; len(j.fetchers) == 0 {
 		return
 	}
 	tasks := j.Steps[wire.MapTask].Tasks
@@ -130,8 +134,11 @@ func (c *Core) brief(j *job) {
 // spreadNews tells a job's fetchers of the sources that have changed.
 func (c *Core) spreadNews(j *job) {
 	changed := j.news
-	j.news = nil
-	if len(changed) == 0 || len(j.fetchers) == 0 || !j.shuffling() {
+	if len(changed) == 0 {
+		return
+	}
+	j.news, j.sources = nil, nil
+	if len(j.fetchers) == 0 || !j.shuffling() {
 		return
 	}
 	slices.Sort(changed)
@@ -164,11 +171,7 @@ func (c *Core) tell(n *node, j *job, fetches bool) {
 		}
 		if fetches && !t.fetches {
 			t.fetches, j.fetchers = true, append(j.fetchers, n)
-			for index, task := range j.Steps[wire.MapTask].Tasks {
-				if task.Digest != 0 || task.GivenUp {
-					news.Sources = append(news.Sources, c.source(j, index))
-				}
-			}
+			news.Sources = c.allSources(j)
 		}
 		t.prefetch = j.prefetch[n.id]
 	}
@@ -178,6 +181,19 @@ func (c *Core) tell(n *node, j *job, fetches bool) {
 	}
 }
 
+// allSources is what a node must hear when it begins to fetch. All that do so between two changes share the list.
+func (c *Core) allSources(j *job) []wire.MapSource {
+	if tasks := j.Steps[wire.MapTask].Tasks; j.sources == nil && j.Steps[wire.MapTask].Pace.Attempts > 0 {
+		j.sources = make([]wire.MapSource, 0, j.Steps[wire.MapTask].Done)
+		for index := range tasks {
+			if tasks[index].Digest != 0 || tasks[index].GivenUp {
+				j.sources = append(j.sources, c.source(j, index))
+			}
+		}
+	}
+	return j.sources
+}
+
 // sameList is [slices.Equal], without the walk if the two are one list.
 func sameList(a, b []int) bool {
 	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
@@ -185,7 +201,7 @@ func sameList(a, b []int) bool {
 
 // untell notes that nodes forget a job once it is no longer active.
 func (c *Core) untell(j *job) {
-	j.fetchers = nil
+	j.fetchers, j.sources = nil, nil
 	for _, n := range c.nodes {
 		if n.link != nil {
 			delete(n.link.told, j.ID)

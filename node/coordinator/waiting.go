@@ -77,7 +77,7 @@ func (c *Core) impasse(j *job, kind wire.TaskKind) (string, *wire.Error) {
 			return "", nil
 		}
 		troubles := someOf(diskTroubles(full))
-		return "disk space: " + troubles, wire.Errorf(wire.DiskFault, "no node has a disk that can take its work (%s)", troubles).
+		return "disk space: " + troubles, wire.Errorf(wire.DiskFault, "no node has a disk that can take its work (%s)%s", troubles, j.Projection()).
 			Fix(`Free some space or add a node. Then run "mrnode retry %s", or submit it again if its work was deleted to make room.`, j.Root)
 	}
 	i := slices.IndexFunc(j.suspects, func(id wire.TaskID) bool { return id.Kind == kind })

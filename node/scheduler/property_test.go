@@ -120,8 +120,8 @@ func (s *scene) check() error {
 			if jobRoom < 0 || poolRoom < 0 {
 				return fmt.Errorf("job %s or its pool is past its limit", job.ID)
 			}
-			for _, e := range stage.Queue.waiting {
-				if used < node.Slots && jobRoom > 0 && poolRoom > 0 && !job.held && (!e.Pinned || e.Homes[0] == node) {
+			for index := range s.tasks[stage] {
+				if e := stage.Queue.at(index); e.Task != nil && used < node.Slots && jobRoom > 0 && poolRoom > 0 && !job.held && (!e.Pinned || e.Homes[0] == node) {
 					return fmt.Errorf("a slot of node %s is idle while job %s could use it", node.ID, job.ID)
 				}
 			}

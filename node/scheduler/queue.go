@@ -57,13 +57,17 @@ const lookahead = 32
 
 // Queue is the waiting tasks of one step of one stage. The zero value is empty, and so is nil.
 type Queue struct {
-	waiting map[int32]entry
+	pages []*[pageSize]entry // by index; only those that have had a task
+	length int
 	lines   map[spot]*line
 	stays   int32
 	used    [anywhere + 1]bool // by reach: whether there is any such line
 	begun   bool               // a task has been taken. A step's tasks all come before that, so any that comes later has come back
 }
 
+const pageSize = 64
+
+// entry is a task's place in a queue. It has no Task unless that waits.
 type entry struct {
 	*Task
 	stay   int32 // tells this stay in the queue from the task's earlier ones
@@ -80,23 +84,43 @@ func (q *Queue) Len() int {
 	if q == nil {
 		return 0
 	}
-	return len(q.waiting)
+	return q.length
+}
+
+func (q *Queue) at(index int) entry {
+	if page := index / pageSize; page < len(q.pages) && q.pages[page] != nil {
+		return q.pages[page][index%pageSize]
+	}
+	return entry{}
+}
+
+func (q *Queue) set(index int, e entry) {
+	page := index / pageSize
+	if page >= len(q.pages) {
+		q.pages = append(q.pages, make([]*[pageSize]entry, page+1-len(q.pages))...)
+	}
+	if q.pages[page] == nil {
+		q.pages[page] = new([pageSize]entry)
+	}
+	q.pages[page][index%pageSize] = e
 }
 
 // Put adds a task, or updates it if it waits already. One that has gone badly or has lost its node goes before
 // the others, so that a job that is bound to fail does so early, and what a fault undid is soon made good.
 // One that was preempted goes last, so that the next preemption falls on another.
 func (q *Queue) Put(index int, task *Task) {
-	if q.waiting == nil {
-		q.waiting, q.lines = map[int32]entry{}, map[spot]*line{}
+	if q.lines == nil {
+		q.lines = map[spot]*line{}
 	}
-	old, waits := q.waiting[int32(index)]
+	old := q.at(index)
+	waits := old.Task != nil
 	if !waits {
+		q.length++
 		q.stays++
 		old.stay = q.stays
 	}
 	e := entry{task, old.stay, old.urgent || len(task.Avoid) > 0 || task.Suspect || q.begun && !waits && !task.Preempted}
-	q.waiting[int32(index)] = e
+	q.set(index, e)
 	join := func(s spot) {
 		if !task.standsIn(s) || waits && old.standsIn(s) {
 			return
@@ -122,13 +146,14 @@ func (q *Queue) Put(index int, task *Task) {
 
 // Remove takes a task out, if it is there.
 func (q *Queue) Remove(index int) {
-	if q != nil {
-		delete(q.waiting, int32(index))
+	if q != nil && index >= 0 && q.at(index).Task != nil {
+		q.set(index, entry{})
+		q.length--
 	}
 }
 
 func (q *Queue) take(index int) *Task {
-	task := q.waiting[int32(index)].Task
+	task := q.at(index).Task
 	q.Remove(index)
 	q.begun = true
 	return task
@@ -143,8 +168,8 @@ func (q *Queue) find(s spot, fits func(*Task) bool) (int, bool) {
 	for i := range l {
 		for part, passed := &l[i], 0; passed < min(len(*part), lookahead); {
 			t := (*part)[passed]
-			switch e, waits := q.waiting[t.index]; {
-			case !waits || e.stay != t.stay || !e.standsIn(s):
+			switch e := q.at(int(t.index)); {
+			case e.Task == nil || e.stay != t.stay || !e.standsIn(s):
 				copy((*part)[1:], (*part)[:passed])
 				*part = (*part)[1:]
 			case fits(e.Task):
