@@ -142,6 +142,9 @@ func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, diges
 	default:
 		t.outcome.Ending, t.outcome.Failure = judge(err, t.input)
 	}
+	if t.outcome.Ending != wire.Succeeded {
+		t.outcome.Parts, t.outcome.Counters, t.outcome.Yield = nil, nil, nil
+	}
 	if t.ownFiles {
 		nameNode(t.outcome.Failure, r.config.Name)
 	}

@@ -19,7 +19,7 @@ const (
 
 	reducerShare    = 128 << 20 // of the input
 	minReducerShare = 16 << 20
-	maxReducerWaves = 8 // nodes keep a little memory for each pair of a map and a reducer
+	maxReducerWaves = 8 // each pair of a map and a reducer costs a microsecond or two, and each reducer makes a file
 
 	minTaskMemory = 32 << 20
 	maxTaskMemory = 512 << 20

@@ -40,29 +40,34 @@ func (t *attempt) mapSplit(ctx context.Context, output location.Output) error {
 	return t.mirror(ctx)
 }
 
-func (t *attempt) mapOnce(ctx context.Context, task taskwire.Task, spans []span, parts *parts) (taskproc.Report, error) {
+func (t *attempt) mapOnce(ctx context.Context, task taskwire.Task, spans []span, parts *parts) (report taskproc.Report, err error) {
 	defer parts.abort()
 	t.locality = locality{}
 	a := taskproc.Attempt{Task: task, Create: parts.create}
-	commit := func() error { return nil }
-	if !task.MapOnly {
-		writer, err := t.runner.config.Store.CreateMap(t.job.ID, t.Attempt.Task.Index)
-		if err != nil {
-			return taskproc.Report{}, err
+	if task.MapOnly {
+		if report, err = t.executeOver(ctx, spans, a); err != nil {
+			return report, err
 		}
-		defer writer.Abort()
-		a.Put, commit = writer.Put, func() (err error) {
-			t.outcome.Digest, err = writer.Commit()
-			return err
-		}
+		return report, parts.commit(report)
 	}
-	report, err := t.executeOver(ctx, spans, a)
-	if err == nil {
-		err = parts.commit(report)
+	writer, err := t.runner.config.Store.CreateMap(t.job.ID, t.Attempt.Task.Index)
+	if err != nil {
+		return report, err
 	}
-	if err == nil {
-		err = commit()
+	defer writer.Abort()
+	sizes := make([]int64, task.Reducers)
+	a.Put = func(partition int, block []byte) error {
+		sizes[partition] += int64(len(block))
+		return writer.Put(partition, block)
 	}
+	if report, err = t.executeOver(ctx, spans, a); err != nil {
+		return report, err
+	}
+	if err := parts.commit(report); err != nil {
+		return report, err
+	}
+	t.outcome.Yield = wire.YieldOf(sizes)
+	t.outcome.Digest, err = writer.Commit()
 	return report, err
 }
 

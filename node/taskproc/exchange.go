@@ -7,6 +7,7 @@ import (
 	"os"
 	"time"
 
+	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
 
@@ -95,7 +96,7 @@ type exchange struct {
 }
 
 func (e *exchange) run(dir ...*os.File) (taskwire.Report, error) {
-	for err := send(e.link, e.Task, dir...); ; {
+	for err := e.begin(dir); ; {
 		if err != nil {
 			return taskwire.Report{}, err
 		}
@@ -122,6 +123,16 @@ func (e *exchange) run(dir ...*os.File) (taskwire.Report, error) {
 	}
 }
 
+func (e *exchange) begin(dir []*os.File) (err error) {
+	order := taskwire.Order{Task: e.Task}
+	if e.Task.Attempt.Task.Kind == wire.MapTask && e.Read != nil {
+		if order.Small, err = e.packSmall(taskwire.Read{}); err != nil {
+			return err
+		}
+	}
+	return send(e.link, order, dir...)
+}
+
 func (e *exchange) open(at taskwire.Cursor) error {
 	if at.Piece < 0 || at.Piece >= int64(len(e.Task.Pieces)) || at.Offset < 0 || at.Offset >= e.Task.Pieces[at.Piece].FileSize {
 		return violation("asked for offset %d of piece %d, which is not in its input", at.Offset, at.Piece)
@@ -142,6 +153,17 @@ func (e *exchange) create(name string) error {
 }
 
 func (e *exchange) read(request taskwire.Read) error {
+	batch, err := e.packSmall(request)
+	if err != nil {
+		return err
+	}
+	if batch.Size == 0 {
+		return violation("asked for piece %d in slab %d, which is not a small file of its input", request.Piece, request.Slab)
+	}
+	return send(e.link, batch)
+}
+
+func (e *exchange) packSmall(request taskwire.Read) (taskwire.Batch, error) {
 	batch := taskwire.Batch{Slab: request.Slab}
 	for i := request.Piece; i >= 0 && i < len(e.Task.Pieces); i++ {
 		if size := e.Task.Pieces[i].FileSize; size > e.Task.SmallFile || !batch.Fits(size) {
@@ -149,15 +171,12 @@ func (e *exchange) read(request taskwire.Read) error {
 		}
 		content, err := e.Read(i)
 		if err != nil {
-			return err
+			return batch, err
 		}
 		e.shared.Pack(&batch, i, content)
 		e.Meter.Pulse()
 	}
-	if batch.Size == 0 {
-		return violation("asked for piece %d in slab %d, which is not a small file of its input", request.Piece, request.Slab)
-	}
-	return send(e.link, batch)
+	return batch, nil
 }
 
 func (e *exchange) put(batch taskwire.Batch) error {

@@ -129,6 +129,9 @@ func (p *Pool) tidy(proc *process) bool {
 	if proc.workspace.untouched() {
 		return true
 	}
+	if _, err := os.Lstat(proc.workspace.dir.Name()); err != nil {
+		return false // it was swept, so its job is over
+	}
 	fresh, err := p.makeWorkspace(proc.job, proc.program.Resources)
 	if err != nil {
 		return false // the next attempt meets the error itself

@@ -123,16 +123,20 @@ func (h *host) open(at Cursor) (*os.File, Extent, error) {
 func (h *host) readSmall(piece int) (smallFiles, error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	files := smallFiles{first: piece}
 	if err := errors.Join(Send(h.link, Request{Read: &Read{Piece: piece, Slab: (h.filling.Slab + 1) % slabs}}), h.awaitSlabs(0)); err != nil {
-		return files, err
+		return smallFiles{}, err
 	}
 	batch, err := Receive[Batch](h.link)
 	if err != nil {
-		return files, err
+		return smallFiles{}, err
 	}
+	return h.unpackSmall(piece, batch)
+}
+
+func (h *host) unpackSmall(first int, batch Batch) (smallFiles, error) {
+	files := smallFiles{first: first}
 	memory := make([]byte, 0, min(batch.Size, slabSize))
-	err = h.unpacker.Unpack(h.shared, batch, func(_ int, content []byte) error {
+	err := h.unpacker.Unpack(h.shared, batch, func(_ int, content []byte) error {
 		memory = append(memory, content...)
 		files.contents = append(files.contents, memory[len(memory)-len(content):])
 		return nil

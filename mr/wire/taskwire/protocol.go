@@ -36,9 +36,15 @@ func IsProgram(binary []byte) bool {
 	return bytes.Contains(binary, bytes.ToUpper([]byte("<<this program serves mrnode tasks>>")))
 }
 
-// After the Hello, the node sends a [Task], and with it a directory unless the last one is to be used again.
+// After the Hello, the node sends an [Order], and with it a directory unless the last one is to be used again.
 // The process sends requests, which the node answers in order, and ends with one that holds a [Report].
 // No answer carries an error: a node that cannot answer knows why, and kills the process.
+
+// Order begins a task.
+type Order struct {
+	Task  Task  `msgpack:"task"`
+	Small Batch `msgpack:"small"` // the answer to a [Read] of the first piece, if not empty; it spares a short map a round trip
+}
 
 // Request is a message from a task process. One field is set.
 type Request struct {

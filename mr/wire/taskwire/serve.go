@@ -80,15 +80,18 @@ type server struct {
 }
 
 func (s *server) serveTask() error {
-	task, err := Receive[Task](s.link)
+	order, err := Receive[Order](s.link)
 	if err != nil {
 		return err
 	}
 	if err := s.enter(); err != nil {
 		return err
 	}
-	h := newHost(task, s.link, s.shared)
-	result := s.engine(task, h)
+	h := newHost(order.Task, s.link, s.shared)
+	if h.input.small[0], err = h.unpackSmall(0, order.Small); err != nil {
+		return err
+	}
+	result := s.engine(order.Task, h)
 	proctree.KillOwnDescendants()
 	report, err := h.finish(result)
 	if err != nil {

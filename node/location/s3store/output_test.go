@@ -254,8 +254,9 @@ func (c chunks) Spool() (*os.File, error) { return os.CreateTemp(c.t.TempDir(), 
 func (chunks) Pulse() {}
 
 func TestExtrasAndPartsThatThePublisherCopies(t *testing.T) {
+	store := needServer(t)
 	for _, discarded := range []bool{false, true} {
-		j := stage(t, needServer(t), fmt.Sprint("extras/", discarded), 1, "staged")
+		j := stage(t, store, fmt.Sprint("extras/", discarded), 1, "staged")
 		extra := wire.Part{Name: "_side/part-00000", Size: 4}
 		must(t, j.Upload(t.Context(), &extra, strings.NewReader("side"), noPulse))
 		source := chunks{t, map[string]string{"_logs/skip/map-0": "tiny", "part-00001": "", "part-00002": randomText(maxPut+1, 1)}}
