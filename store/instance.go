@@ -183,7 +183,7 @@ func (in *instance) closeIfIdle() {
 	}
 }
 
-// close syncs and closes the database, unless the disk is too full for that to be safe.
+// close syncs and closes the database, unless the disk is too full or broken for that to be safe.
 func (in *instance) close() error {
 	if err := in.sync(); err != nil {
 		return err
@@ -198,7 +198,8 @@ func (in *instance) close() error {
 	if written {
 		// Badger is about to write its table through a mapping that cannot be allocated beforehand.
 		// With the slow part over, it does so the moment that there is seen to be room.
-		if err := in.disk.roomForTable(); err != nil {
+		// Where it cannot make the table's file, it tries for ever.
+		if err := cmp.Or(in.disk.roomForTable(), in.disk.fail(tryFile(in.dir()))); err != nil {
 			return err
 		}
 	}

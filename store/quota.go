@@ -23,7 +23,8 @@ func sizeText(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))
 
 func (q *quota) room(n int64) error {
 	if used := q.used.Load(); q.limit > 0 && used+n > q.limit {
-		return wire.Errorf(wire.DiskFault, "the node's disk quota of %s is used up: %s is needed", sizeText(q.limit), sizeText(used+n)).
+		return wire.Errorf(wire.DiskFault, "the node's disk quota of %s is used up: it holds %s, and needs %s more to go on",
+			sizeText(q.limit), sizeText(used), sizeText(n)).
 			Fix(`Raise --disk-quota, add a node, or delete datasets with "mrnode rm".`)
 	}
 	return nil

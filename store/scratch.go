@@ -58,15 +58,21 @@ func (s *Store) probe(d *disk) error {
 	}
 	err := cmp.Or(mkdir(d.dir, passable), mkdir(d.shuffleDir(), 0o700), mkdir(d.workDir(), passable))
 	if err == nil {
-		var file *os.File
-		if file, err = os.CreateTemp(d.dir, partialPrefix); err == nil {
-			err = cmp.Or(file.Close(), os.Remove(file.Name()))
-		}
+		err = tryFile(d.dir)
 	}
 	if failing := err != nil; d.failing.Swap(failing) != failing {
 		s.log.Warn("a scratch directory's state has changed", "dir", d.mount, "in use", !failing, "cause", err)
 	}
 	return d.fail(err)
+}
+
+// tryFile checks that a file can be made in dir.
+func tryFile(dir string) error {
+	file, err := os.CreateTemp(dir, partialPrefix)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(file.Close(), os.Remove(file.Name()))
 }
 
 // nextScratch gives the next scratch disk in turn that works and has room for n bytes.

@@ -68,6 +68,15 @@ func TestAScratchDirectoryThatFailsIsPassedOver(t *testing.T) {
 	wantCode(t, err, wire.DiskFault)
 }
 
+func TestAStoreWhoseScratchFilesVanishedStillCloses(t *testing.T) {
+	options := scratchOn(t.TempDir())
+	s := openWith(t, t.TempDir(), options)
+	name := must(write(s, 1, 0, sample(1, 100<<10)))
+	check(t, os.RemoveAll(options.ScratchDirs[0]))
+	wantCode(t, s.Sync(name), wire.DiskFault)
+	check(t, s.Close())
+}
+
 func TestQuotaCoversChunksMapOutputAndWorkspaces(t *testing.T) {
 	dir, options := t.TempDir(), Options{Quota: 12 << 20}
 	s := openWith(t, dir, options)
