@@ -116,7 +116,7 @@ func announceCoverage(job wire.JobStatus) {
 		say("left out %s", plural(total.Unfinished, "half-written record"))
 	}
 	if total.Unverified > 0 {
-		say("read %s: a node that is not root cannot see whether another user is writing a file", unverified(total))
+		say("read %s; a node can rule that out only on a local disk, as root or as the file's owner", unverified(total))
 	}
 	if len(nodes[empty]) > 0 {
 		say("no file matches on %s", strings.Join(nodes[empty], ", "))

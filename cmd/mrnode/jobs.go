@@ -30,6 +30,7 @@ type jobView struct {
 	Maps        phaseView  `json:"maps"`
 	Reduces     phaseView  `json:"reduces"`
 	Waiting     string     `json:"waiting,omitempty"`
+	Backlog     string     `json:"backlog,omitempty"`
 	Awaited     []string   `json:"awaited,omitempty"`
 	Error       *errorView `json:"error,omitempty"`
 	Retryable   bool       `json:"retryable"`
@@ -55,7 +56,7 @@ func viewJob(job wire.JobStatus) jobView {
 		Inputs: each(job.Inputs, wire.Location.Spelling), Output: job.Output.String(),
 		Submitted: job.Submitted.UTC(), Elapsed: job.Elapsed.Seconds(),
 		Maps: viewPhase(job.Maps), Reduces: viewPhase(job.Reduces),
-		Waiting: job.Waiting, Awaited: job.Awaited, Retryable: job.Retryable, Uncollected: job.Uncollected,
+		Waiting: job.Waiting, Backlog: job.Backlog, Awaited: job.Awaited, Retryable: job.Retryable, Uncollected: job.Uncollected,
 	}
 	if job.Error != nil {
 		view.Error = &errorView{Message: job.Error.Message, Remedy: job.Error.Remedy}
@@ -92,7 +93,7 @@ func writeJobs(w io.Writer, jobs []wire.JobStatus) error {
 	rows := newTable(w)
 	rows.row("JOB", "NAME", "STATE", "POOL", "PRIORITY", "MAPS", "REDUCES", "SUBMITTED", "TIME", "NOTE")
 	for _, job := range jobs {
-		note := job.Waiting
+		note := cmp.Or(job.Waiting, job.Backlog)
 		switch {
 		case job.Uncollected:
 			note = "output not collected"
@@ -118,7 +119,8 @@ func formatReduces(maps, reduces wire.PhaseStatus) string {
 	return formatCount(reduces)
 }
 
-func poolOf(job wire.JobStatus) string { return cmp.Or(job.Settings.Pool, job.User) }
+// poolOf gives the pool that a job is in, or once it has ended the one that it asked for.
+func poolOf(job wire.JobStatus) string { return cmp.Or(job.Pool, job.Settings.Pool, job.User) }
 
 func isPaused(job wire.JobStatus) bool { return job.Settings.Paused && !job.State.Ended() }
 

@@ -119,6 +119,9 @@ func writeSummary(w io.Writer, job wire.JobStatus) {
 	if job.Waiting != "" {
 		rows.row("Waiting", job.Waiting)
 	}
+	if job.Backlog != "" {
+		rows.row("Backlog", job.Backlog)
+	}
 	if len(job.Awaited) > 0 {
 		rows.row("Awaited", strings.Join(job.Awaited, ", "))
 	}

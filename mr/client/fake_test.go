@@ -28,6 +28,8 @@ type fakeCluster struct {
 	nodes []*fakeNode
 	// before sees each request first, and may break things. It is set before the client is made.
 	before func(n *fakeNode, path string)
+	// refusal, if set as early, is what the program says of the job. The input then never gets through.
+	refusal error
 
 	mu       sync.Mutex
 	state    wire.JobState
@@ -90,7 +92,7 @@ func (f *fakeCluster) handler(n *fakeNode) http.HandlerFunc {
 		f.spec = spec
 		return status()
 	})
-	answer(f, mux, rpc.Describe, func(rpc.Submission) wire.Blueprint { return wire.SingleStage() })
+	rpc.Describe.Handle(mux, func(context.Context, rpc.Submission) (wire.Blueprint, error) { return wire.SingleStage(), f.refusal })
 	answer(f, mux, rpc.Submit, func(s rpc.Submission) rpc.None {
 		f.payload, f.state = s.Payload, wire.JobQueued
 		return rpc.None{}
@@ -126,7 +128,11 @@ func (f *fakeCluster) handler(n *fakeNode) http.HandlerFunc {
 	}
 }
 
-func (f *fakeCluster) PutChunk(_ context.Context, owner wire.Owner, hash wire.Hash, data []byte) error {
+func (f *fakeCluster) PutChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, data []byte) error {
+	if f.refusal != nil && owner.Purpose != wire.ForControl {
+		<-ctx.Done()
+		return ctx.Err()
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.chunks[chunkKey{owner, hash}] = data

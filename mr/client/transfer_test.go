@@ -117,6 +117,15 @@ func TestRepeatedKeyAttachesEvenIfTheOutputIsThere(t *testing.T) {
 	}
 }
 
+func TestProgramsRefusalDoesNotWaitForTheInput(t *testing.T) {
+	f := newFakeCluster(t, 1)
+	f.refusal = wire.Errorf(wire.Misused, "no such parameter")
+	_, err := f.client(0).Submit(bounded(t), jobOver(t, noise(1<<20)))
+	if !wire.HasCode(err, wire.Misused) || f.count(string(rpc.Abandon)) != 1 || f.count(string(rpc.Submit)) != 0 {
+		t.Errorf("got %v, want the refusal and an abandoned job", err)
+	}
+}
+
 func TestFailedUploadIsAbandoned(t *testing.T) {
 	for want, spoil := range map[string]func(*fakeCluster, context.CancelFunc){
 		"in/b shrank from 20 bytes to 5": func(*fakeCluster, context.CancelFunc) { check(t, os.Truncate("in/b", 5)) },
