@@ -66,18 +66,32 @@ func (r *stderrReader) catchUp() error {
 
 // take consumes the start of the buffer.
 func (r *stderrReader) take(size int) {
-	log := r.buffer[:0]
-	for line := range bytes.Lines(r.buffer[:size]) {
-		if r.midLine || !bytes.HasPrefix(line, []byte(r.options.Reporter)) || !r.report(string(line[len(r.options.Reporter):])) {
-			log = append(log, line...)
-		}
-		r.midLine = line[len(line)-1] != '\n'
+	if size == 0 {
+		return
 	}
+	log, endsMidLine := r.buffer[:size], r.buffer[size-1] != '\n'
+	if bytes.Contains(log, []byte(r.options.Reporter)) {
+		log = r.withoutReports(log)
+	}
+	r.midLine = endsMidLine
 	if len(log) > 0 {
 		_, _ = r.options.Log.Write(log) // the task does not depend on its log
 		r.remember(log)
 	}
 	r.buffer = r.buffer[:copy(r.buffer, r.buffer[size:])]
+}
+
+// withoutReports acts on the reports among some lines, and removes them in place.
+func (r *stderrReader) withoutReports(lines []byte) []byte {
+	rest, goesOn := lines[:0], r.midLine
+	for line := range bytes.Lines(lines) {
+		text, isReport := bytes.CutPrefix(line, []byte(r.options.Reporter))
+		if goesOn || !isReport || !r.report(string(text)) {
+			rest = append(rest, line...)
+		}
+		goesOn = false
+	}
+	return rest
 }
 
 // report acts on what follows the reporter's prefix, unless it is malformed.
