@@ -57,12 +57,12 @@ const lookahead = 32
 
 // Queue is the waiting tasks of one step of one stage. The zero value is empty, and so is nil.
 type Queue struct {
-	pages []*[pageSize]entry // by index; only those that have had a task
+	pages  []*[pageSize]entry // by index; only those that have had a task
 	length int
-	lines   map[spot]*line
-	stays   int32
-	used    [anywhere + 1]bool // by reach: whether there is any such line
-	begun   bool               // a task has been taken. A step's tasks all come before that, so any that comes later has come back
+	lines  map[spot]*line
+	stays  int32
+	used   [anywhere + 1]bool // by reach: whether there is any such line
+	begun  bool               // a task has been taken. A step's tasks all come before that, so any that comes later has come back
 }
 
 const pageSize = 64
