@@ -14,6 +14,9 @@ const (
 	outputGroup    = "File Output Format Counters"
 )
 
+// serializedBytes counts the pairs that maps emit, at the size that Hadoop would give them.
+const serializedBytes = "map-serialized-bytes"
+
 type counterName struct{ ours, group, name string }
 
 // counterNames gives Hadoop's names for mrnode's counters, in Hadoop's order.
@@ -27,6 +30,7 @@ func counterNames(mapOnly bool) []counterName {
 		{"remote-maps", jobGroup, "Other local map tasks"},
 		{"map-input-records", frameworkGroup, "Map input records"},
 		{"map-output-records", frameworkGroup, "Map output records"},
+		{serializedBytes, frameworkGroup, "Map output bytes"},
 		{shuffled, frameworkGroup, "Map output materialized bytes"},
 		{"combine-input-records", frameworkGroup, "Combine input records"},
 		{"combine-output-records", frameworkGroup, "Combine output records"},
@@ -50,7 +54,7 @@ func partBytes(mapOnly bool) string {
 }
 
 // Counters gives a job's counters by Hadoop's names, with those of a group together.
-// The user's follow, and those of mrnode's that Hadoop has no name for.
+// The user's follow, and those of mrnode's that Hadoop has no name for unless they are 0.
 func Counters(job wire.JobStatus) []wire.Counter {
 	var counters []wire.Counter
 	rest := slices.Clone(job.Counters)
@@ -69,7 +73,9 @@ func Counters(job wire.JobStatus) []wire.Counter {
 		if i := find(row.ours); i >= 0 {
 			counters = append(counters, wire.Counter{Group: row.group, Name: row.name, Value: rest[i].Value})
 			rest = slices.Delete(rest, i, i+1)
+		} else if job.Reduces.Done > 0 && row.group == frameworkGroup && row.ours != wire.SkippedRecords && row.ours != wire.SkippedGroups {
+			counters = append(counters, wire.Counter{Group: row.group, Name: row.name})
 		}
 	}
-	return append(counters, rest...)
+	return append(counters, slices.DeleteFunc(rest, func(c wire.Counter) bool { return c.Group == wire.BuiltinCounters && c.Value == 0 })...)
 }

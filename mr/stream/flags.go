@@ -73,7 +73,7 @@ func parseFlags(args []string, own func([]string) (int, error)) (flags, error) {
 		}
 		if kind == bare {
 			values = []string{""}
-		} else if len(values) == 0 {
+		} else if len(values) == 0 || kind == single && values[0] == "" {
 			return nil, wire.Errorf(wire.Invalid, "-%s needs a value", name)
 		}
 		parsed[name] = append(parsed[name], values...)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 
 	"mrnode/mr/internal/run"
@@ -61,6 +62,22 @@ func (k *keying) decode(encoded string) string {
 		return encoded
 	}
 	return encoded[comparedLength(encoded) : len(encoded)-lengthSize]
+}
+
+// serializedSize is the size of a key in Hadoop's map output.
+func (k *keying) serializedSize(encoded string) int64 {
+	if k.Offsets {
+		return int64(len(encoded))
+	}
+	return textSize(k.decode(encoded))
+}
+
+// textSize is that of Hadoop's Text: the bytes after their count, which takes one byte up to 127.
+func textSize(text string) int64 {
+	if len(text) < 128 {
+		return int64(1 + len(text))
+	}
+	return int64(1 + (bits.Len(uint(len(text)))+7)/8 + len(text))
 }
 
 func (k *keying) describe(encoded string) string { return fmt.Sprintf("%.200q", k.decode(encoded)) }

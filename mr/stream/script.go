@@ -33,6 +33,10 @@ type script struct {
 	IgnoreStatus    bool    `msgpack:"ignore_status"`
 	Reporter        string  `msgpack:"reporter"`
 
+	// A job has one budget for skipping, but Hadoop allows it to maps and reduces apart.
+	StrictMaps    bool `msgpack:"strict_maps"`
+	StrictReduces bool `msgpack:"strict_reduces"`
+
 	Env environment `msgpack:"env"`
 	Dir string      `msgpack:"dir"` // the client's, where relative inputs are
 }
@@ -84,6 +88,8 @@ func (c *configuration) script(f flags, files []string, mapOnly bool) *script {
 		Reporter:        c.text("stream.stderr.reporter.prefix", ""),
 		Env:             c.environment(f["cmdenv"]),
 	}
+	skipsRecords, skipsGroups := c.number("mapreduce.map.skip.maxrecords", 0) > 0, c.number("mapreduce.reduce.skip.maxgroups", 0) > 0
+	s.StrictMaps, s.StrictReduces = skipsGroups && !skipsRecords, skipsRecords && !skipsGroups
 	if format := chosen("outputformat", "mapred.output.format.class"); format != "" && strings.TrimPrefix(format, mapred) != "TextOutputFormat" {
 		c.refuse("Leave it out: parts are written as by TextOutputFormat.", "the output format %.200s is not supported", format)
 	}

@@ -27,6 +27,7 @@ var conversions = []struct {
 	{"mapreduce.map.speculative", "speculate", onlyOff},
 	{"mapreduce.reduce.speculative", "speculate", onlyOff},
 	{"mapreduce.map.skip.maxrecords", "skip-records", skipping},
+	{"mapreduce.reduce.skip.maxgroups", "skip-records", skipping},
 	{"mapreduce.job.running.map.limit", "max-slots", taskLimit},
 	{"mapreduce.job.running.reduce.limit", "max-slots", taskLimit},
 	{"mapreduce.task.io.sort.mb", "sort-buffer", within(1, 1024, "MiB")},
@@ -102,7 +103,7 @@ func skipping(c *configuration, property string) string {
 	if c.has("mapreduce.job.skip.outdir") {
 		c.refuse("Leave it out: skipped records are listed under _logs/skip in the output.", "mapreduce.job.skip.outdir is not supported")
 	}
-	c.note("%s lets the job leave out any number of bad records, and list them under _logs/skip", property)
+	c.note("%s lets the job leave out any number of bad ones, and list them under _logs/skip", property)
 	return "1000000000"
 }
 

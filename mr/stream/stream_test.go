@@ -98,6 +98,12 @@ func TestWhatWouldChangeTheResultIsRefusedByName(t *testing.T) {
 	}
 }
 
+func TestAnEmptyCommandIsNotTakenForTheIdentity(t *testing.T) {
+	if _, err := parse("-input", "s3://b/in", "-output", "out", "-mapper", ""); err == nil || !strings.Contains(err.Error(), "-mapper needs a value") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWhatOnlyConcernsHadoopGetsOneNote(t *testing.T) {
 	job, _ := mustParse(t, "-D mapreduce.map.java.opts=-Xmx2g -D yarn.a=1 -D my.own=1 -D mapred.job.name=x -libjars a.jar -mapper map.R")
 	if len(job.Notes) != 1 || !strings.HasSuffix(job.Notes[0], ": mapreduce.map.java.opts, yarn.a, -libjars") {

@@ -19,7 +19,32 @@ func Open(body []byte) (taskwire.Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	return withOutputDir(withBzip2(s.job().Engine().RunAlone)), nil
+	return withOutputDir(withBzip2(s.engine())), nil
+}
+
+func (s *script) engine() taskwire.Engine {
+	job := s.job()
+	var mapped int64
+	cut := job.Map.Cut
+	job.Map.Cut = func(line string) (key, value string, err error) {
+		key, value, err = cut(line)
+		mapped += s.Keys.serializedSize(key) + textSize(value)
+		return key, value, err
+	}
+	e := job.Engine()
+	return func(task taskwire.Task, host taskwire.Host) taskwire.Result {
+		kind := task.Attempt.Task.Kind
+		strict := kind == wire.MapTask && s.StrictMaps || kind == wire.ReduceTask && s.StrictReduces
+		if mapped = 0; strict {
+			task.Skipping = taskwire.Skipping{}
+		}
+		result := e.RunAlone(task, host)
+		result.Bisect = result.Bisect && !strict
+		if kind == wire.MapTask && !task.MapOnly {
+			result.Counters = append(result.Counters, wire.Counter{Group: wire.BuiltinCounters, Name: serializedBytes, Value: mapped})
+		}
+		return result
+	}
 }
 
 // outputDir, within the task's directory, is what mapreduce_task_output_dir names.
