@@ -229,7 +229,9 @@ func (s *State) release(run Run) {
 func (s *State) forgetWork(job *Job) {
 	if !job.Released {
 		job.Released, job.Payload, job.Plan, job.Datasets, job.Extras = true, wire.Payload{}, nil, nil, nil
-		job.Spec.Script = nil
+		if script := job.Spec.Script; script != nil {
+			job.Spec.Script = &wire.Script{Kind: script.Kind} // which still says that any node can clean up after it
+		}
 		job.forgetListings()
 		for kind := range job.Steps {
 			job.Steps[kind].Tasks = nil

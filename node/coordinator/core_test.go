@@ -54,6 +54,24 @@ func TestKeptWorkGivesWayOnlyToADiskThatItFills(t *testing.T) {
 	}
 }
 
+func TestAnyNodeCleansUpAfterAScript(t *testing.T) {
+	spec := wire.JobSpec{Key: "script", Inputs: []wire.Location{{}}, Output: wire.Location{Scheme: wire.InPlace}, Script: &wire.Script{Body: []byte("x")}}
+	c := mapped(raftfsm.Command{Stop: &raftfsm.Stop{Run: raftfsm.Run{Job: 1}}}, raftfsm.Command{Reserve: &spec})
+	c.Advance(c.now, apply(c.state,
+		raftfsm.Command{Submit: &raftfsm.Submit{Job: 2, Blueprint: wire.SingleStage()}}, raftfsm.Command{Stop: &raftfsm.Stop{Run: raftfsm.Run{Job: 2}}}))
+	answer(c)
+	if !slices.ContainsFunc(c.Decide().Messages, func(m Message) bool {
+		return len(m.Orders.Start) == 1 && m.Orders.Start[0].Attempt.Task.Kind == wire.CleanupTask
+	}) {
+		t.Error("no node was told to")
+	}
+}
+
+func apply(state *raftfsm.State, commands ...raftfsm.Command) []raftfsm.Change {
+	_, changes := state.Apply(state.Index+1, raftfsm.Entry{Commands: commands})
+	return changes
+}
+
 func TestANewStreamHearsOfEachMapOnce(t *testing.T) {
 	c := mapped()
 	answer(c)
