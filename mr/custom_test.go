@@ -110,7 +110,7 @@ func TestCustomInputFailures(t *testing.T) {
 		{whole, mrtest.File{Name: "in", Content: "\x01a\x01b\x09c"}, "in, offset 2: the program's format cannot read on: unexpected EOF"},
 		{sizedFormat, mrtest.File{Name: "in", Content: "\x01a\x09c"}, "in: the program's format cannot read on"},
 		{whole, mrtest.File{Name: "in", Content: "\x01a\x03bad"}, "in, offset 2: it is bad"},
-		{whole, mrtest.File{Name: "in", Content: "\x05panic"}, "panic: boom"},
+		{whole, mrtest.File{Name: "in", Content: "\x05panic"}, "mr_test.readSized"},
 		{whole, mrtest.File{Name: "in.gz", Content: packed[:len(packed)-2]}, "the gzip file is truncated"},
 		{backwards, mrtest.File{Name: "in", Content: "\x01a\x01b"}, "a start at 1, after one at 2"},
 		{mr.InputFormat[string]{}, mrtest.File{Name: "in"}, "needs Read"},

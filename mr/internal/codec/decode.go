@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"reflect"
 	"strings"
@@ -49,6 +50,12 @@ func (d *decoder) decode(data string, steps []step, base unsafe.Pointer) string 
 		s := &steps[i]
 		p := unsafe.Add(base, s.offset)
 		switch {
+		case s.integer == 8:
+			*(*uint64)(p), data = binary.BigEndian.Uint64([]byte(data[:8]))^s.sign, data[8:]
+		case s.integer == 4:
+			*(*uint32)(p), data = binary.BigEndian.Uint32([]byte(data[:4]))^uint32(s.sign), data[4:]
+		case s.integer == 2:
+			*(*uint16)(p), data = binary.BigEndian.Uint16([]byte(data[:2]))^uint16(s.sign), data[2:]
 		case s.kind == text:
 			*(*string)(p), data = d.text(data)
 		case s.kind == bytes:

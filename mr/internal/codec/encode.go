@@ -40,6 +40,12 @@ func (e *encoder) append(out []byte, steps []step, base unsafe.Pointer) []byte {
 		s := &steps[i]
 		p := unsafe.Add(base, s.offset)
 		switch {
+		case s.integer == 8:
+			out = binary.BigEndian.AppendUint64(out, *(*uint64)(p)^s.sign)
+		case s.integer == 4:
+			out = binary.BigEndian.AppendUint32(out, *(*uint32)(p)^uint32(s.sign))
+		case s.integer == 2:
+			out = binary.BigEndian.AppendUint16(out, *(*uint16)(p)^uint16(s.sign))
 		case e.mode == asHashed && s.plan.own.hash != nil:
 			out = binary.BigEndian.AppendUint64(out, s.plan.own.hash(p))
 		case s.kind <= bytes:

@@ -35,6 +35,7 @@ type member struct {
 type step struct {
 	format
 	offset, size uintptr // in memory
+	integer      uintptr // its size, if it is an integer that needs only its sign flipped, and else 0
 	plan         *plan
 	path         string // the names of the fields that lead to it, each followed by a dot
 }
@@ -185,7 +186,11 @@ func (p *plan) flatten(steps []step, offset uintptr, path string) []step {
 	case p.kind == record && p.own.compare == nil && p.own.hash == nil:
 		return p.flattenFields(steps, offset, path)
 	}
-	return append(steps, step{p.format, offset, p.goType.Size(), p, path})
+	s := step{format: p.format, offset: offset, size: p.goType.Size(), plan: p, path: path}
+	if (p.kind == signed || p.kind == unsigned) && s.size == uintptr(p.Width) && p.own.hash == nil {
+		s.integer = s.size
+	}
+	return append(steps, s)
 }
 
 func (p *plan) flattenFields(steps []step, offset uintptr, path string) []step {
