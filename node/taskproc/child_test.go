@@ -116,6 +116,8 @@ func perform(step string, task taskwire.Task, host taskwire.Host) error {
 	case "litter":
 		target := task.Pieces[0].Name
 		return errors.Join(os.Symlink(target, "link"), os.MkdirAll("a/b", 0o700), os.Symlink(target, "a/link"), os.Chmod("a", 0))
+	case "fill":
+		return os.WriteFile("spill", make([]byte, 2<<20), 0o600)
 	case "survey":
 		return survey(task.Pieces[0].Name)
 	case "put":

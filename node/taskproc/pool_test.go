@@ -23,6 +23,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
+	"mrnode/store"
 )
 
 type fixture struct {
@@ -465,5 +466,31 @@ func TestTheNodesOwnProgramRunsAfterAnUpgradeAndWhateverItsMode(t *testing.T) {
 				t.Errorf("%v: %s", err, printed)
 			}
 		})
+	}
+}
+
+func TestProcessesTakeTheScratchDisksInTurnAndKeepToTheQuota(t *testing.T) {
+	disks := []string{t.TempDir() + "/a", t.TempDir() + "/b"}
+	f := setUp(t, func(c *Config) {
+		must(t, c.Store.Close())
+		var err error
+		c.Store, err = store.Open(filepath.Dir(c.Work), store.Options{Floor: 1, Quota: 1 << 20, ScratchDirs: disks, Log: c.Log})
+		must(t, err)
+	})
+	for i, disk := range disks {
+		dir, err := os.Readlink(fmt.Sprintf("/proc/%d/cwd", f.succeed(f.attempt(wire.JobID(i+1), wire.MapTask, ""))))
+		if must(t, err); !wire.Within(dir, disk) {
+			t.Errorf("ran in %s, not in %s", dir, disk)
+		}
+	}
+	if _, err := f.Pool.Run(t.Context(), f.attempt(1, wire.MapTask, "fill hang")); !wire.HasCode(err, wire.DiskFault) {
+		t.Errorf("got %v", err)
+	}
+	f.succeed(f.attempt(1, wire.MapTask, ""))
+	must(t, f.Close())
+	for _, disk := range disks {
+		if left, _ := filepath.Glob(disk + "/work/*"); len(left) > 0 {
+			t.Errorf("left behind: %q", left)
+		}
 	}
 }

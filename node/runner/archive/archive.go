@@ -11,6 +11,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"strings"
 
 	"github.com/klauspost/compress/gzip"
@@ -19,6 +20,7 @@ import (
 
 const (
 	maxWindow = 128 << 20 // of zstd; what its --long needs
+	zipEnd    = 128 << 10 // what is searched for the end of a zip file
 	maxLink   = 4 << 10   // the length of a symbolic link's target
 )
 
@@ -45,7 +47,13 @@ func isTar(archive io.ReaderAt) bool {
 }
 
 func (u *unpacker) readZip(archive *io.SectionReader) error {
-	z, err := zip.NewReader(archive, archive.Size())
+	// The whole table of contents is read into memory before anything can be counted.
+	table := &rationedReader{archive, zipEnd + 2*u.nameRoom()}
+	z, err := zip.NewReader(table, archive.Size())
+	if table.left < 0 {
+		return u.tooLarge()
+	}
+	table.left = math.MaxInt64
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) { // names are judged one by one
 		return u.damaged(err)
 	}
@@ -62,6 +70,19 @@ func (u *unpacker) readZip(archive *io.SectionReader) error {
 		}
 	}
 	return nil
+}
+
+// rationedReader fails once so many bytes have been asked of it.
+type rationedReader struct {
+	source io.ReaderAt
+	left   int64
+}
+
+func (r *rationedReader) ReadAt(p []byte, offset int64) (int, error) {
+	if r.left -= int64(len(p)); r.left < 0 {
+		return 0, io.ErrShortBuffer
+	}
+	return r.source.ReadAt(p, offset)
 }
 
 func (u *unpacker) addZipped(f *zip.File) error {
@@ -119,7 +140,7 @@ func (u *unpacker) readTar(archive *io.SectionReader) error {
 		case err != nil && !errors.Is(err, tar.ErrInsecurePath):
 			return u.damaged(err)
 		case h.Typeflag == tar.TypeXGlobalHeader: // as git writes
-			err = u.count(0)
+			err = u.count(entry{})
 		default:
 			err = u.add(entry{h.Name, h.FileInfo().Mode(), h.Size, h.ModTime, h.Linkname, h.Typeflag == tar.TypeLink}, entries)
 		}

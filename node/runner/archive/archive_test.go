@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -138,6 +139,8 @@ func TestBadArchivesAreRefusedAndWriteNothingOutside(t *testing.T) {
 		"too large":           {tarOf(t, file(strings.Repeat("x", 150), 0o644), file(strings.Repeat("y", 150), 0o644)), "more than the 200 B"},
 		"too large a zip":     {zipOf(t, file(strings.Repeat("x", 201), 0o644)), "more than the 200 B"},
 		"too many":            {tarOf(t, file("a/b/c/d/e/f", 0o644)), "or 5 entries"},
+		"too many in a zip":   {zipOf(t, slices.Repeat([]tar.Header{file("x", 0)}, 4000)...), "or 5 entries"},
+		"too long a link":     {tarOf(t, link(tar.TypeSymlink, "x", strings.Repeat("y", 2000))), "names are too long"},
 		"cut short":           {whole[:len(whole)/2], "damaged"},
 		"a wrong checksum":    {flipped, "damaged"},
 		"empty":               {nil, "damaged"},

@@ -55,6 +55,7 @@ type unpacker struct {
 
 	entries int
 	bytes   int64
+	names   int64
 	dirs    map[string]bool // that exist
 	links   []entry         // symbolic ones, which are made last so that nothing is written through them
 	buffer  [64 << 10]byte
@@ -87,16 +88,23 @@ func (u *unpacker) explain(name string, err error) error {
 	return err
 }
 
+func (u *unpacker) tooLarge() error {
+	return u.refuse("unpacks to more than the %s or %d entries that one may, or its names are too long for so many",
+		humanize.IBytes(uint64(u.Limits.Bytes)), u.Limits.Entries).Fix("Install that much on the nodes, or on a file system that they share.")
+}
+
+// nameRoom bounds the bytes of all names and links' targets, which the node holds in memory.
+func (u *unpacker) nameRoom() int64 { return int64(u.Limits.Entries) * 256 }
+
 func (u *unpacker) checkLimits(entries int, bytes int64) error {
-	if entries > u.Limits.Entries || bytes > u.Limits.Bytes {
-		return u.refuse("unpacks to more than the %s or %d entries that one may", humanize.IBytes(uint64(u.Limits.Bytes)), u.Limits.Entries).
-			Fix("Install that much on the nodes, or on a file system that they share.")
+	if entries > u.Limits.Entries || bytes > u.Limits.Bytes || u.names > u.nameRoom() {
+		return u.tooLarge()
 	}
 	return u.ctx.Err()
 }
 
-func (u *unpacker) count(size int64) error {
-	u.entries, u.bytes = u.entries+1, u.bytes+min(size, u.Limits.Bytes+1)
+func (u *unpacker) count(e entry) error {
+	u.entries, u.bytes, u.names = u.entries+1, u.bytes+min(max(e.size, 0), u.Limits.Bytes+1), u.names+int64(len(e.name)+len(e.link))
 	return u.checkLimits(u.entries, u.bytes)
 }
 
@@ -110,8 +118,11 @@ func (u *unpacker) add(e entry, content io.Reader) error {
 	if e.name = path.Clean(e.name); strings.Count(e.name, "/") >= maxDepth {
 		return u.refuse("has %.200q, which lies more than %d directories deep", e.name, maxDepth)
 	}
-	if err := cmp.Or(u.count(e.size), u.explain(e.name, u.makeParents(e.name))); err != nil {
+	if err := u.count(e); err != nil {
 		return err
+	}
+	if err := u.makeParents(e.name); err != nil {
+		return u.explain(e.name, err)
 	}
 	switch {
 	case e.mode.IsDir():
@@ -132,7 +143,10 @@ func (u *unpacker) makeParents(name string) error {
 	if u.dirs[dir] {
 		return nil
 	}
-	if err := cmp.Or(u.count(0), u.makeParents(dir)); err != nil {
+	if err := u.count(entry{name: dir}); err != nil {
+		return err
+	}
+	if err := u.makeParents(dir); err != nil {
 		return err
 	}
 	return u.makeDir(dir)
