@@ -1,6 +1,12 @@
 package wire
 
-import "time"
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
 
 // Attempt says what an attempt is an attempt at.
 type Attempt struct {
@@ -110,9 +116,34 @@ const (
 
 // Counter is one named sum.
 type Counter struct {
-	Group string `msgpack:"group"`
-	Name  string `msgpack:"name"`
-	Value int64  `msgpack:"value"`
+	Group string
+	Name  string
+	Value int64
+}
+
+const counterFields = 3
+
+// EncodeMsgpack writes a counter as an array. Counters are most of an outcome, which every voter decodes.
+func (c Counter) EncodeMsgpack(e *msgpack.Encoder) error {
+	return errors.Join(e.EncodeArrayLen(counterFields), e.EncodeString(c.Group), e.EncodeString(c.Name), e.EncodeInt(c.Value))
+}
+
+// DecodeMsgpack is the inverse of [Counter.EncodeMsgpack].
+func (c *Counter) DecodeMsgpack(d *msgpack.Decoder) error {
+	fields, err := d.DecodeArrayLen()
+	if err == nil && fields != counterFields {
+		err = fmt.Errorf("a counter has %d fields", fields)
+	}
+	if err == nil {
+		c.Group, err = d.DecodeString()
+	}
+	if err == nil {
+		c.Name, err = d.DecodeString()
+	}
+	if err == nil {
+		c.Value, err = d.DecodeInt64()
+	}
+	return err
 }
 
 // Digest identifies a version of a map's output. Zero means that the map was given up and has none.

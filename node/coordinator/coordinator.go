@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -33,6 +34,7 @@ type Coordinator struct {
 	cancel   context.CancelFunc
 	group    sync.WaitGroup
 	commit   chan struct{} // signals that there are commands
+	hurry    chan struct{} // signals that they should not wait for more
 
 	core     *Core
 	streams  map[Stream]*stream
@@ -52,7 +54,7 @@ func Lead(ctx context.Context, config Config, world World) (*Coordinator, error)
 	}
 	c := &Coordinator{
 		world: world, follower: world.Machine.Follow(),
-		commit: make(chan struct{}, 1), streams: map[Stream]*stream{}, jobsNews: make(chan struct{}),
+		commit: make(chan struct{}, 1), hurry: make(chan struct{}, 1), streams: map[Stream]*stream{}, jobsNews: make(chan struct{}),
 	}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	c.follower.Read(func(state *raftfsm.State, _ []raftfsm.Change) { c.core = NewCore(config, state, time.Now()) })
@@ -181,9 +183,9 @@ func (c *Coordinator) carryOut(d Decisions) {
 		delete(c.streams, id)
 	}
 	if c.commands = append(c.commands, d.Commands...); len(d.Commands) > 0 {
-		select {
-		case c.commit <- struct{}{}:
-		default:
+		poke(c.commit)
+		if d.Urgent || len(c.commands) >= maxBatch {
+			poke(c.hurry)
 		}
 	}
 	if d.Seat != nil {
@@ -220,26 +222,48 @@ func (c *Coordinator) listen(ctx context.Context, id Stream) error {
 // maxBatch bounds the commands in one entry, which with the limits on their texts bounds its size.
 const maxBatch = 64
 
+// leisure is how long commands that nothing waits for are held. A write costs every voter more than a small task does.
+const leisure = 25 * time.Millisecond
+
 // commitCommands commits the core's commands in order. Those that come during one write share the next.
 func (c *Coordinator) commitCommands() {
-	for c.ctx.Err() == nil {
-		var batch []raftfsm.Command
-		c.world.Machine.Read(func(*raftfsm.State) { batch = c.commands[:min(len(c.commands), maxBatch)] })
-		if len(batch) == 0 {
-			select {
-			case <-c.commit:
-			case <-c.ctx.Done():
+	for {
+		select {
+		case <-c.commit:
+		case <-c.ctx.Done():
+			return
+		}
+		select {
+		case <-c.hurry:
+		case <-time.After(leisure):
+		}
+		var due []raftfsm.Command
+		c.world.Machine.Read(func(*raftfsm.State) { due, c.commands = c.commands, nil })
+		for batch := range slices.Chunk(due, maxBatch) {
+			if !c.commitBatch(batch) {
+				return
 			}
-			continue
 		}
-		if _, err := c.world.Log.Commit(c.ctx, batch...); err != nil {
-			c.pause() // the term is about to end, unless this was a handover that fails
-			continue
+	}
+}
+
+// commitBatch tries until it succeeds, or the term ends.
+func (c *Coordinator) commitBatch(batch []raftfsm.Command) bool {
+	for c.ctx.Err() == nil {
+		if _, err := c.world.Log.Commit(c.ctx, batch...); err == nil {
+			c.step(func(core *Core) { core.Committed(batch) })
+			return true
 		}
-		c.step(func(core *Core) {
-			c.commands = c.commands[len(batch):]
-			core.Committed(batch)
-		})
+		c.pause() // the term is about to end, unless this was a handover that fails
+	}
+	return false
+}
+
+// poke wakes the goroutine that waits on c, now or when it next does.
+func poke(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 

@@ -79,6 +79,7 @@ type Decisions struct {
 	Messages []Message           // in order
 	HangUp   []Stream            // no more need be said of these
 	Commands []raftfsm.Command   // commit in order, then call [Core.Committed]
+	Urgent   bool                // something waits for them. Otherwise they may be held a moment, to share a write with later ones
 	Seat     *raftfsm.SeatChange // try it, then call [Core.SeatTried]
 }
 
@@ -226,6 +227,11 @@ func (c *Core) attentive() bool {
 }
 
 func (c *Core) propose(command raftfsm.Command) {
+	c.proposeAtLeisure(command)
+	c.decisions.Urgent = true
+}
+
+func (c *Core) proposeAtLeisure(command raftfsm.Command) {
 	c.decisions.Commands = append(c.decisions.Commands, command)
 }
 

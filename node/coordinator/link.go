@@ -190,7 +190,9 @@ func (c *Core) sendTo(n *node) {
 	o := l.orders
 	news := o.Dismiss != nil || o.View != nil || o.Drained || len(o.Ack)+len(o.Kill)+len(o.Jobs)+len(o.Start)+len(o.Copy) > 0
 	if news || c.now.Sub(l.spoke) >= c.Timing.Beat() {
-		c.decisions.Messages = append(c.decisions.Messages, Message{To: l.stream, Orders: o})
+		for part := range o.Parts() {
+			c.decisions.Messages = append(c.decisions.Messages, Message{To: l.stream, Orders: part})
+		}
 		l.orders, l.spoke = orders.Orders{}, c.now
 	}
 }

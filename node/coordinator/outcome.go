@@ -43,7 +43,12 @@ func (c *Core) record(n *node, j *job, outcome wire.Outcome) {
 	n.recording++
 	j.recording[outcome.Attempt.Task]++
 	c.requeue(j, outcome.Attempt.Task)
-	c.propose(raftfsm.Command{Outcome: &outcome})
+	// While more of its step's tasks wait for a slot, a success opens nothing.
+	if command := (raftfsm.Command{Outcome: &outcome}); outcome.Ending == wire.Succeeded && j.queues[outcome.Attempt.Task.Kind].Len() > 0 {
+		c.proposeAtLeisure(command)
+	} else {
+		c.propose(command)
+	}
 }
 
 func (c *Core) acknowledge(n *node, id wire.AttemptID) {

@@ -6,6 +6,7 @@
 package orders
 
 import (
+	"iter"
 	"time"
 
 	"mrnode/mr/wire"
@@ -40,6 +41,29 @@ type Orders struct {
 	Start   []wire.Assignment `msgpack:"start,omitempty"`
 	Copy    []wire.MapSource  `msgpack:"copy,omitempty"`    // become a holder of these
 	Drained bool              `msgpack:"drained,omitempty"` // a node that is leaving may go
+}
+
+// maxSources is how many sources one message carries, which keeps it far below [wire.MaxMessage].
+const maxSources = 50_000
+
+// Parts yields the orders as messages that have the same effect in turn. There is one, unless they have very many sources.
+func (o Orders) Parts() iter.Seq[Orders] {
+	return func(yield func(Orders) bool) {
+		part, room := Orders{Dismiss: o.Dismiss, View: o.View, Ack: o.Ack, Kill: o.Kill}, maxSources
+		for _, news := range o.Jobs {
+			for len(news.Sources) > room {
+				rest := JobNews{ID: news.ID, Sources: news.Sources[room:]}
+				news.Sources = news.Sources[:room]
+				if part.Jobs = append(part.Jobs, news); !yield(part) {
+					return
+				}
+				part, room, news = Orders{}, maxSources, rest
+			}
+			part.Jobs, room = append(part.Jobs, news), room-len(news.Sources)
+		}
+		part.Start, part.Copy, part.Drained = o.Start, o.Copy, o.Drained
+		yield(part)
+	}
 }
 
 // View is what every node knows of the cluster.

@@ -1,6 +1,7 @@
 package orders
 
 import (
+	"bufio"
 	"net"
 	"sync"
 
@@ -12,41 +13,63 @@ import (
 type Outbox[T Orders | Report] struct {
 	conn net.Conn
 
-	mu      sync.Mutex
-	queue   []T
-	writing bool
+	mu     sync.Mutex
+	change sync.Cond
+	queue  []T
+	closed bool
 }
 
-// NewOutbox makes an outbox that writes to conn, and closes it if a write fails.
-func NewOutbox[T Orders | Report](conn net.Conn) *Outbox[T] { return &Outbox[T]{conn: conn} }
+// NewOutbox makes an outbox that writes to conn until it is hung up, and closes conn if a write fails.
+func NewOutbox[T Orders | Report](conn net.Conn) *Outbox[T] {
+	o := &Outbox[T]{conn: conn}
+	o.change.L = &o.mu
+	go o.write()
+	return o
+}
 
 // Send queues a message.
 func (o *Outbox[T]) Send(message T) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.queue = append(o.queue, message)
-	if !o.writing {
-		o.writing = true
-		go o.write()
-	}
+	o.change.Signal()
 }
 
 // HangUp closes the connection without waiting, as TLS would to say goodbye to a peer that may be frozen.
-func (o *Outbox[T]) HangUp() { go o.conn.Close() }
+func (o *Outbox[T]) HangUp() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.closed = true
+	o.change.Signal()
+	go o.conn.Close()
+}
 
+// write sends the messages that are waiting in one go.
 func (o *Outbox[T]) write() {
-	for {
-		o.mu.Lock()
-		batch := o.queue
-		o.queue, o.writing = nil, len(batch) > 0
-		o.mu.Unlock()
-		if len(batch) == 0 {
-			return
-		}
+	buffer := bufio.NewWriter(o.conn)
+	for batch := o.next(); batch != nil; batch = o.next() {
+		var err error
 		for _, message := range batch {
-			if wire.WriteFrame(o.conn, message) != nil {
-				o.conn.Close()
+			if err = wire.WriteFrame(buffer, message); err != nil {
+				break
 			}
 		}
+		if err != nil || buffer.Flush() != nil {
+			o.conn.Close()
+		}
 	}
+}
+
+// next waits for messages. It gives nil once the outbox is hung up.
+func (o *Outbox[T]) next() []T {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for len(o.queue) == 0 && !o.closed {
+		o.change.Wait()
+	}
+	batch := o.queue
+	if o.queue = nil; o.closed {
+		return nil
+	}
+	return batch
 }

@@ -24,7 +24,7 @@ func (h hands) Start(job wire.Job, assignment wire.Assignment, digests []wire.Di
 	ctx, kill := context.WithCancel(h.ctx)
 	p := &process{kill: kill}
 	h.attempts[a.ID] = p
-	h.group.Go(func() {
+	h.runAttempt(func() {
 		defer kill()
 		outcome := h.Runner.Run(ctx, job, assignment, digests, &p.meter)
 		h.Logger.Debug("attempt ended", "job", a.Job, "task", a.Task, "attempt", a.ID, "ending", outcome.Ending, "elapsed", outcome.Elapsed)
@@ -36,6 +36,24 @@ func (h hands) Start(job wire.Job, assignment wire.Assignment, digests []wire.Di
 			h.core.Ended(outcome)
 		})
 	})
+}
+
+// runAttempt gives work to a goroutine that has run an attempt before, if one is free. Growing a new one's stack costs as much as a small task's messages.
+func (w *Worker) runAttempt(work func()) {
+	select {
+	case w.idle <- work:
+	default:
+		w.group.Go(func() {
+			for {
+				work()
+				select {
+				case work = <-w.idle:
+				case <-w.ctx.Done():
+					return
+				}
+			}
+		})
+	}
 }
 
 func (h hands) Kill(id wire.AttemptID) { h.attempts[id].kill() }

@@ -42,6 +42,7 @@ type Worker struct {
 
 	admitted, drained *signal
 	newView, doubt    chan struct{}
+	idle              chan func()
 
 	mu       sync.Mutex // guards the core and what follows
 	core     *Core
@@ -75,7 +76,7 @@ func poke(c chan<- struct{}) {
 func New(config Config) *Worker {
 	w := &Worker{
 		Config: config, admitted: newSignal(), drained: newSignal(),
-		newView: make(chan struct{}, 1), doubt: make(chan struct{}, 1),
+		newView: make(chan struct{}, 1), doubt: make(chan struct{}, 1), idle: make(chan func()),
 		relinked: make(chan struct{}), attempts: map[wire.AttemptID]*process{},
 	}
 	w.ctx, w.cancel = context.WithCancel(context.Background())
