@@ -162,9 +162,6 @@ func (d *drive) openSeries(ctx context.Context, basis string) (*client.Series, e
 	}
 	if local && d.embedded {
 		parent, name := filepath.Split(filepath.Clean(spec.Output.Path))
-		if err := files.CheckOutput(spec.Output.Path); wire.HasCode(err, wire.NotFound) { // no parent is made for the rounds alone
-			return nil, refusal{spec.Name, err}
-		}
 		return d.c.SeriesIn(ctx, filepath.Join(parent, "."+name+".mrnode-rounds"), basis)
 	}
 

@@ -114,7 +114,9 @@ func (d *drive) runJob(ctx context.Context, name, title string, job client.Job) 
 		submitting = d.alive // it is quick, and there must never be a job whose ID is not known
 	}
 	id, err := d.series.Submit(submitting, name, job)
-	if err != nil {
+	if errors.Is(err, errCancelled) { // perhaps just after the cluster took the job
+		return wire.JobStatus{}, cmp.Or(d.series.Stop(d.alive, name), err)
+	} else if err != nil {
 		return wire.JobStatus{}, refusal{job.Spec.Name, err}
 	}
 	status, err := d.c.Wait(ctx, id, d.display.job)
@@ -130,7 +132,7 @@ func (d *drive) runJob(ctx context.Context, name, title string, job client.Job) 
 	case d.embedded:
 		d.detail, err = lastDetail(status), jobError(status, title, "")
 	default:
-		err = jobError(status, fmt.Sprintf("%s, job %v,", title, id), clusterAdvice(status))
+		d.detail, err = lastDetail(status), jobError(status, fmt.Sprintf("%s, job %v,", title, id), clusterAdvice(status))
 	}
 	return status, err
 }

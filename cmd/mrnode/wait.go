@@ -84,7 +84,7 @@ func follow(ctx context.Context, c *client.Client, display *progress, id wire.Jo
 func conclude(ctx context.Context, c *client.Client, display *progress, job wire.JobStatus, want delivery) error {
 	id, subject := job.ID, "job "+job.ID.String()
 	if job.State != wire.JobSucceeded {
-		return jobError(job, subject, clusterAdvice(job))
+		return quotingError{jobError(job, subject, clusterAdvice(job)), lastDetail(job)}
 	}
 	destination := cmp.Or(want.dir, job.Output.String())
 	switch {

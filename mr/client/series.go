@@ -163,7 +163,7 @@ func (s *Series) Submit(ctx context.Context, round string, job Job) (JobID, erro
 		case inTheWay && succeeded != 0:
 			return succeeded, nil
 		case inTheWay && !cleared && job.Spec.Output == s.Output(round): // of a job that is forgotten, or had other settings
-			if err := cmp.Or(s.stopWriters(ctx, round), s.Remove(ctx, round)); err != nil {
+			if err := cmp.Or(s.Stop(ctx, round), s.Remove(ctx, round)); err != nil {
 				return 0, err
 			}
 			cleared = true
@@ -243,7 +243,7 @@ func (s *Series) Clear(ctx context.Context) error {
 	}
 	s.started = false
 	clear(s.records)
-	if err := s.stopWriters(ctx, ""); err != nil {
+	if err := s.Stop(ctx, ""); err != nil {
 		return err
 	}
 	names, err := s.shelf.list(ctx)
@@ -258,8 +258,8 @@ func (s *Series) Clear(ctx context.Context) error {
 	return nil
 }
 
-// stopWriters discards the jobs that may yet write a round's output, or with no round named any round's.
-func (s *Series) stopWriters(ctx context.Context, round string) error {
+// Stop discards the jobs that may yet write a round's output, or with no round named any round's.
+func (s *Series) Stop(ctx context.Context, round string) error {
 	jobs, err := s.c.Jobs(ctx)
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package client
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -71,7 +72,7 @@ type dirShelf struct {
 
 func openDirShelf(path string) (*dirShelf, error) {
 	s := &dirShelf{path: path}
-	err := os.MkdirAll(path, 0o700)
+	err := cmp.Or(os.MkdirAll(filepath.Dir(path), 0o777), os.MkdirAll(path, 0o700))
 	if err == nil {
 		s.lock, err = os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0) // all that is in it may be deleted
 	}
