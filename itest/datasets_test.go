@@ -286,7 +286,7 @@ func TestResourcesAndProgramsAreSharedAndEvicted(t *testing.T) {
 		j := r.submit(trial{maps: 1, reducers: 1, output: fmt.Sprint("out", i), flags: flags, rules: []string{"wait=go task=map-0"}})
 		jobs = append(jobs, j)
 		r.awaitEvents(i+1, "wait", "*", "*")
-		for _, pattern := range []string{"work/%s/task-*/table.txt", "work/%s/map-0.*/tool", "chunks/%s-0/*"} {
+		for _, pattern := range []string{"work/%s/task-*/table.txt", "work/%s/task-*/tool", "chunks/%s-0/*"} {
 			paths, _ := filepath.Glob(filepath.Join(r.Nodes[0].Dir, fmt.Sprintf(pattern, j.id)))
 			for _, path := range paths {
 				info, err := os.Lstat(path)
