@@ -253,7 +253,7 @@ func TestRemovedDatasetStaysForItsRunningJob(t *testing.T) {
 	})
 	r.open("go")
 	j.succeeds()
-	r.awaitClean()
+	r.awaitEmpty()
 }
 
 func TestInterruptedPutLeavesNothing(t *testing.T) {
@@ -307,5 +307,5 @@ func TestResourcesAndProgramsAreSharedAndEvicted(t *testing.T) {
 	for _, j := range jobs {
 		j.succeeds()
 	}
-	r.awaitClean()
+	r.awaitEmpty()
 }

@@ -193,7 +193,7 @@ func TestJobsThatDoNotSucceedLeaveNothingBehind(t *testing.T) {
 	r.mentions(r.fails("retry", discarded.id), "no longer kept")
 
 	r.submit(trial{maps: 6, reducers: 3, shared: true, flags: []string{"--set=keep=1s"}, rules: []string{"panic task=reduce-2"}}).fails()
-	r.awaitClean()
+	r.awaitEmpty()
 }
 
 func TestNodeThatWasDownCleansUpOnItsReturn(t *testing.T) {

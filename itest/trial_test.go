@@ -267,6 +267,18 @@ func (r *rig) awaitClean() {
 				found, _ := filepath.Glob(filepath.Join(n.Dir, pattern))
 				left = append(left, found...)
 			}
+		}
+		return unless(len(left) == 0, "left behind: %v", left)
+	})
+}
+
+// awaitEmpty is awaitClean, and also sits out the time for which nodes keep a program that the next job might use.
+func (r *rig) awaitEmpty() {
+	r.Helper()
+	r.awaitClean()
+	r.await(func() error {
+		var left []string
+		for _, n := range r.others() {
 			left = append(left, filesUnder(filepath.Join(n.Dir, "chunks"), filepath.Join(n.Dir, "work"))...)
 		}
 		return unless(len(left) == 0, "left behind: %v", left)
