@@ -9,7 +9,7 @@ import (
 
 func TestImportsPointDown(t *testing.T) {
 	t.Parallel()
-	layers := []string{"cmd", "itest", "node", "raftfsm", "gossip", "store", "mr"}
+	layers := []string{"docs", "packaging", "cmd", "itest", "node", "raftfsm", "gossip", "store", "mr"}
 	layerOf := func(path string) int { return slices.Index(layers, strings.Split(path, "/")[1]) }
 	// Every job program links package mr and is sent to every node, so mr must stay small.
 	heavy := []string{"github.com/hashicorp/raft", "github.com/hashicorp/memberlist", "github.com/dgraph-io/badger/v4"}
