@@ -33,11 +33,14 @@ type Command struct {
 	Outcome *wire.Outcome `msgpack:"outcome,omitempty"`
 	Lose    *Lose         `msgpack:"lose,omitempty"`
 	Hold    *Hold         `msgpack:"hold,omitempty"`
+	Witness *Witness      `msgpack:"witness,omitempty"`
 }
 
 // Elected is a leader's first command. Once it is applied, so is everything before it.
 type Elected struct {
-	Epoch uint64 `msgpack:"epoch"`
+	Epoch  uint64      `msgpack:"epoch"`
+	Raft   uint64      `msgpack:"raft"` // Raft's term
+	Leader wire.NodeID `msgpack:"leader"`
 }
 
 // Drain starts or ends a member's drain.
@@ -107,6 +110,7 @@ func (s *State) apply(c Command, now int64) Result {
 	var result Result
 	switch {
 	case c.Elected != nil:
+		s.chronicleElection(*c.Elected, now)
 		s.elected(*c.Elected)
 	case c.Admit != nil:
 		s.admit(*c.Admit)
@@ -144,6 +148,8 @@ func (s *State) apply(c Command, now int64) Result {
 		s.lose(*c.Lose, now)
 	case c.Hold != nil:
 		s.hold(*c.Hold)
+	case c.Witness != nil:
+		s.witness(*c.Witness, now)
 	}
 	return result
 }

@@ -42,6 +42,7 @@ type Job struct {
 	Omitted        []wire.Omission      `msgpack:"omitted"`
 	Failures       []wire.FailureStatus `msgpack:"failures"` // the latest few
 	Coverage       []wire.Coverage      `msgpack:"coverage"` // by node name, and so by list task
+	Timeline       wire.Timeline        `msgpack:"timeline"` // of a root
 }
 
 // Step is a job's tasks of one kind.

@@ -140,6 +140,7 @@ func (s *State) killRest(job *Job, now int64) {
 
 func (s *State) end(job *Job, state wire.JobState, now int64) {
 	job.State, job.Ended = state, now
+	s.forgetTimelines()
 	if state == wire.JobSucceeded {
 		job.Staged, job.Uncollected = false, job.Spec.Output.Scheme == wire.Client
 	}
@@ -174,6 +175,7 @@ func (s *State) retry(run Run) *wire.Error {
 
 func (s *State) resume(job *Job) {
 	job.Retries++
+	job.Timeline.Forgotten = false
 	job.State, job.Error, job.Ended = wire.JobQueued, nil, 0
 	for kind := range job.Steps {
 		for i := range job.Steps[kind].Tasks {

@@ -47,6 +47,7 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	step.setDone(task, true)
 	step.Pace = Pace{Attempts: step.Pace.Attempts + 1, Bytes: step.Pace.Bytes + o.InputBytes, Time: step.Pace.Time + o.Elapsed}
 	task.Winner = o.Attempt.ID
+	s.chronicle(job, o, now)
 	job.KilledAttempts += int64(o.Rivals)
 	s.taskChanged(job, id)
 

@@ -26,6 +26,7 @@ func (s *State) setBack(job *Job, task *Task, o wire.Outcome, now int64) {
 	id := o.Attempt.Task
 	task.Setbacks = with(task.Setbacks, Setback{Attempt: o.Attempt.ID, Node: o.Node, Ending: o.Ending})
 	s.taskChanged(job, id)
+	s.chronicle(job, o, now)
 	failure := wire.Failure{Message: "its node died"}
 	if o.Failure != nil {
 		failure = *o.Failure

@@ -96,6 +96,7 @@ func (s *State) Clone() *State {
 			copied.Steps[kind].Tasks = slices.Clone(job.Steps[kind].Tasks)
 		}
 		copied.Counters, copied.Coverage = slices.Clone(job.Counters), slices.Clone(job.Coverage)
+		copied.Timeline = job.Timeline.Clone()
 		clone.Jobs[i] = &copied
 	}
 	return &clone

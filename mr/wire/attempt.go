@@ -15,6 +15,10 @@ type Attempt struct {
 	Task  TaskID    `msgpack:"task"`
 	Retry int       `msgpack:"retry"` // how often the user had retried the job when this began
 	Epoch int       `msgpack:"epoch"` // for a reduce, which versions of the maps it reads
+
+	// These are for its job's timeline. They travel with it so that they outlast the leader that began it.
+	Issued int64 `msgpack:"issued"`           // Unix nanoseconds by that leader's clock
+	Backup bool  `msgpack:"backup,omitempty"` // another attempt at the task was running
 }
 
 // Assignment is an order to run an attempt.

@@ -122,6 +122,7 @@ type NodeStatus struct {
 	Slots    int       `msgpack:"slots"`
 	Running  int       `msgpack:"running"`
 	Memory   int64     `msgpack:"memory"`
+	Disk     Space     `msgpack:"disk"`
 	Drained  bool      `msgpack:"drained"` // it holds nothing that the cluster needs, and can be stopped
 	Notes    []string  `msgpack:"notes"`   // why it takes no work, a wrong clock, and the like
 }

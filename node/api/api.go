@@ -42,6 +42,7 @@ func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.Submit, submit)
 	route(s, mux, rpc.Jobs, jobs)
 	route(s, mux, rpc.Status, status)
+	route(s, mux, rpc.Detail, detail)
 	route(s, mux, rpc.Wait, wait)
 	route(s, mux, rpc.Kill, kill)
 	route(s, mux, rpc.KillTask, killTask)

@@ -70,7 +70,7 @@ func (c *Core) nextID() wire.AttemptID {
 func (c *Core) start(j *job, slot *scheduler.Attempt) {
 	n, id := c.node(slot.Node.ID), wire.TaskID{Kind: j.offered, Index: slot.Task}
 	assignment := wire.Assignment{Attempt: wire.Attempt{
-		ID: c.nextID(), Job: j.ID, Task: id, Retry: j.Retries, Epoch: j.Epoch,
+		ID: c.nextID(), Job: j.ID, Task: id, Retry: j.Retries, Epoch: j.Epoch, Issued: c.now.UnixNano(), Backup: len(j.running[id]) > 0,
 	}}
 	switch id.Kind {
 	case wire.PlanTask:

@@ -49,7 +49,7 @@ type stream struct {
 
 // Lead starts coordinating on a node that has just been elected. It fails if the node is deposed first.
 func Lead(ctx context.Context, config Config, world World) (*Coordinator, error) {
-	if _, err := world.Log.Commit(ctx, raftfsm.Command{Elected: &raftfsm.Elected{Epoch: config.Term.Epoch}}); err != nil {
+	if _, err := world.Log.Commit(ctx, raftfsm.Command{Elected: &raftfsm.Elected{Epoch: config.Term.Epoch, Raft: config.Term.Raft, Leader: config.Self}}); err != nil {
 		return nil, err
 	}
 	c := &Coordinator{

@@ -19,6 +19,7 @@ type link struct {
 
 	profile   raftfsm.Profile
 	health    orders.Health
+	space     wire.Space
 	skew      time.Duration // how far its clock is ahead
 	dismissed bool
 	admitting bool // its admission is on its way into the log
@@ -74,7 +75,7 @@ func (c *Core) Receive(stream Stream, report orders.Report) {
 	l := n.link
 	l.heard, l.skew = c.now, time.UnixMilli(report.Clock).Sub(c.now)
 	was, is := l.health, report.Health
-	l.health = is
+	l.health, l.space = is, report.Space
 	if was.Disk != is.Disk || was.CutOff != is.CutOff || was.Leaving != is.Leaving {
 		c.shaken = true
 	}
@@ -134,6 +135,7 @@ func (c *Core) hangUp(n *node) {
 	l := n.link
 	c.decisions.HangUp = append(c.decisions.HangUp, l.stream)
 	for _, a := range slices.Clone(l.attempts) {
+		c.witness(a, wire.Interrupted)
 		c.drop(a)
 		c.release(a)
 	}

@@ -20,6 +20,7 @@ func (c *Core) ended(n *node, outcome wire.Outcome) {
 		}
 		c.record(n, j, outcome)
 	} else {
+		c.witness(a, outcome.Ending)
 		c.acknowledge(n, what.ID)
 	}
 	if matters && live && outcome.Ending == wire.Succeeded {

@@ -138,7 +138,7 @@ func (c *Core) describeNode(n *node) wire.NodeStatus {
 		note("the leader has not reached it for %s", c.now.Sub(n.downSince).Round(time.Second).String())
 		return status
 	}
-	status.Running = len(n.link.attempts)
+	status.Running, status.Disk = len(n.link.attempts), n.link.space
 	if n.draining() {
 		status.State, status.Drained = wire.NodeDraining, c.drained(n)
 	}

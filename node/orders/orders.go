@@ -96,6 +96,7 @@ type Prefetch struct {
 type Report struct {
 	Hello    *Hello              `msgpack:"hello,omitempty"`
 	Health   Health              `msgpack:"health"`
+	Space    wire.Space          `msgpack:"space"` // for show, so a change does not make a report due
 	Clock    int64               `msgpack:"clock"` // Unix milliseconds, only to warn of a wrong one
 	Progress []Progress          `msgpack:"progress,omitempty"`
 	Missed   []wire.FetchFailure `msgpack:"missed,omitempty"`

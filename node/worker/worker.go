@@ -51,6 +51,7 @@ type Worker struct {
 	attempts map[wire.AttemptID]*process
 	view     orders.View
 	health   orders.Health
+	space    wire.Space
 }
 
 // signal is a channel that is closed once.
@@ -150,6 +151,7 @@ func (w *Worker) step(event func()) {
 		return
 	}
 	if report, due := w.core.Report(time.Now(), w.health); due {
+		report.Space = w.space
 		w.stream.outbox.Send(report)
 	}
 }
@@ -163,12 +165,12 @@ func (w *Worker) tick() {
 		case <-w.ctx.Done():
 			return
 		}
-		disk, followed, settled := w.diskTrouble(), w.Followed(), w.Chunks.Settled()
+		disk, followed, settled, space := w.diskTrouble(), w.Followed(), w.Chunks.Settled(), w.Store.Space()
 		w.step(func() {
 			if (disk == "") != (w.health.Disk == "") {
 				w.Logger.Warn("the disk's state has changed", "takes work", disk == "", "trouble", disk)
 			}
-			w.health.Disk, w.health.Followed, w.health.Settled = disk, followed, settled
+			w.health.Disk, w.health.Followed, w.health.Settled, w.space = disk, followed, settled, space
 			w.core.Tick(time.Now(), func(id wire.AttemptID) wire.Progress { return w.attempts[id].meter.Read() })
 		})
 	}
