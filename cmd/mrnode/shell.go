@@ -68,7 +68,7 @@ func (f *shellFlags) describe(_ *cobra.Command, spec *wire.JobSpec) (err error) 
 	return nil
 }
 
-var firstWord = regexp.MustCompile(`^\s*(?:\w+=\S*\s+)*(?:\S*/)?([\w.@+-]{1,40})(?:\s|;|$)`)
+var firstWord = regexp.MustCompile(`^\s*(?:\w+=[\w.,:/@+-]*\s+)*(?:\S*/)?([\w.@+-]{1,40})(?:\s|;|$)`)
 
 // programIn gives the name of the program that a shell line begins with, if it does.
 func programIn(line string) string {

@@ -22,6 +22,15 @@ func meansNoMatch(args []string, status int, silent bool) bool {
 	return search >= 0 && status == 1
 }
 
+// asText has grep print every line that matches. Once it meets a NUL, as a log has after a crash,
+// it would print no more and still succeed. The command's own options come later, and so prevail.
+func asText(args []string) []string {
+	if i := searchIn(args); i >= 0 && slices.Contains([]string{"grep", "egrep", "fgrep", "zgrep"}, path.Base(args[i])) {
+		return slices.Concat(args[:i+1], []string{"-a"}, args[i+1:])
+	}
+	return args
+}
+
 // searchIn gives the index of the member of the grep family that a command runs, or -1.
 func searchIn(args []string) int {
 	for i, arg := range args {

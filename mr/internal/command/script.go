@@ -14,13 +14,16 @@ type script struct {
 	file   *syntax.File
 	places map[syntax.Pos]place // by the position of a command's name
 	calls  map[string]place     // by name, for functions: all their calls together
+
+	functions map[string]bool
+	settling  bool // all places are known, so statements may be rewritten
 }
 
 // place says what the shell does with a command's status.
 type place struct {
-	tested      bool // the script deals with a failure itself, as in a condition or before ||
-	decides     bool // the script acts on this very status, so it must be the true one
-	substituted bool // in $(...) or <(...)
+	tested  bool // the script deals with a failure itself, as in a condition or before ||
+	decides bool // the script acts on this very status, so it must be the true one
+	dropped bool // the shell would go on after a failure, as in $(...), in the background or before &&
 }
 
 // Check reports a syntax error in a line for the shell.
@@ -40,14 +43,17 @@ func parse(line string) (*script, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &script{file: file, places: map[syntax.Pos]place{}, calls: map[string]place{}}
+	s := &script{file: file, places: map[syntax.Pos]place{}, calls: map[string]place{}, functions: map[string]bool{}}
 	// A function's commands take after its calls, which come later, and may be in other functions.
 	for {
 		before := maps.Clone(s.calls)
 		if s.list(file.Stmts, place{}); maps.Equal(before, s.calls) {
-			return s, nil
+			break
 		}
 	}
+	s.settling = true
+	s.list(file.Stmts, place{})
+	return s, nil
 }
 
 // list notes the places in statements that run in turn, of which the last gives the status.
@@ -62,20 +68,19 @@ func (s *script) list(stmts []*syntax.Stmt, p place) {
 			}
 			s.statement(stmt, place{tested: true, decides: true})
 		default:
-			s.statement(stmt, place{tested: p.tested, substituted: p.substituted})
+			s.statement(stmt, place{tested: p.tested, dropped: p.dropped})
 		}
 	}
 }
 
 func (s *script) statement(stmt *syntax.Stmt, p place) {
 	condition := place{tested: true, decides: true}
-	if stmt.Negated || stmt.Background {
+	if stmt.Negated {
 		p = condition
+	} else if stmt.Background {
+		p = place{dropped: true}
 	}
-	if !p.tested {
-		settle(stmt)
-	}
-	inner := place{tested: p.tested, substituted: p.substituted}
+	inner := place{tested: p.tested, dropped: p.dropped}
 	for _, redirect := range stmt.Redirs {
 		s.nested(redirect, inner)
 	}
@@ -84,10 +89,14 @@ func (s *script) statement(stmt *syntax.Stmt, p place) {
 	case *syntax.CallExpr:
 		s.call(c, p)
 	case *syntax.BinaryCmd:
-		if isAndOr(stmt) {
+		switch c.Op {
+		case syntax.OrStmt:
 			s.statement(c.X, condition)
-		} else {
-			s.statement(c.X, inner)
+		case syntax.AndStmt:
+			regroup(c)
+			s.statement(c.X, place{tested: p.tested, decides: true, dropped: true})
+		default: // whoever tests a pipeline means its last command
+			s.statement(c.X, place{dropped: p.tested || p.dropped})
 		}
 		s.statement(c.Y, p)
 	case *syntax.Block:
@@ -111,9 +120,13 @@ func (s *script) statement(stmt *syntax.Stmt, p place) {
 			s.list(item.Stmts, p)
 		}
 	case *syntax.FuncDecl:
+		s.functions[c.Name.Value] = true
 		s.statement(c.Body, s.calls[c.Name.Value])
 	default:
 		s.nested(c, p)
+	}
+	if s.settling && !p.tested && !p.decides {
+		s.settle(stmt)
 	}
 }
 
@@ -121,7 +134,7 @@ func (s *script) call(c *syntax.CallExpr, p place) {
 	if len(c.Args) > 0 {
 		name := c.Args[0].Lit()
 		others := s.calls[name]
-		s.calls[name] = place{p.tested || others.tested, p.decides || others.decides, p.substituted || others.substituted}
+		s.calls[name] = place{p.tested || others.tested, p.decides || others.decides, p.dropped || others.dropped}
 		s.places[c.Args[0].Pos()] = p
 		p.decides = false // only a bare assignment has the status of its substitution
 	}
@@ -130,7 +143,7 @@ func (s *script) call(c *syntax.CallExpr, p place) {
 
 // nested notes the places in the substitutions and statements within a node.
 func (s *script) nested(node syntax.Node, p place) {
-	within := place{tested: p.tested, decides: p.decides, substituted: true}
+	within := place{tested: p.tested, decides: p.decides, dropped: true}
 	syntax.Walk(node, func(node syntax.Node) bool {
 		switch n := node.(type) {
 		case *syntax.CmdSubst:
@@ -146,61 +159,74 @@ func (s *script) nested(node syntax.Node, p place) {
 	})
 }
 
-// settle keeps the answer "no" in `grep -q x && echo found` from being a failure when it ends a loop or the line.
-// The list becomes `if grep -q x; then echo found; else [ $? = 1 ]; fi`.
-func settle(stmt *syntax.Stmt) {
-	list, ok := stmt.Cmd.(*syntax.BinaryCmd)
-	if !ok || list.Op != syntax.AndStmt {
-		return
-	}
-	// (a && b) && c is a && (b && c), which lets each be judged alone.
+// regroup turns (a && b) && c into a && (b && c), which lets each be judged alone.
+func regroup(list *syntax.BinaryCmd) {
 	for {
 		first, ok := list.X.Cmd.(*syntax.BinaryCmd)
 		if !ok || first.Op != syntax.AndStmt {
-			break
+			return
 		}
 		list.X, list.Y = first.X, &syntax.Stmt{Cmd: &syntax.BinaryCmd{Op: syntax.AndStmt, X: first.Y, Y: list.Y}}
 	}
-	if isQuestion(list.X) {
-		stmt.Cmd = &syntax.IfClause{
-			Cond: []*syntax.Stmt{list.X}, Then: []*syntax.Stmt{list.Y},
-			Else: &syntax.IfClause{Then: []*syntax.Stmt{mustParse("[ $? = 1 ]")}},
+}
+
+// settle mends the two statements whose status errexit would get wrong, given that nothing reads it.
+func (s *script) settle(stmt *syntax.Stmt) {
+	switch c := stmt.Cmd.(type) {
+	case *syntax.ArithmCmd: // ((n++)) has the status 1 when n is 0
+		call := mustParse(": x").Cmd.(*syntax.CallExpr)
+		call.Args[1].Parts = []syntax.WordPart{&syntax.ArithmExp{X: c.X}}
+		stmt.Cmd = call
+	case *syntax.BinaryCmd:
+		// Errexit takes the "no" of `grep -q x && echo found` for a failure at the end of a loop or the line,
+		// and passes over the failure of `cd dir && make` anywhere else.
+		otherwise := "(exit $?)"
+		if s.isQuestion(c.X) {
+			otherwise = "[ $? = 1 ]"
+		}
+		if c.Op == syntax.AndStmt {
+			stmt.Cmd = &syntax.IfClause{
+				Cond: []*syntax.Stmt{c.X}, Then: []*syntax.Stmt{c.Y},
+				Else: &syntax.IfClause{Then: []*syntax.Stmt{mustParse(otherwise)}},
+			}
 		}
 	}
 }
 
-// isQuestion reports whether the status 1 of a statement means "no".
-func isQuestion(stmt *syntax.Stmt) bool {
-	switch c := stmt.Cmd.(type) {
-	case *syntax.TestClause, *syntax.ArithmCmd:
+// isQuestion reports whether the status 1 of a statement may mean "no". A program within it answers for its own failure.
+func (s *script) isQuestion(stmt *syntax.Stmt) bool {
+	if stmt.Negated {
 		return true
+	}
+	switch c := stmt.Cmd.(type) {
 	case *syntax.BinaryCmd:
-		// Under pipefail the 1 might also be that of a program before the question.
-		return isQuestion(c.Y) && (isQuestion(c.X) || isCallOf(c.X, "echo", "printf"))
+		return s.isQuestion(c.Y)
+	case *syntax.Block:
+		return len(c.Stmts) > 0 && s.isQuestion(c.Stmts[len(c.Stmts)-1])
+	case *syntax.Subshell:
+		return len(c.Stmts) > 0 && s.isQuestion(c.Stmts[len(c.Stmts)-1])
 	case *syntax.CallExpr:
 		var words []string
 		for _, arg := range c.Args {
 			words = append(words, arg.Lit())
 		}
-		if searchIn(words) >= 0 {
-			return true
-		}
+		return len(words) == 0 || s.functions[words[0]] || slices.Contains(askingBuiltins, words[0]) || searchIn(words) >= 0
 	}
-	return stmt.Negated || isCallOf(stmt, "[", "test")
+	return true
 }
 
-func isCallOf(stmt *syntax.Stmt, names ...string) bool {
-	call, ok := stmt.Cmd.(*syntax.CallExpr)
-	return ok && len(call.Args) > 0 && slices.Contains(names, call.Args[0].Lit())
-}
+var askingBuiltins = []string{"[", "test", "read", "let", "command", "type", "true", "false"}
 
 func isAndOr(stmt *syntax.Stmt) bool {
 	list, ok := stmt.Cmd.(*syntax.BinaryCmd)
 	return ok && (list.Op == syntax.AndStmt || list.Op == syntax.OrStmt)
 }
 
-// readsStatus reports whether the first command in a statement expands $?.
+// readsStatus reports whether the first command in a statement expands $?, or returns it.
 func readsStatus(stmt *syntax.Stmt) (reads bool) {
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) == 1 && call.Args[0].Lit() == "return" {
+		return true
+	}
 	var first *syntax.CallExpr
 	syntax.Walk(stmt, func(node syntax.Node) bool {
 		if first != nil && node != nil && node.Pos().After(first.End()) {

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,7 +20,7 @@ type shell struct {
 	script *script
 	stderr *stderrReader
 	log    *os.File // the other end of stderr
-	// lost is the first failure that the shell would drop: in a substitution, or of a builtin to write.
+	// lost is the first failure that the shell would drop: see [place], or that of a builtin to write.
 	lost atomic.Pointer[Failure]
 	// latest is the last failure that nothing tested.
 	latest atomic.Pointer[Failure]
@@ -48,6 +49,9 @@ func interpret(ctx context.Context, line, dir string, env []string, s streams, s
 	if lost := sh.lost.Load(); lost != nil {
 		return lost
 	}
+	if err == nil && stderr.cluesSoFar().binaryInput > 0 {
+		return &Failure{Cause: "grep took its input for binary, and left out lines that match", Remedy: "Give that grep -a."}
+	}
 	return sh.explain(err)
 }
 
@@ -69,11 +73,13 @@ func (sh *shell) explain(err error) error {
 	return &Failure{Cause: err.Error(), Started: true}
 }
 
+const allowFailure = "If that is no failure, test the program itself: write { PROGRAM || true; } or if PROGRAM; then ...; fi."
+
 // exec runs a program for the shell, to which a status that is no failure looks like 0.
 func (sh *shell) exec(ctx context.Context, args []string) error {
 	hc := interp.HandlerCtx(ctx)
 	before := sh.stderr.cluesSoFar()
-	p := program{args: args, dir: hc.Dir, env: exported(hc.Env), stdin: hc.Stdin, stdout: unwatched(hc.Stdout), stderr: unwatched(hc.Stderr)}
+	p := program{args: asText(args), dir: hc.Dir, env: exported(hc.Env), stdin: hc.Stdin, stdout: unwatched(hc.Stdout), stderr: unwatched(hc.Stderr)}
 	failure := p.run(ctx)
 	if failure == nil || ctx.Err() != nil {
 		return ctx.Err()
@@ -85,11 +91,12 @@ func (sh *shell) exec(ctx context.Context, args []string) error {
 		return nil
 	}
 	place, known := sh.script.places[hc.Pos]
-	if known && !place.decides && meansNoMatch(args, failure.status, heard && after.grepTrouble == before.grepTrouble) {
+	switch noMatch := meansNoMatch(args, failure.status, heard && after.grepTrouble == before.grepTrouble); {
+	case known && noMatch && !place.decides:
 		return nil
-	}
-	if known && !place.tested {
-		if sh.latest.Store(failure); place.substituted {
+	case known && !noMatch && !place.tested:
+		if sh.latest.Store(failure); place.dropped {
+			failure.Remedy = cmp.Or(failure.Remedy, allowFailure)
 			sh.lost.CompareAndSwap(nil, failure)
 		}
 	}
@@ -111,12 +118,15 @@ func exported(env expand.Environ) []string {
 	return list
 }
 
-// mendBuiltin replaces the calls in which a builtin would differ from Bash's for not being a process.
+// mendBuiltin replaces the calls in which a builtin would differ from Bash's.
 func mendBuiltin(ctx context.Context, args []string) ([]string, error) {
 	switch args[0] {
 	case "echo", "printf": // they get no SIGPIPE, so a loop of them before head would never end
 		if hasNoReader(unwatched(interp.HandlerCtx(ctx).Stdout)) {
 			return []string{"exit", "0"}, nil
+		}
+		if args[0] == "printf" && !builtinCanPrint(args[1:]) {
+			return append([]string{"env"}, args...), nil
 		}
 	case "kill": // it knows only the shell's own jobs
 		if _, err := strconv.Atoi(args[len(args)-1]); err == nil {

@@ -33,7 +33,7 @@ type stderrReader struct {
 }
 
 // clues count the messages that tell what an exit status means.
-type clues struct{ brokenPipe, grepTrouble int }
+type clues struct{ brokenPipe, grepTrouble, binaryInput int }
 
 var brokenPipeMessages = []string{"roken pipe", "EPIPE", "signal 13"}
 
@@ -133,6 +133,7 @@ func (r *stderrReader) remember(log []byte) {
 		r.clues.brokenPipe += bytes.Count(log, []byte(message))
 	}
 	r.clues.grepTrouble += bytes.Count(log, []byte("grep: ")) + bytes.Count(log, []byte("rg: "))
+	r.clues.binaryInput += bytes.Count(log, []byte("grep: (standard input): binary file matches"))
 	r.tail = append(r.tail, log[max(len(log)-tailSize-1, 0):]...)
 	r.tail = r.tail[:copy(r.tail, r.tail[max(len(r.tail)-tailSize-1, 0):])]
 }
