@@ -139,6 +139,9 @@ func (s *script) call(c *syntax.CallExpr, p place) {
 		p.decides = false // only a bare assignment has the status of its substitution
 	}
 	s.nested(c, p)
+	if s.settling && isBareReturn(c) { // this shell's would return 0
+		c.Args = append(c.Args, mustParse(": $?").Cmd.(*syntax.CallExpr).Args[1])
+	}
 }
 
 // nested notes the places in the substitutions and statements within a node.
@@ -217,6 +220,8 @@ func (s *script) isQuestion(stmt *syntax.Stmt) bool {
 
 var askingBuiltins = []string{"[", "test", "read", "let", "command", "type", "true", "false"}
 
+func isBareReturn(c *syntax.CallExpr) bool { return len(c.Args) == 1 && c.Args[0].Lit() == "return" }
+
 func isAndOr(stmt *syntax.Stmt) bool {
 	list, ok := stmt.Cmd.(*syntax.BinaryCmd)
 	return ok && (list.Op == syntax.AndStmt || list.Op == syntax.OrStmt)
@@ -224,7 +229,7 @@ func isAndOr(stmt *syntax.Stmt) bool {
 
 // readsStatus reports whether the first command in a statement expands $?, or returns it.
 func readsStatus(stmt *syntax.Stmt) (reads bool) {
-	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && len(call.Args) == 1 && call.Args[0].Lit() == "return" {
+	if call, ok := stmt.Cmd.(*syntax.CallExpr); ok && isBareReturn(call) {
 		return true
 	}
 	var first *syntax.CallExpr
