@@ -166,6 +166,8 @@ func (n *Node) assemble(embedded bool) error {
 	chunks.Register(mux)
 	blocks.Register(mux)
 	viewer.Server{Self: self, Peers: peers, Read: tasks.Read}.Register(mux)
+	viewer.Relay(mux, peers)
+	tasks.Register(mux)
 	(&api.Server{
 		Self: self, Cluster: n.identity.Cluster, Timing: n.timing, Peers: peers, Worker: n.worker,
 		Leading: n.leading.Load, Gossip: n.peers, Seats: n.log.Seats, Inspect: tasks.Check, Survey: tasks.Survey, Describe: tasks.Describe,

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 
@@ -34,6 +35,10 @@ func (p *Program) build(ctx context.Context, platform string) (binary []byte, er
 	// Unlike "go build", "go run" keeps what it links in the build cache, so a repeat links nothing.
 	// With -exec it hands the executable to cat instead of running it.
 	cmd := goCommand(ctx, platform, "run", "-ldflags=-s -w", "-exec=cat", p.target)
+	executable := filepath.Join(work.Path, "program")
+	if p.Debug { // "go run" leaves out the symbols. Other modules, and so the engine, stay optimised
+		cmd = goCommand(ctx, platform, "build", "-gcflags=-N -l", "-gcflags=work=-N -l", "-o", executable, p.target)
+	}
 	cmd.Dir = p.dir
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work.Path)
 	var stderr bytes.Buffer
@@ -41,6 +46,8 @@ func (p *Program) build(ctx context.Context, platform string) (binary []byte, er
 	binary, err = cmd.Output()
 	_, exited := errors.AsType[*exec.ExitError](err)
 	switch {
+	case err == nil && p.Debug:
+		return os.ReadFile(executable)
 	case err == nil:
 		return binary, nil
 	case ctx.Err() != nil:

@@ -31,6 +31,7 @@ const whatToGive = "Name a Go package whose main function calls mr.Main, or a bi
 // Program is a Go package or an executable that links the task engine. It is not safe for concurrent use.
 type Program struct {
 	Notice func(message string) // if set, is told of each build that is slow
+	Debug  bool                 // a package is built for a debugger
 
 	given, name string            // as the user wrote it, and for the job
 	dir, target string            // where the go command runs, and what it builds; empty for a binary

@@ -89,6 +89,10 @@ type Failure struct {
 	At      string `msgpack:"at,omitempty"`     // the record, as `logs/b.txt, offset 81920` or `key "x"`
 	Input   string `msgpack:"input,omitempty"`  // all that a map was to read, as `logs/b.txt, bytes 0-1048576`
 	Detail  string `msgpack:"detail,omitempty"` // a stack trace, or the end of standard error
+
+	// The last lines that the attempt printed, which outlive its node's logs.
+	Stdout string `msgpack:"stdout,omitempty"`
+	Stderr string `msgpack:"stderr,omitempty"`
 }
 
 // Progress is how far a running attempt has come.

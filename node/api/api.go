@@ -48,6 +48,7 @@ func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.KillTask, killTask)
 	route(s, mux, rpc.Set, set)
 	route(s, mux, rpc.Retry, retry)
+	route(s, mux, rpc.Replay, replay)
 	route(s, mux, rpc.Result, s.result)
 	route(s, mux, rpc.Collect, collect)
 	route(s, mux, rpc.BeginPut, beginPut)

@@ -160,12 +160,15 @@ type Access struct {
 	Allow, AllowWrite []string // absolute
 	Embedded          bool
 	S3                *s3store.Store
+	Proxy             *Proxy // if set, reads every input that is not in chunks
 }
 
 // Input gives one of [wire.Job.Feeds], and index is its place among those.
 func (a Access) Input(job *wire.Job, index int, feed wire.Feed, local Local) (Input, error) {
 	l := feed.Location
 	switch {
+	case a.Proxy != nil && !l.Scheme.InChunks():
+		return &proxyInput{proxy: a.Proxy, location: l, local: local}, nil
 	case l.Scheme == wire.S3:
 		return a.s3Input(index, l.Path, local), nil
 	case feed.Input < 0 && a.Embedded:

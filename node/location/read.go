@@ -14,12 +14,17 @@ type unattended struct{ Local }
 
 func (unattended) Pulse() {}
 
+// outsideTask gives the input at l, for a user.
+func (a Access) outsideTask(l wire.Location) (Input, error) {
+	if l.Scheme.InChunks() {
+		return nil, wire.Errorf(wire.Invalid, "%q is read from the chunk store, not by a node", l)
+	}
+	return a.Input(&wire.Job{}, 0, wire.Feed{Location: l}, unattended{})
+}
+
 // Read calls visit with each file that a task here would find at l, and its bytes.
 func (a Access) Read(ctx context.Context, l wire.Location, visit func(name string, content io.Reader) error) (err error) {
-	if l.Scheme.InChunks() {
-		return wire.Errorf(wire.Invalid, "%q is read from the chunk store, not by a node", l)
-	}
-	input, err := a.Input(&wire.Job{}, 0, wire.Feed{Location: l}, unattended{})
+	input, err := a.outsideTask(l)
 	if err != nil {
 		return err
 	}

@@ -13,8 +13,9 @@ import (
 
 // IsNodeFault reports whether err comes of this node's credentials or network, and so is no fault of the job.
 func IsNodeFault(err error) bool {
-	_, ok := errors.AsType[s3store.Fault](err)
-	return ok
+	_, ofStore := errors.AsType[s3store.Fault](err)
+	_, ofProxy := errors.AsType[proxyFault](err)
+	return ofStore || ofProxy
 }
 
 // s3Input is objects in a bucket.

@@ -117,6 +117,7 @@ func (t *attempt) execute(ctx context.Context, a taskproc.Attempt) (taskproc.Rep
 	}
 	settings := &t.job.Spec.Settings
 	a.Program, a.Meter, a.Limit, a.Last = program, t.meter, settings.TaskMemory, !settings.Reuse
+	a.Watcher = t.runner.watcher
 	report, err := t.runner.pool.Run(ctx, a)
 	if err != nil {
 		return report, err

@@ -8,14 +8,15 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
 	"mrnode/node/location"
 	"mrnode/node/location/s3store"
-	"mrnode/node/replica"
 	"mrnode/node/shuffle"
 	"mrnode/node/taskproc"
 	"mrnode/store"
@@ -33,10 +34,17 @@ type Config struct {
 	Embedded          bool
 	Linger            time.Duration // how long a program that no job uses stays installed
 	Store             *store.Store
-	Chunks            *replica.Service
+	Chunks            Chunks
 	Shuffle           *shuffle.Service
 	S3                *s3store.Store
 	Log               *slog.Logger
+}
+
+// Chunks is the cluster's chunk store.
+type Chunks interface {
+	blob.Store
+	// OpenChunk opens a file that begins with a chunk's checked bytes, and says whether they came from elsewhere.
+	OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) (file *os.File, fetched bool, err error)
 }
 
 // Meter shows how far a running attempt has come. The zero value is ready.
@@ -47,6 +55,7 @@ type Runner struct {
 	config      Config
 	access      location.Access
 	pool        *taskproc.Pool
+	watcher     taskproc.Watcher // of a replay
 	markers     markers
 	interrupted []wire.Attempt
 	describing  chan struct{} // holds a token for each call of Describe that runs a program
@@ -148,6 +157,7 @@ func (r *Runner) Run(ctx context.Context, job wire.Job, a wire.Assignment, diges
 	if t.ownFiles {
 		nameNode(t.outcome.Failure, r.config.Name)
 	}
+	t.closeLogs()
 	t.outcome.Elapsed = time.Since(start)
 	return t.outcome
 }

@@ -62,8 +62,9 @@ func newFixture(t testing.TB, adjust func(*Config), contents ...string) *fixture
 	var err error
 	config.Store, err = store.Open(config.Dir, store.Options{Floor: 1, Scratch: true, Log: config.Log})
 	must(t, err)
-	config.Chunks = replica.New(replica.Config{Self: self, Store: config.Store, Patience: 50 * time.Millisecond, Log: config.Log})
-	config.Chunks.SetLayout(replica.Layout{Version: 1, Voters: []wire.NodeID{self}, Keepers: []wire.NodeID{self}})
+	chunks := replica.New(replica.Config{Self: self, Store: config.Store, Patience: 50 * time.Millisecond, Log: config.Log})
+	config.Chunks = chunks
+	chunks.SetLayout(replica.Layout{Version: 1, Voters: []wire.NodeID{self}, Keepers: []wire.NodeID{self}})
 	config.Shuffle = shuffle.New(shuffle.Config{
 		Self: self, Store: config.Store, Memory: mib, Patience: 50 * time.Millisecond, Log: config.Log, Failed: func(wire.FetchFailure) {},
 	})
@@ -72,7 +73,7 @@ func newFixture(t testing.TB, adjust func(*Config), contents ...string) *fixture
 	t.Cleanup(func() {
 		must(t, f.runner.Close())
 		config.Shuffle.Close()
-		config.Chunks.Close()
+		chunks.Close()
 		must(t, config.Store.Close())
 	})
 

@@ -31,6 +31,7 @@ func (p *process) run(ctx context.Context, a Attempt, logs *logs, greeting time.
 	var report Report
 	err := p.greet(a, greeting)
 	if err == nil {
+		a.Watcher.hold(p)
 		report.Report, err = (&exchange{Attempt: a, link: p.link, shared: p.shared}).run(p.workspace.unsent()...)
 	}
 	broken, isBroken := errors.AsType[brokenLink](err)

@@ -3,6 +3,7 @@ package taskproc
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"sync"
@@ -15,13 +16,15 @@ import (
 const (
 	logHead = 512 << 10
 	logTail = 512 << 10
+
+	gapFormat = "\n[mrnode: %d bytes left out]\n" // stands between the two, if anything does
 )
 
 // logs are what one attempt prints, kept as <job>/<task>.<attempt>.stdout and .stderr.
 type logs struct{ stdout, stderr logFile }
 
 func newLogs(dir string, a wire.Attempt) *logs {
-	path := filepath.Join(dir, a.Job.String(), attemptName(a))
+	path := logPath(dir, a)
 	return &logs{logFile{path: path + ".stdout"}, logFile{path: path + ".stderr"}}
 }
 
@@ -32,13 +35,21 @@ func (l *logs) close(s *shelf) {
 
 // logFile is made when its first byte comes. A log that cannot be written is lost, and its task goes on.
 type logFile struct {
-	path string // empty if only the tail is wanted
+	path string    // empty if only the tail is wanted
+	echo io.Writer // if set, gets all of it too
 	file *os.File
-	size int64  // of all that was printed
-	tail []byte // at least the last logTail bytes of that
+
+	mu   sync.Mutex // is for those who read while it is written
+	size int64      // of all that was printed
+	tail []byte     // at least the last logTail bytes of that
 }
 
 func (l *logFile) write(p []byte) {
+	if l.echo != nil {
+		_, _ = l.echo.Write(p) // the task goes on without its audience
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
 	if l.size == 0 && l.path != "" && os.MkdirAll(filepath.Dir(l.path), private) == nil {
 		l.file, _ = os.OpenFile(l.path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 	}
@@ -58,7 +69,7 @@ func (l *logFile) close(s *shelf) {
 	}
 	unwritten := max(l.size-logHead, 0)
 	if unwritten > logTail {
-		fmt.Fprintf(l.file, "\n[mrnode: %d bytes left out]\n", unwritten-logTail)
+		fmt.Fprintf(l.file, gapFormat, unwritten-logTail)
 	}
 	_, _ = l.file.Write(l.tail[len(l.tail)-int(min(unwritten, logTail)):])
 	l.file.Close()
@@ -131,4 +142,7 @@ func (s *stream) close() {
 	}
 }
 
-func attemptName(a wire.Attempt) string { return a.Task.String() + "." + a.ID.String() }
+// logPath gives the path of an attempt's logs, less their suffixes.
+func logPath(dir string, a wire.Attempt) string {
+	return filepath.Join(dir, a.Job.String(), a.Task.String()+"."+a.ID.String())
+}

@@ -55,6 +55,7 @@ type Attempt struct {
 	Program Program
 	Task    taskwire.Task
 	Meter   *Meter
+	Watcher Watcher
 
 	Aside    bool  // it takes no slot, and so waits for none
 	Unlogged bool  // what it prints serves only to explain a crash
@@ -87,6 +88,7 @@ type Pool struct {
 	ending sync.WaitGroup
 	cache  cache
 	shelf  shelf
+	open   openLogs
 
 	mu      sync.Mutex
 	running int
@@ -134,6 +136,8 @@ func (p *Pool) Run(ctx context.Context, a Attempt) (Report, error) {
 	logs := new(logs)
 	if !a.Unlogged {
 		logs = newLogs(p.config.Logs, a.Task.Attempt)
+		logs.stdout.echo, logs.stderr.echo = a.Watcher.Stdout, a.Watcher.Stderr
+		defer p.open.add(a.Task.Attempt, logs)()
 	}
 	defer logs.close(&p.shelf)
 
