@@ -74,7 +74,7 @@ several and run it on them all.`,
 			root.AddCommand(command)
 		}
 	}
-	group("Jobs", runCommand(), streamCommand(), jobsCommand(), statusCommand(), waitCommand(), setCommand(), pauseCommand(), resumeCommand(), killCommand(), retryCommand(), replayCommand(), poolsCommand())
+	group("Jobs", runCommand(), streamCommand(), jobsCommand(), statusCommand(), logsCommand(), waitCommand(), setCommand(), pauseCommand(), resumeCommand(), killCommand(), retryCommand(), replayCommand(), poolsCommand())
 	group("Data", putCommand(), getCommand(), catCommand(), lsCommand(), rmCommand())
 	group("Nodes", startCommand(), joinCommand(), tokenCommand(), nodesCommand(), drainCommand(), removeCommand(), recoverCommand())
 	root.AddCommand(versionCommand())

@@ -209,5 +209,6 @@ func lastDetail(job wire.JobStatus) string {
 	if len(job.Failures) == 0 {
 		return ""
 	}
-	return job.Failures[len(job.Failures)-1].Failure.Detail
+	failure := job.Failures[len(job.Failures)-1].Failure
+	return cmp.Or(failure.Detail, failure.Stderr)
 }

@@ -156,6 +156,9 @@ func clusterAdvice(job wire.JobStatus) string {
 	if lastDetail(job) != "" {
 		advice = append(advice, fmt.Sprintf(`"mrnode status %v" shows more.`, job.ID))
 	}
+	if failed := job.LastFailure(); job.State == wire.JobFailed && job.Retryable && failed != nil && failed.Task.Kind.Replayable() {
+		advice = append(advice, fmt.Sprintf(`"mrnode replay %v" runs that task on this machine.`, job.ID))
+	}
 	if job.Retryable {
 		advice = append(advice, fmt.Sprintf(`"mrnode retry %v" resumes the job.`, job.ID))
 	}
