@@ -10,7 +10,8 @@ import (
 // Profile is what a node says of itself when it starts.
 type Profile struct {
 	ID          wire.NodeID  `msgpack:"id"`
-	Incarnation uint64       `msgpack:"incarnation"` // new with each start
+	Incarnation uint64       `msgpack:"incarnation"`        // new with each start
+	Revision    uint64       `msgpack:"revision,omitempty"` // rises when it reloads its paths
 	Name        string       `msgpack:"name"`
 	Platform    string       `msgpack:"platform"`
 	Labels      []wire.Label `msgpack:"labels"`
@@ -77,6 +78,10 @@ func (s *State) elected(e Elected) {
 // admit adds or updates a member. It takes the place of any other with its name, as a wiped node does.
 func (s *State) admit(p Profile) {
 	if old := s.Member(p.ID); old != nil && old.Incarnation == p.Incarnation {
+		if p.Revision > old.Revision {
+			old.Profile = p
+			s.changes = append(s.changes, Change{})
+		}
 		return
 	}
 	if namesake := s.MemberNamed(p.Name); namesake != nil && namesake.ID != p.ID {

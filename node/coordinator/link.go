@@ -82,6 +82,9 @@ func (c *Core) Receive(stream Stream, report orders.Report) {
 	if !l.open {
 		c.greet(n, *report.Hello)
 	}
+	if report.Profile != nil {
+		l.profile, c.shaken = *report.Profile, true
+	}
 	for _, p := range report.Progress {
 		if a := l.attempt(p.Attempt); a != nil {
 			a.progress = p.Progress

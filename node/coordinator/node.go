@@ -43,10 +43,13 @@ func (n *node) unheard() bool { return !n.tried }
 // up reports whether the node is answering on a stream. That, not gossip, is what the leader goes by.
 func (n *node) up() bool { return n.link != nil && n.link.open }
 
-// admitted reports whether it is up, and the roster has it as it is now.
+// admitted reports whether it is up, and the roster has this run of it.
 func (n *node) admitted() bool {
 	return n.up() && n.member != nil && n.member.Incarnation == n.link.profile.Incarnation
 }
+
+// revised reports whether an admitted node has changed its profile since.
+func (n *node) revised() bool { return n.admitted() && n.member.Revision < n.link.profile.Revision }
 
 func (n *node) draining() bool {
 	return n.member != nil && n.member.Draining || n.up() && n.link.health.Leaving
@@ -141,7 +144,7 @@ func (c *Core) forgetStrangers() {
 // admit puts a node that has said hello in the roster. If a member has its name, the newcomer takes
 // that one's place once it is known to be down, and is dismissed if it is up.
 func (c *Core) admit(n *node) {
-	if !n.up() || n.admitted() || n.link.dismissed || n.link.admitting {
+	if !n.up() || n.admitted() && !n.revised() || n.link.dismissed || n.link.admitting {
 		return
 	}
 	profile := n.link.profile

@@ -95,6 +95,7 @@ type Prefetch struct {
 // Report is a message from a node.
 type Report struct {
 	Hello    *Hello              `msgpack:"hello,omitempty"`
+	Profile  *raftfsm.Profile    `msgpack:"profile,omitempty"` // if it has been revised
 	Health   Health              `msgpack:"health"`
 	Space    wire.Space          `msgpack:"space"` // for show, so a change does not make a report due
 	Clock    int64               `msgpack:"clock"` // Unix milliseconds, only to warn of a wrong one

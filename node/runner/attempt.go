@@ -40,7 +40,7 @@ func (t *attempt) run(ctx context.Context) error {
 		}
 		defer unmark()
 	}
-	output, err := t.runner.access.Output(t.job, t)
+	output, err := t.runner.access.Load().Output(t.job, t)
 	if err != nil {
 		return ofLocation(err)
 	}

@@ -54,9 +54,9 @@ func TestMapsWriteThePartsWhetherOrNotTheyMayReachTheOutput(t *testing.T) {
 			f := setUp(t, pad("z\na\nextra _logs/skip/m small\n"), pad(large+"extra _side/m "+large), pad(""), pad("nopart\n"+large))
 			f.job.Spec.MapOnly, f.job.Spec.SplitSize = true, int64(len(pad("")))
 			f.plan()
-			writable := f.runner.access.AllowWrite
+			writable := f.runner.access.Load().AllowWrite
 			if !allowed {
-				f.runner.access.AllowWrite = nil
+				f.runner.access.Load().AllowWrite = nil
 			}
 			for i := range f.job.Plan.Maps {
 				a := f.assign(wire.MapTask, i)
@@ -72,7 +72,7 @@ func TestMapsWriteThePartsWhetherOrNotTheyMayReachTheOutput(t *testing.T) {
 			if f.job.Plan.Reducers != 0 || len(f.runner.config.Store.Held()) > 0 {
 				t.Errorf("planned %+v, and holds %v", f.job.Plan, f.runner.config.Store.Held())
 			}
-			f.runner.access.AllowWrite = writable
+			f.runner.access.Load().AllowWrite = writable
 			publish := f.assign(wire.PublishTask, 0)
 			publish.Manifest = &wire.Manifest{Parts: f.parts}
 			f.run(publish, wire.Succeeded, "")

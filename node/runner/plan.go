@@ -131,7 +131,7 @@ func (t *attempt) list(ctx context.Context, wanted func(wire.Feed) bool) (listin
 			all.repeat(first, i)
 			continue
 		}
-		input, err := t.runner.access.Input(t.job, i, feed, t)
+		input, err := t.runner.access.Load().Input(t.job, i, feed, t)
 		if err != nil {
 			return all, err
 		}

@@ -55,7 +55,7 @@ func (r *spanReader) turnTo(f location.File) error {
 			return err
 		}
 		t := r.attempt
-		input, err := t.runner.access.Input(t.job, f.Feed, t.feeds[f.Feed], t)
+		input, err := t.runner.access.Load().Input(t.job, f.Feed, t.feeds[f.Feed], t)
 		if err != nil {
 			return ofLocation(err)
 		}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"mrnode/mr/wire"
@@ -53,7 +54,7 @@ type Meter = taskproc.Meter
 // Runner is safe for concurrent use.
 type Runner struct {
 	config      Config
-	access      location.Access
+	access      atomic.Pointer[location.Access]
 	pool        *taskproc.Pool
 	watcher     taskproc.Watcher // of a replay
 	markers     markers
@@ -85,9 +86,11 @@ func New(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare to run tasks: %w", err)
 	}
-	if r.access, err = newAccess(config, dir); err != nil {
+	access, err := newAccess(config, dir)
+	if err != nil {
 		return nil, err
 	}
+	r.access.Store(&access)
 	if !config.Embedded {
 		r.markers.path = markersPath(dir)
 		if r.interrupted, err = r.markers.collect(); err != nil {
@@ -111,6 +114,13 @@ func newAccess(config Config, dir string) (location.Access, error) {
 	access.Allow, errs[1] = absolute(config.Allow)
 	access.AllowWrite, errs[2] = absolute(config.AllowWrite)
 	return access, errors.Join(errs[:]...)
+}
+
+// Allow replaces the absolute paths under which attempts read and write. Those that have begun keep what they have opened.
+func (r *Runner) Allow(read, write []string) {
+	access := *r.access.Load()
+	access.Allow, access.AllowWrite = read, write
+	r.access.Store(&access)
 }
 
 func absolute(paths []string) ([]string, error) {
@@ -183,11 +193,11 @@ func (r *Runner) cacheOf(job wire.JobID) *jobCache {
 }
 
 // Check reports why a job could not read its inputs or make its output from this node. It creates nothing.
-func (r *Runner) Check(spec wire.JobSpec) error { return r.access.Check(spec) }
+func (r *Runner) Check(spec wire.JobSpec) error { return r.access.Load().Check(spec) }
 
 // Read calls visit with each file that a task here would find at l, and its bytes.
 func (r *Runner) Read(ctx context.Context, l wire.Location, visit func(name string, content io.Reader) error) error {
-	return r.access.Read(ctx, l, visit)
+	return r.access.Load().Read(ctx, l, visit)
 }
 
 // Interrupted lists the attempts that were running when this node last stopped uncleanly.
@@ -206,7 +216,7 @@ func (r *Runner) Sweep(retention wire.Retention) error {
 	r.mu.Lock()
 	maps.DeleteFunc(r.jobs, func(job wire.JobID, _ *jobCache) bool { return !retention.KeepsWork(job) })
 	r.mu.Unlock()
-	return errors.Join(r.pool.Sweep(retention), r.access.SweepStages(retention))
+	return errors.Join(r.pool.Sweep(retention), r.access.Load().SweepStages(retention))
 }
 
 // Close kills the running attempts, waits for them and leaves no process behind.

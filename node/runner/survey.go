@@ -14,7 +14,7 @@ func (r *Runner) Survey(ctx context.Context, spec wire.JobSpec, inputs []int) ([
 		if i < 0 || i >= len(spec.Inputs) || spec.Inputs[i].Scheme.InChunks() {
 			return nil, wire.Errorf(wire.Invalid, "the job has no input %d that a node could survey", i)
 		}
-		input, err := r.access.Input(&wire.Job{Spec: spec}, i, wire.Feed{Input: i, Location: spec.Inputs[i]}, nil)
+		input, err := r.access.Load().Input(&wire.Job{Spec: spec}, i, wire.Feed{Input: i, Location: spec.Inputs[i]}, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -229,7 +229,7 @@ func (c *Core) KillAll() {
 // Report gives what to send on the current stream, if there is news or a heartbeat is due.
 func (c *Core) Report(now time.Time, health orders.Health) (orders.Report, bool) {
 	report := c.news
-	news := report.Hello != nil || len(report.Progress)+len(report.Missed)+len(report.Copied)+len(report.Ended) > 0
+	news := report.Hello != nil || report.Profile != nil || len(report.Progress)+len(report.Missed)+len(report.Copied)+len(report.Ended) > 0
 	if !news && health == c.lastHealth && now.Sub(c.lastReport) < c.timing.Beat() {
 		return orders.Report{}, false
 	}

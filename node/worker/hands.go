@@ -33,6 +33,7 @@ func (h hands) Start(job wire.Job, assignment wire.Assignment, digests []wire.Di
 		h.step(func() {
 			delete(h.attempts, a.ID)
 			h.health.Disk = disk
+			h.tally.Ended[outcome.Ending]++
 			h.core.Ended(outcome)
 		})
 	})

@@ -52,6 +52,7 @@ type Worker struct {
 	view     orders.View
 	health   orders.Health
 	space    wire.Space
+	tally    Tally
 }
 
 // signal is a channel that is closed once.
