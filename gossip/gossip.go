@@ -39,7 +39,7 @@ type Process struct {
 type Config struct {
 	Self     Process
 	Endpoint netip.AddrPort // Self.Addr, resolved
-	Key      []byte         // 32 bytes that encrypt every message
+	Keys     [][]byte       // of 32 bytes each: the first encrypts every message, and any decrypts
 	Patience time.Duration
 	Log      *slog.Logger
 
@@ -56,6 +56,7 @@ type Config struct {
 // Gossip is one process's part in its cluster's gossip.
 type Gossip struct {
 	list     *memberlist.Memberlist
+	keyring  *memberlist.Keyring
 	view     *view
 	patience time.Duration
 	closing  sync.Once
@@ -67,15 +68,16 @@ func Start(config Config) (*Gossip, error) {
 	if len(meta) > memberlist.MetaMaxSize {
 		return nil, fmt.Errorf("start gossip: the node's name and address take %d bytes, and %d fit", len(meta), memberlist.MetaMaxSize)
 	}
-	if len(config.Key) != 32 { // memberlist would take no key to mean no encryption
-		return nil, fmt.Errorf("start gossip: the key has %d bytes, not 32", len(config.Key))
+	keyring := &memberlist.Keyring{}
+	if err := install(keyring, config.Keys); err != nil {
+		return nil, fmt.Errorf("start gossip: %w", err)
 	}
 	view := &view{changed: config.Changed}
 	network := newNetwork(config)
 
 	settings := timings(config.Patience)
 	settings.Name = fmt.Sprintf("%s@%x", config.Self.ID, config.Self.Incarnation)
-	settings.SecretKey = config.Key
+	settings.Keyring = keyring
 	settings.EnableCompression = false // the messages are too small to gain
 	settings.Transport = network
 	settings.Delegate = metadata(meta)
@@ -86,7 +88,7 @@ func Start(config Config) (*Gossip, error) {
 		_ = network.Shutdown() // cannot fail
 		return nil, fmt.Errorf("start gossip: %w", err)
 	}
-	return &Gossip{list: list, view: view, patience: config.Patience}, nil
+	return &Gossip{list: list, keyring: keyring, view: view, patience: config.Patience}, nil
 }
 
 // timings has a silent process declared dead after 10 to 14 times the patience, a little
@@ -115,6 +117,12 @@ func nodeOf(name string) wire.NodeID {
 func (g *Gossip) Join(addr netip.AddrPort) error {
 	_, err := g.list.Join([]string{addr.String()})
 	return err
+}
+
+// Ping reports whether the member at addr answers a packet in time, whatever gossip thinks of it.
+func (g *Gossip) Ping(addr netip.AddrPort) bool {
+	_, err := g.list.Ping("", net.UDPAddrFromAddrPort(addr))
+	return err == nil
 }
 
 // Alive lists the processes that seem to be running, this one included, the latest heard of first.

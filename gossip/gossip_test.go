@@ -59,7 +59,7 @@ func start(t *testing.T, id wire.NodeID, incarnation uint64, key byte) *process 
 	p.self = Process{ID: id, Incarnation: incarnation, Name: "name of " + string(id), Addr: p.endpoint.String()}
 	var err error
 	p.Gossip, err = Start(Config{
-		Self: p.self, Endpoint: p.endpoint, Key: bytes.Repeat([]byte{key}, 32),
+		Self: p.self, Endpoint: p.endpoint, Keys: [][]byte{bytes.Repeat([]byte{key}, 32)},
 		Patience: 50 * time.Millisecond, Log: slog.New(slog.DiscardHandler),
 		Packets: link{packets, p}, Streams: streams,
 		Dial: func(ctx context.Context, _ wire.NodeID, addr string) (net.Conn, error) {

@@ -20,7 +20,8 @@ type cluster interface {
 	Identity() membership.Identity
 	Incarnation() uint64
 	Addr() string
-	Token() trust.Token
+	Tokens() []trust.Token
+	Rotate([]trust.Token) error
 	Dial(context.Context, wire.NodeID, trust.Protocol) (net.Conn, error)
 	Listener(trust.Protocol) net.Listener
 	Peers() []gossip.Peer
@@ -44,7 +45,8 @@ func newSolitary() solitary {
 func (s solitary) Identity() membership.Identity { return s.identity }
 func (solitary) Incarnation() uint64             { return 1 }
 func (solitary) Addr() string                    { return "" }
-func (solitary) Token() trust.Token              { return trust.Token{} }
+func (solitary) Tokens() []trust.Token           { return nil }
+func (solitary) Rotate([]trust.Token) error      { return nil }
 func (solitary) Changed() <-chan struct{}        { return nil }
 func (solitary) Forget(wire.NodeID)              {}
 func (solitary) Fatal() <-chan error             { return nil }

@@ -39,7 +39,7 @@ type Config struct {
 	Dir               string
 	Listen, Advertise string
 	Name              string
-	Token             *trust.Token // by default the one in Dir, or a new one for a new cluster
+	Tokens            []trust.Token // the first is used and all are accepted; by default those in Dir, or a new one for a new cluster
 
 	Found  bool     // start a new cluster if Dir belongs to none
 	Seeds  []string // or else join through these,

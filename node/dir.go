@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/trust"
 	"mrnode/node/membership"
 	"mrnode/raftfsm"
 )
@@ -20,7 +19,7 @@ func checkDirIsOurs(dir string) error {
 	if _, err := os.Stat(raftDir(dir)); err == nil {
 		return nil
 	}
-	if _, _, err := Local(dir); err == nil {
+	if membership.HoldsMember(stateDir(dir)) {
 		return nil // it stopped between joining and opening its log
 	}
 	for _, name := range []string{"chunks", "shuffle", "logs", "work"} {
@@ -30,11 +29,6 @@ func checkDirIsOurs(dir string) error {
 		}
 	}
 	return nil
-}
-
-// Local gives the address and token by which to reach the node that keeps its state in dir.
-func Local(dir string) (addr string, token trust.Token, err error) {
-	return membership.Local(stateDir(dir))
 }
 
 // Recovery is what [Recover] found.

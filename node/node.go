@@ -57,7 +57,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		return nil, err
 	}
 	member, err := membership.Open(ctx, membership.Config{
-		Dir: stateDir(config.Dir), Listen: config.Listen, Advertise: config.Advertise, Name: config.Name, Token: config.Token,
+		Dir: stateDir(config.Dir), Listen: config.Listen, Advertise: config.Advertise, Name: config.Name, Tokens: config.Tokens,
 		Found: config.Found, Seeds: config.Seeds, Expect: config.Expect, NoVote: config.NoVote,
 		Patience: config.Patience, Log: config.Log,
 	})
@@ -224,8 +224,8 @@ func (n *Node) Name() string { return n.identity.Name }
 // Addr gives the address at which its peers reach it.
 func (n *Node) Addr() string { return n.cluster.Addr() }
 
-// Token gives its cluster's token.
-func (n *Node) Token() trust.Token { return n.cluster.Token() }
+// Token gives the token that it uses.
+func (n *Node) Token() trust.Token { return n.cluster.Tokens()[0] }
 
 // Admitted is closed once a leader has the node in the roster.
 func (n *Node) Admitted() <-chan struct{} { return n.worker.Admitted() }

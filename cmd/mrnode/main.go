@@ -37,6 +37,8 @@ func main() {
 	stop()
 	switch {
 	case err == nil, errors.Is(err, syscall.EPIPE): // whoever closed the pipe has read enough
+	case errors.Is(err, errLogged):
+		os.Exit(exitFailed)
 	case interrupted:
 		os.Exit(report(cmd, errors.New("interrupted")))
 	case !parsed:
@@ -80,6 +82,9 @@ several and run it on them all.`,
 	root.AddCommand(versionCommand())
 	return root
 }
+
+// errLogged ends a command that has already said why it failed.
+var errLogged = errors.New("the log has the reason")
 
 // usageError is a mistake in the command line itself.
 type usageError struct{ error }

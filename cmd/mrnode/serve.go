@@ -75,7 +75,7 @@ func (f *nodeFlags) resolve(cmd *cobra.Command) (config node.Config, err error) 
 	if config.Dir, err = f.dir.path(); err != nil {
 		return config, err
 	}
-	config.Token, err = f.token.given()
+	config.Tokens, err = f.token.target().GivenTokens()
 	return config, err
 }
 

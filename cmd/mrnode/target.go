@@ -5,7 +5,6 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/trust"
 )
 
 // dirFlag is the state directory of this machine's node.
@@ -24,13 +23,10 @@ func (d *dirFlag) path() (string, error) { return d.target().StateDir() }
 type tokenFlag struct{ file string }
 
 func (t *tokenFlag) add(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&t.file, "token-file", "", "`FILE` with the cluster's token (default: $MRNODE_TOKEN, else the node's own)")
+	cmd.Flags().StringVar(&t.file, "token-file", "", "`FILE` with the cluster's token, or several during a rotation (default: $MRNODE_TOKEN_FILE, else $MRNODE_TOKEN, else the node's own)")
 }
 
-// given gives nil if the user supplied none.
-func (t *tokenFlag) given() (*trust.Token, error) {
-	return client.Target{TokenFile: t.file}.GivenToken()
-}
+func (t *tokenFlag) target() client.Target { return client.Target{TokenFile: t.file} }
 
 // target is the flags that say which cluster a command talks to.
 type target struct {

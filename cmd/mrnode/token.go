@@ -20,13 +20,13 @@ func tokenCommand() *cobra.Command {
 		Example: "  (umask 077; mrnode token --new > token)",
 		Args:    arguments(),
 		RunE: func(*cobra.Command, []string) (err error) {
-			token := trust.NewToken()
+			tokens := []trust.Token{trust.NewToken()}
 			if !fresh {
-				if _, token, err = dir.target().OwnNode(); err != nil {
+				if _, tokens, err = dir.target().OwnNode(); err != nil {
 					return err
 				}
 			}
-			_, err = fmt.Println(token.Reveal())
+			_, err = fmt.Println(tokens[0].Reveal())
 			return err
 		},
 	}

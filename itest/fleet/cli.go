@@ -26,7 +26,7 @@ type CLI struct {
 func (c CLI) Command(ctx context.Context, args ...string) *exec.Cmd {
 	line := slices.Concat(c.Prefix, []string{c.Mrnode}, args)
 	cmd := exec.CommandContext(ctx, line[0], line[1:]...)
-	cmd.Env = append(os.Environ(), "MRNODE_DIR=", "MRNODE_ADDR="+strings.Join(c.Addrs, ","), "MRNODE_TOKEN="+c.Token)
+	cmd.Env = append(os.Environ(), "MRNODE_DIR=", "MRNODE_TOKEN_FILE=", "MRNODE_ADDR="+strings.Join(c.Addrs, ","), "MRNODE_TOKEN="+c.Token)
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 10 * time.Second
 	return cmd

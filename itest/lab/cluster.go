@@ -154,11 +154,11 @@ func (h *Host) newBootID() error { return os.WriteFile(h.bootID, []byte(rand.Tex
 // NewClient makes a client that starts with those hosts, and lasts as long as the cluster.
 // It has been answered once, so it waits out any outage.
 func (c *Cluster) NewClient(ctx context.Context, hosts ...*Host) (*client.Client, error) {
-	token, err := trust.ParseToken(c.Fleet.Token)
+	tokens, err := trust.ParseTokens(c.Fleet.Token)
 	if err != nil {
 		return nil, err
 	}
-	config := client.Config{Token: token}
+	config := client.Config{Tokens: tokens}
 	for _, h := range hosts {
 		config.Addrs = append(config.Addrs, h.Addr)
 	}

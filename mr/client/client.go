@@ -29,9 +29,10 @@ import (
 
 // Config says how to reach a cluster.
 type Config struct {
-	Addrs  []string // any of its nodes; the client learns of the others
-	Token  trust.Token
-	Notice func(message string) // if set, is told of each outage that the client waits out, and of whatever else a user should know
+	Addrs  []string                      // any of its nodes; the client learns of the others
+	Tokens []trust.Token                 // any one that a node accepts will do
+	Reread func() ([]trust.Token, error) // if set, gives the tokens anew when a node refuses them, as after a rotation
+	Notice func(message string)          // if set, is told of each outage that the client waits out, and of whatever else a user should know
 }
 
 // Client is a user's connection to a cluster. It is safe for concurrent use.
@@ -50,7 +51,7 @@ func New(config Config) (*Client, error) {
 	if len(config.Addrs) == 0 {
 		return nil, wire.Errorf(wire.Invalid, "no node's address was given").Fix("Give one as HOST or HOST:PORT.")
 	}
-	credentials, err := trust.NewCredentials(config.Token)
+	credentials, err := trust.NewCredentials(config.Tokens...)
 	if err != nil {
 		return nil, err
 	}
@@ -58,7 +59,16 @@ func New(config Config) (*Client, error) {
 	for _, addr := range config.Addrs {
 		addrs = append(addrs, trust.WithDefaultPort(addr))
 	}
-	return newClient(credentials.DialClient, addrs, config.Notice), nil
+	dial := func(ctx context.Context, addr string) (net.Conn, error) {
+		conn, err := credentials.DialClient(ctx, addr)
+		if wire.HasCode(err, wire.Denied) && config.Reread != nil {
+			if tokens, unread := config.Reread(); unread == nil && credentials.Replace(tokens) == nil {
+				return credentials.DialClient(ctx, addr)
+			}
+		}
+		return conn, err
+	}
+	return newClient(dial, addrs, config.Notice), nil
 }
 
 // Embedded makes a client of a node in this process.

@@ -21,7 +21,7 @@ import (
 type Target struct {
 	Addr      string               // some of its nodes, as HOST[:PORT],...
 	Dir       string               // the state directory of this machine's node; by default $MRNODE_DIR, or the usual one
-	TokenFile string               // by default the token is $MRNODE_TOKEN, or that node's own
+	TokenFile string               // by default $MRNODE_TOKEN_FILE, or else the token is $MRNODE_TOKEN, or that node's own
 	Notice    func(message string) // as in [Config]
 }
 
@@ -32,25 +32,31 @@ func Connect(t Target) (*Client, error) {
 			Fix(`Start one with "mrnode start", or point --addr or MRNODE_ADDR at a running node.`)
 	}
 	addrs := t.addrs()
-	token, err := t.GivenToken()
+	tokens, err := t.GivenTokens()
 	if err != nil {
 		return nil, err
 	}
-	if token == nil && !t.hasNode() {
+	if tokens == nil && !t.hasNode() {
 		return nil, wire.Errorf(wire.Denied, "the cluster's token is needed to talk to %s", addrs[0]).
 			Fix(`Set MRNODE_TOKEN or give --token-file. "mrnode token" prints it on any node.`)
 	}
-	if token == nil || len(addrs) == 0 {
-		ownAddr, ownToken, err := t.OwnNode()
+	if exposure := trust.Exposure(t.NamedTokenFile()); exposure != nil && t.Notice != nil {
+		t.Notice(exposure.Message)
+	}
+	reread := t.GivenTokens
+	if tokens == nil || len(addrs) == 0 {
+		ownAddr, ownTokens, err := t.OwnNode()
 		if err != nil {
 			return nil, err
 		}
-		token = cmp.Or(token, &ownToken)
+		if tokens == nil {
+			tokens, reread = ownTokens, t.ownTokens
+		}
 		if len(addrs) == 0 {
 			addrs = []string{ownAddr}
 		}
 	}
-	return New(Config{Addrs: addrs, Token: *token, Notice: t.Notice})
+	return New(Config{Addrs: addrs, Tokens: tokens, Reread: reread, Notice: t.Notice})
 }
 
 // Exists reports whether there is a cluster to talk to, answering or not.
@@ -67,21 +73,23 @@ func (t Target) addrs() []string {
 // SplitAddrs reads addresses with commas or spaces between them.
 func SplitAddrs(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 
-// GivenToken gives the token that the user supplied, or nil.
-func (t Target) GivenToken() (*trust.Token, error) {
-	if t.TokenFile != "" {
-		token, err := trust.ReadTokenFile(t.TokenFile)
-		return &token, err
+// NamedTokenFile gives the token file that the user named, if any.
+func (t Target) NamedTokenFile() string { return cmp.Or(t.TokenFile, os.Getenv("MRNODE_TOKEN_FILE")) }
+
+// GivenTokens gives the tokens that the user supplied, or nil.
+func (t Target) GivenTokens() ([]trust.Token, error) {
+	if path := t.NamedTokenFile(); path != "" {
+		return trust.ReadTokenFile(path)
 	}
 	text := os.Getenv("MRNODE_TOKEN")
 	if text == "" {
 		return nil, nil
 	}
-	token, err := trust.ParseToken(text)
+	tokens, err := trust.ParseTokens(text)
 	if err != nil {
 		return nil, fmt.Errorf("in MRNODE_TOKEN, %w", err)
 	}
-	return &token, nil
+	return tokens, nil
 }
 
 // NamedDir gives the state directory that the user named, if any.
@@ -129,21 +137,26 @@ type identity struct {
 	} `json:"content"`
 }
 
-// OwnNode gives the address and the token of this machine's node, running or not.
-func (t Target) OwnNode() (addr string, token trust.Token, err error) {
+// OwnNode gives the address and the tokens of this machine's node, running or not.
+func (t Target) OwnNode() (addr string, tokens []trust.Token, err error) {
 	dir, err := t.StateDir()
 	if err != nil {
-		return "", token, err
+		return "", nil, err
 	}
 	bound, err := readBound(dir)
 	if err != nil {
-		return "", token, err
+		return "", nil, err
 	}
 	if bound.Addr().IsUnspecified() {
 		bound = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), bound.Port())
 	}
-	token, err = trust.ReadTokenFile(filepath.Join(dir, "state", "token"))
-	return bound.String(), token, err
+	tokens, err = trust.ReadTokenFile(filepath.Join(dir, "state", "token"))
+	return bound.String(), tokens, err
+}
+
+func (t Target) ownTokens() ([]trust.Token, error) {
+	_, tokens, err := t.OwnNode()
+	return tokens, err
 }
 
 // readBound gives the address on which the node in dir last listened.

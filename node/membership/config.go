@@ -32,8 +32,8 @@ type Config struct {
 	Listen    string
 	Advertise string
 	Name      string
-	Token     *trust.Token // nil: the one in Dir, or a new one when founding
-	Found     bool         // found a cluster if Dir is in none and there are no seeds
+	Tokens    []trust.Token // nil: those in Dir, or a new one when founding
+	Found     bool          // found a cluster if Dir is in none and there are no seeds
 	Seeds     []string
 	Expect    int  // found a cluster with the seeds once this many nodes agree
 	NoVote    bool // be a founder only if no other node can

@@ -104,7 +104,7 @@ func TestWipedStartNodeWarnsOnce(t *testing.T) {
 	a, b := boxes[0], boxes[1]
 	old, join := a.id(), a.via()
 	a.wipe()
-	a.start(Config{Found: true, Listen: join.Seeds[0], Token: join.Token})
+	a.start(Config{Found: true, Listen: join.Seeds[0], Tokens: join.Tokens})
 	for range 3 * predecessorCalls {
 		_, err := b.ask(old)
 		wantError(t, err, wire.Unavailable, "another cluster")

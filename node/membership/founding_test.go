@@ -22,7 +22,7 @@ type fleet struct {
 }
 
 func newFleet(t *testing.T, size, seeds, expect int) *fleet {
-	f := &fleet{command: Config{Token: new(trust.NewToken()), Expect: expect}}
+	f := &fleet{command: Config{Tokens: []trust.Token{trust.NewToken()}, Expect: expect}}
 	for i := range size {
 		f.boxes, f.ports = append(f.boxes, newBox(t, fmt.Sprint("n", i))), append(f.ports, reserve(t))
 		if i < seeds {
@@ -111,7 +111,7 @@ func TestAcceptedCharterSurvivesARestart(t *testing.T) {
 	first := f.run(interrupted, 0)
 
 	// A proposer has the node accept a charter, and is never heard from again.
-	proposer := newBox(t, "proposer").start(Config{Found: true, Token: f.command.Token})
+	proposer := newBox(t, "proposer").start(Config{Found: true, Tokens: f.command.Tokens})
 	var chosen charter
 	eventually(t, "n0 accepts", func() bool {
 		conn, peer, err := proposer.transport.Dial(t.Context(), f.ports[0].addr, trust.Membership, trust.Greeting{})

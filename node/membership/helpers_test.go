@@ -82,7 +82,7 @@ func (b *box) start(config Config) *box {
 }
 
 // via gives the settings that join through b.
-func (b *box) via() Config { return Config{Token: new(b.Token()), Seeds: []string{b.Addr()}} }
+func (b *box) via() Config { return Config{Tokens: b.Tokens(), Seeds: []string{b.Addr()}} }
 
 // crash stops the box without a goodbye.
 func (b *box) crash() {

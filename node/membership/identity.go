@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/hex"
-	"errors"
-	"io/fs"
 	"net/netip"
 	"os"
 	"slices"
@@ -112,40 +110,10 @@ func (d *stateDir) readMember() (record, error) {
 	return stored, err
 }
 
-// chooseToken settles between the token that was given and the one that is stored.
-func (d *stateDir) chooseToken(given *trust.Token, mayMint bool) (token trust.Token, stored bool, err error) {
-	path := d.file(tokenFile)
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		switch {
-		case given != nil:
-			return *given, false, nil
-		case mayMint:
-			return trust.NewToken(), false, nil
-		}
-		return token, false, wire.Errorf(wire.Invalid, "joining a cluster takes its token, and none was given").
-			Fix(`Set MRNODE_TOKEN or pass --token-file. "mrnode token" prints it on any member, and "mrnode token --new" makes one for a new cluster.`)
-	}
-	if token, err = trust.ReadTokenFile(path); err == nil && given != nil && *given != token {
-		err = wire.Errorf(wire.Denied, "the token that was given differs from this node's own, in %q", path).
-			Fix("To restart the node, give no token. To move it to another cluster, empty its --dir first.")
-	}
-	return token, true, err
-}
-
-// Local tells a command on this machine how to reach the node whose state directory is dir.
-func Local(dir string) (addr string, token trust.Token, err error) {
-	d := &stateDir{path: dir}
-	stored, err := d.readMember()
-	if err != nil {
-		return "", token, err
-	}
-	if token, err = trust.ReadTokenFile(d.file(tokenFile)); err != nil {
-		return "", token, err
-	}
-	if stored.Bound.Addr().IsUnspecified() {
-		return joinAddr("127.0.0.1", stored.Bound.Port()), token, nil
-	}
-	return stored.Bound.String(), token, nil
+// HoldsMember reports whether dir is the state directory of a cluster's member.
+func HoldsMember(dir string) bool {
+	_, err := (&stateDir{path: dir}).readMember()
+	return err == nil
 }
 
 // RaiseEpoch begins a new epoch of a stopped node's cluster, with that node as its only member.

@@ -38,7 +38,6 @@ type Member struct {
 	started     time.Time
 
 	dir         *stateDir
-	token       trust.Token
 	credentials *trust.Credentials
 	transport   *transport.Transport
 	gossip      *gossip.Gossip // nil until the node knows its cluster
@@ -55,8 +54,8 @@ type Member struct {
 	tasks   sync.WaitGroup
 	closed  func() error
 
-	storing     sync.Mutex // orders changes to the directory, and is taken before mu
-	tokenStored bool
+	storing      sync.Mutex // orders changes to the directory, and is taken before mu
+	storedTokens []trust.Token
 
 	mu       sync.Mutex
 	record   record
@@ -125,10 +124,7 @@ func (m *Member) open(ctx context.Context, config Config) error {
 		return wire.Errorf(wire.Invalid, "this node is in no cluster, and no peer was named").
 			Fix(`Run "mrnode join PEER", or "mrnode start" on the first node of a cluster.`)
 	}
-	if m.token, m.tokenStored, err = m.dir.chooseToken(config.Token, founding); err != nil {
-		return err
-	}
-	if m.credentials, err = trust.NewCredentials(m.token); err != nil {
+	if err := m.loadTokens(config.Tokens, founding); err != nil {
 		return err
 	}
 	m.book = m.readPeers(stored)
@@ -202,7 +198,7 @@ func (m *Member) startGossip(ctx context.Context) error {
 	m.gossip, err = gossip.Start(gossip.Config{
 		Self:     gossip.Process{ID: r.ID, Incarnation: m.incarnation, Name: r.Name, Addr: r.Addr},
 		Endpoint: endpoint,
-		Key:      m.credentials.GossipKey(r.Charter.Cluster, r.Charter.Epoch),
+		Keys:     m.credentials.GossipKeys(r.Charter.Cluster, r.Charter.Epoch),
 		Patience: m.patience,
 		Log:      m.log,
 		Packets:  m.transport.Packets(),
@@ -236,11 +232,8 @@ func (m *Member) id() wire.NodeID { return m.current().ID }
 func (m *Member) store(change func(*record)) error {
 	m.storing.Lock()
 	defer m.storing.Unlock()
-	if !m.tokenStored {
-		if err := m.dir.write(tokenFile, []byte(m.token.Reveal()+"\n")); err != nil {
-			return err
-		}
-		m.tokenStored = true
+	if err := m.storeTokens(m.Tokens()); err != nil {
+		return err
 	}
 	r := m.current()
 	change(&r)
@@ -276,9 +269,6 @@ func (m *Member) Incarnation() uint64 { return m.incarnation }
 
 // Addr gives the address that the node advertises.
 func (m *Member) Addr() string { return m.current().Addr }
-
-// Token gives the cluster's token.
-func (m *Member) Token() trust.Token { return m.token }
 
 // Listener accepts a protocol's connections. Those that nobody accepts are closed after a few seconds.
 func (m *Member) Listener(protocol trust.Protocol) net.Listener {

@@ -43,20 +43,15 @@ func TestFoundAndJoin(t *testing.T) {
 	}
 }
 
-func TestLocalReachesTheNode(t *testing.T) {
+func TestHoldsMember(t *testing.T) {
 	t.Parallel()
 	a := newBox(t, "a")
-	_, _, err := Local(a.dir)
-	wantError(t, err, wire.NotFound, "mrnode start")
-
-	a.start(Config{Found: true})
-	addr, token, err := Local(a.dir)
-	must(t, err)
-	credentials, err := trust.NewCredentials(token)
-	must(t, err)
-	conn, err := credentials.DialClient(t.Context(), addr)
-	must(t, err)
-	conn.Close()
+	if HoldsMember(a.dir) {
+		t.Error("an empty directory is a member's")
+	}
+	if a.start(Config{Found: true}); !HoldsMember(a.dir) {
+		t.Error("a founder's directory is not a member's")
+	}
 }
 
 // snapshot gives every file of a directory, with enough to tell whether it was rewritten.
@@ -106,8 +101,8 @@ func TestRestartNeedsNoArgumentsAndWritesNothing(t *testing.T) {
 func TestFailedFirstStartLeavesNothing(t *testing.T) {
 	t.Parallel()
 	a := newBox(t, "a").start(Config{Found: true})
-	token, other := new(a.Token()), new(trust.NewToken())
-	foreign := newBox(t, "foreign").start(Config{Found: true, Token: token})
+	token, other := a.Tokens(), []trust.Token{trust.NewToken()}
+	foreign := newBox(t, "foreign").start(Config{Found: true, Tokens: token})
 	seed, nobody := []string{a.Addr()}, []string{reserve(t).addr}
 	for name, c := range map[string]struct {
 		config Config
@@ -115,17 +110,17 @@ func TestFailedFirstStartLeavesNothing(t *testing.T) {
 		phrase string
 	}{
 		"no token":                {Config{Seeds: seed}, wire.Invalid, "MRNODE_TOKEN"},
-		"wrong token":             {Config{Seeds: seed, Token: other}, wire.Denied, "wrong token"},
-		"wrong token with expect": {Config{Seeds: seed, Token: other, Expect: 3}, wire.Denied, "wrong token"},
-		"unreachable seed":        {Config{Seeds: nobody, Token: token}, wire.Unavailable, "connection refused\nCheck"},
-		"seeds of two clusters":   {Config{Seeds: []string{a.Addr(), foreign.Addr()}, Token: token}, wire.Conflict, "foreign ("},
+		"wrong token":             {Config{Seeds: seed, Tokens: other}, wire.Denied, "wrong token"},
+		"wrong token with expect": {Config{Seeds: seed, Tokens: other, Expect: 3}, wire.Denied, "wrong token"},
+		"unreachable seed":        {Config{Seeds: nobody, Tokens: token}, wire.Unavailable, "connection refused\nCheck"},
+		"seeds of two clusters":   {Config{Seeds: []string{a.Addr(), foreign.Addr()}, Tokens: token}, wire.Conflict, "foreign ("},
 		"port in use":             {Config{Found: true, Listen: a.Addr()}, wire.Conflict, "in use"},
 		"UDP port in use":         {Config{Found: true, Listen: nobody[0]}, wire.Conflict, "in use"},
-		"no peer":                 {Config{Token: token}, wire.Invalid, "no peer"},
+		"no peer":                 {Config{Tokens: token}, wire.Invalid, "no peer"},
 		"port out of range":       {Config{Found: true, Listen: "127.0.0.1:70000"}, wire.Invalid, "--listen"},
 		"advertising port 0":      {Config{Found: true, Advertise: anyPort}, wire.Invalid, "--advertise"},
-		"URL as seed":             {Config{Seeds: []string{"http://" + a.Addr()}, Token: token}, wire.Invalid, "HOST:PORT"},
-		"token as seed":           {Config{Seeds: []string{token.Reveal()}, Token: token}, wire.Invalid, "in place of a peer"},
+		"URL as seed":             {Config{Seeds: []string{"http://" + a.Addr()}, Tokens: token}, wire.Invalid, "HOST:PORT"},
+		"token as seed":           {Config{Seeds: []string{token[0].Reveal()}, Tokens: token}, wire.Invalid, "in place of a peer"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -141,12 +136,12 @@ func TestFailedFirstStartLeavesNothing(t *testing.T) {
 func TestFailedRestartTouchesNothing(t *testing.T) {
 	t.Parallel()
 	a := newBox(t, "a").start(Config{Found: true})
-	foreign := newBox(t, "foreign").start(Config{Found: true, Token: new(a.Token())})
+	foreign := newBox(t, "foreign").start(Config{Found: true, Tokens: a.Tokens()})
 	before := snapshot(t, a.dir)
 
 	wantError(t, a.open(t.Context(), Config{Found: true}), wire.Conflict, "in use", "--dir")
 	must(t, a.Close())
-	wantError(t, a.open(t.Context(), Config{Token: new(trust.NewToken())}), wire.Denied, "differs")
+	wantError(t, a.open(t.Context(), Config{Tokens: []trust.Token{trust.NewToken()}}), wire.Denied, "differs")
 	wantError(t, a.open(t.Context(), Config{Listen: foreign.Addr()}), wire.Conflict, "port is in use")
 	wantError(t, a.open(t.Context(), Config{Name: "red\x1b[31m"}), wire.Invalid, `red\x1b`)
 	wantError(t, a.open(t.Context(), foreign.via()), wire.Conflict, "another cluster", "foreign (")
@@ -174,21 +169,21 @@ func TestDamagedDirectory(t *testing.T) {
 
 func TestJoinWaitsForASeedThatStartsLater(t *testing.T) {
 	t.Parallel()
-	port, token := reserve(t), new(trust.NewToken())
+	port, token := reserve(t), []trust.Token{trust.NewToken()}
 	a, b := newBox(t, "a"), newBox(t, "b")
 	own := reserve(t).take()
 	joined := make(chan error, 1)
 	// The wait for a seed must outlast the test.
-	config := Config{Listen: own, Token: token, Seeds: []string{port.addr}, Patience: testTimeout / joinPatience}
+	config := Config{Listen: own, Tokens: token, Seeds: []string{port.addr}, Patience: testTimeout / joinPatience}
 	go func() { joined <- b.open(t.Context(), config) }()
 
-	credentials, err := trust.NewCredentials(*token)
+	credentials, err := trust.NewCredentials(token...)
 	must(t, err)
 	eventually(t, "b tells a user that it is looking", func() bool {
 		_, err := credentials.DialClient(t.Context(), own)
 		return strings.Contains(err.Error(), "still looking")
 	})
-	a.start(Config{Found: true, Token: token, Listen: port.take()})
+	a.start(Config{Found: true, Tokens: token, Listen: port.take()})
 	must(t, <-joined)
 	awaitWhole(t, a, b)
 }

@@ -28,10 +28,16 @@ func (m *Member) comeBack(ctx context.Context, stored record) error {
 			wait = callPatience * m.patience
 		}
 	}
+	// A node that slept through a rotation has none of the new tokens. They are its cluster's if a peer takes them.
+	unproven := !m.knowsTokens()
+	if unproven {
+		wait = callPatience * m.patience
+	}
 	moment, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	self := m.greeting("")
 	for _, r := range m.collect(moment, targets, func(r response) bool { return fellows(self, r.peer) && r.peer.Node != self.Node }) {
+		unproven = unproven && (!fellows(self, r.peer) || r.peer.Node == self.Node)
 		if !r.seed || superseded(r.peer, self) {
 			continue
 		}
@@ -44,6 +50,9 @@ func (m *Member) comeBack(ctx context.Context, stored record) error {
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if unproven {
+		return m.strangeTokens()
 	}
 	return m.store(func(*record) {})
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"syscall"
 	"time"
 
@@ -53,6 +54,20 @@ type Conn struct {
 	net.Conn
 	Protocol Protocol
 	Peer     Greeting
+
+	release func() bool
+}
+
+// tie has the connection end when its token is dropped. That closes raw, since TLS's goodbye could wait on the peer.
+func (c *Conn) tie(k *key, raw net.Conn) *Conn {
+	c.release = context.AfterFunc(k.held, func() { raw.Close() })
+	return c
+}
+
+// Close ends the connection.
+func (c *Conn) Close() error {
+	c.release()
+	return c.Conn.Close()
 }
 
 // DialClient opens a user's connection to the node at addr. Its errors are [wire.Denied]
@@ -77,8 +92,12 @@ func (c *Credentials) Dial(ctx context.Context, dialer *net.Dialer, addr string,
 	if err != nil {
 		return nil, Greeting{}, explain(addr, err)
 	}
-	config := c.tls.Clone()
+	keys, config := c.current()
+	config = config.Clone()
 	config.NextProtos = []string{string(protocol)}
+	for _, k := range keys {
+		config.NextProtos = append(config.NextProtos, k.offer)
+	}
 	secure := tls.Client(raw, config)
 
 	var answer Greeting
@@ -98,13 +117,20 @@ func (c *Credentials) Dial(ctx context.Context, dialer *net.Dialer, addr string,
 		raw.Close()
 		return nil, answer, answer.Refusal
 	}
-	return &Conn{Conn: secure, Protocol: protocol, Peer: answer}, answer, nil
+	chain := secure.ConnectionState().VerifiedChains[0]
+	used := slices.IndexFunc(keys, func(k *key) bool { return k.authority.Equal(chain[len(chain)-1]) })
+	conn := &Conn{Conn: secure, Protocol: protocol, Peer: answer}
+	return conn.tie(keys[used], raw), answer, nil
 }
 
 // Accept secures a connection that a listener has accepted, and answers the caller's greeting
 // with what respond gives. On any error, a refusal included, it closes the connection.
 func (c *Credentials) Accept(ctx context.Context, raw net.Conn, respond func(Protocol, Greeting) Greeting) (*Conn, error) {
-	secure := tls.Server(raw, c.tls)
+	var used *key
+	secure := tls.Server(raw, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
+		used = c.choose(hello.SupportedProtos)
+		return used.answers, nil
+	}})
 	conn := &Conn{Conn: secure}
 	err := within(ctx, raw, func() (err error) {
 		if err := secure.Handshake(); err != nil {
@@ -128,7 +154,7 @@ func (c *Credentials) Accept(ctx context.Context, raw net.Conn, respond func(Pro
 	if err != nil {
 		return nil, err
 	}
-	return conn, nil
+	return conn.tie(used, raw), nil
 }
 
 func send(w io.Writer, greeting Greeting) error {

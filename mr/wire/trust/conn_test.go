@@ -90,7 +90,7 @@ func TestDialClientWordsItsErrors(t *testing.T) {
 	wantError(t, err, wire.Unavailable, "not an mrnode node")
 
 	addr, _ = serveOne(t, func(conn net.Conn) error {
-		secure := tls.Server(conn, client.tls)
+		secure := tls.Server(conn, client.calls)
 		_ = wire.WriteFrame(secure, Greeting{Version: greetingVersion + 1})
 		return drain(secure)
 	})
@@ -108,11 +108,11 @@ func TestAcceptRefusesCallers(t *testing.T) {
 	token := NewToken()
 	for name, spoil := range map[string]func(*tls.Config){
 		"no certificate": func(c *tls.Config) { c.Certificates = nil },
-		"another token":  func(c *tls.Config) { c.Certificates = credentials(t, NewToken()).tls.Certificates },
+		"another token":  func(c *tls.Config) { c.Certificates = credentials(t, NewToken()).calls.Certificates },
 		"no protocol":    func(c *tls.Config) { c.NextProtos = nil },
 	} {
 		addr, accepted := serveNode(t, token, Greeting{})
-		config := credentials(t, token).tls
+		config := credentials(t, token).calls
 		spoil(config)
 		conn, err := tls.Dial("tcp", addr, config)
 		if err != nil {
@@ -131,7 +131,7 @@ func TestClocksDoNotMatter(t *testing.T) {
 	for _, year := range []int{1970, 2200} {
 		addr, _ := serveNode(t, token, Greeting{})
 		client := credentials(t, token)
-		client.tls.Time = func() time.Time { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC) }
+		client.calls.Time = func() time.Time { return time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC) }
 		conn, err := client.DialClient(t.Context(), addr)
 		if err != nil {
 			t.Fatalf("in %d: %v", year, err)
@@ -143,11 +143,11 @@ func TestClocksDoNotMatter(t *testing.T) {
 func TestGossipKeys(t *testing.T) {
 	token := NewToken()
 	c := credentials(t, token)
-	key := c.GossipKey("x", 1)
-	if !bytes.Equal(key, credentials(t, token).GossipKey("x", 1)) {
+	key := c.GossipKeys("x", 1)[0]
+	if !bytes.Equal(key, credentials(t, token).GossipKeys("x", 1)[0]) {
 		t.Error("one token gives two keys")
 	}
-	for _, other := range [][]byte{c.GossipKey("y", 1), c.GossipKey("x", 2), credentials(t, NewToken()).GossipKey("x", 1)} {
+	for _, other := range [][]byte{c.GossipKeys("y", 1)[0], c.GossipKeys("x", 2)[0], credentials(t, NewToken()).GossipKeys("x", 1)[0]} {
 		if bytes.Equal(key, other) {
 			t.Error("another cluster, epoch or token gives the same key")
 		}

@@ -9,10 +9,7 @@ import (
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base32"
-	"errors"
-	"io"
-	"io/fs"
-	"os"
+	"encoding/hex"
 	"strings"
 	"unicode"
 	"unique"
@@ -27,8 +24,6 @@ const (
 	secretBytes   = 32
 	checksumBytes = 3
 	tokenLength   = len(tokenPrefix) + (secretBytes+checksumBytes)*8/5
-
-	maxTokenFile = 4 << 10
 )
 
 const copyTheToken = `"mrnode token" prints the cluster's token on any of its nodes.`
@@ -89,40 +84,6 @@ func badToken(format string, args ...any) error {
 	return wire.Errorf(wire.Invalid, "the token "+format, args...).Fix("Copy it again, whole. %s", copyTheToken)
 }
 
-// ReadTokenFile reads a file that holds one token.
-func ReadTokenFile(path string) (Token, error) {
-	text, err := readHead(path, maxTokenFile+1)
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		code := wire.Invalid
-		if errors.Is(err, fs.ErrPermission) {
-			code = wire.Denied
-		}
-		return Token{}, wire.Errorf(code, "cannot read the token file %q: %v", path, failure.Err).
-			Fix("Name a file that this user can read, or set MRNODE_TOKEN. %s", copyTheToken)
-	} else if err != nil {
-		return Token{}, err
-	}
-	if len(text) > maxTokenFile {
-		return Token{}, wire.Errorf(wire.Invalid, "%q is too large to be a token file", path).
-			Fix("The file should hold the token alone. %s", copyTheToken)
-	}
-	token, err := ParseToken(string(text))
-	if err != nil {
-		worded := wire.AsError(err)
-		return Token{}, wire.Errorf(worded.Code, "in %q, %v", path, err).Fix("%s", worded.Remedy)
-	}
-	return token, nil
-}
-
-func readHead(path string, limit int64) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, limit))
-}
-
 // Reveal gives the text that [ParseToken] reads. It is empty for the zero Token.
 func (t Token) Reveal() string {
 	if t == (Token{}) {
@@ -134,6 +95,9 @@ func (t Token) Reveal() string {
 }
 
 func (t Token) String() string { return "(secret token)" }
+
+// Fingerprint names the token, and is no secret.
+func (t Token) Fingerprint() string { return hex.EncodeToString(t.derive("fingerprint")[:4]) }
 
 // derive gives a 32-byte key that is of no use for any other purpose.
 func (t Token) derive(purpose string) []byte {

@@ -32,7 +32,7 @@ func TestTokenAsPeopleSaveIt(t *testing.T) {
 		if err := os.WriteFile(path, []byte(saved), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if got, err := ReadTokenFile(path); err != nil || got != token {
+		if got, err := ReadTokenFile(path); err != nil || len(got) != 1 || got[0] != token {
 			t.Errorf("%q gave another token, or %v", saved, err)
 		}
 	}
