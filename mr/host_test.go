@@ -69,3 +69,18 @@ func TestStackBeginsInTheUsersFunction(t *testing.T) {
 		}
 	}
 }
+
+func TestStatusAndProgressOfTheUser(t *testing.T) {
+	t.Chdir(t.TempDir())
+	e := engine.New(definition(MapOnly(Map(Lines(), func(t *Task, line string, _ Emit[int, int]) error {
+		t.Status("at " + line)
+		t.Progress(0.25)
+		return nil
+	}))))
+	host := &memhost.Host{Texts: []string{"one\ntwo\n"}}
+	task := taskwire.Task{MapOnly: true, Pieces: []taskwire.Piece{{Name: "in", FileSize: 8, Length: 8}}}
+	task.Attempt.Task.Kind = wire.MapTask
+	if result := e.Run(task, host); result.Ending != wire.Succeeded || *host.Said.Load() != "at two" || host.Done.Load() != 2 {
+		t.Errorf("the task said %q, did %d bytes, and ended with %+v", *host.Said.Load(), host.Done.Load(), result.Failure)
+	}
+}

@@ -67,7 +67,13 @@ func mapEach[T, K, V any](t *Task, in *engine.Feed, r reader[T], f func(*Task, T
 // tryEach is like mapEach, and skips bad records.
 func tryEach[T, K, V any](t *Task, in *engine.Feed, r reader[T], f func(*Task, T, Emit[K, V]) error, emit Emit[K, V]) error {
 	var record T
-	call := func() error { return f(t, record, emit) }
+	line, isText := any(&record).(*string)
+	call := func() error {
+		if isText {
+			t.line = *line
+		}
+		return f(t, record, emit)
+	}
 	quote := func() string {
 		if quoter, ok := r.(engine.Quoter); ok {
 			return quoter.Quote()

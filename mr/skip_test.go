@@ -3,6 +3,7 @@ package mr
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"iter"
 	"os"
 	"strconv"
@@ -168,6 +169,24 @@ func TestTrialsAndKnownCulprits(t *testing.T) {
 				c.skipped > 0 && !strings.Contains(log, "signal 9") {
 				t.Errorf("%v with %v tried %q, took %d, logged %q and ended with %+v", kind, c.trial, tried, host.Cursor.Taken, log, result.Failure)
 			}
+		}
+	}
+}
+
+func TestUnreadableRecordsAreSkippedAtAnySplitSize(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const input = "k,n\na,1\na,x\na,2,3\n\"a\",4\n"
+	job := Fold(Map(CSV("k", "n"), func(_ *Task, row Row, emit Emit[string, int]) error {
+		n, err := row.Int("n")
+		emit(row.Text("k"), int(n)+10)
+		return err
+	}), add)
+	plan := skipping(2)
+	for plan.SplitSize = 1; plan.SplitSize <= int64(len(input)); plan.SplitSize++ {
+		got := succeeded(t, execute(job, plan, input))
+		log := fmt.Sprint(got.Extras)
+		if got.Parts[0] != "a\t25\n" || !strings.Contains(log, `"record":"a,x"`) || !strings.Contains(log, `"record":"a,2,3"`) || !strings.Contains(log, `"offset":12,`) {
+			t.Fatalf("splits of %d give %q and %s", plan.SplitSize, got.Parts, log)
 		}
 	}
 }

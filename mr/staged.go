@@ -1,6 +1,8 @@
 package mr
 
 import (
+	"unsafe"
+
 	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/run"
@@ -22,6 +24,7 @@ type staging[K, V any] struct {
 	pending []Pair[K, V]
 	copied  int
 	slab    []byte       // never reused, as a user's format may keep what it is given
+	used    int          // of the slab
 	earlier *engine.Held // keys and values by turns; nil unless pending has overflowed
 }
 
@@ -34,7 +37,11 @@ func staged[K, V any](t *Task, to Emit[K, V]) Emit[K, V] {
 			to(k, v)
 			return
 		}
-		if keys.Width == run.Variable {
+		if text, ok := any(&k).(*string); ok {
+			if !within(*text, t.line) {
+				*text = s.copy(*text)
+			}
+		} else if keys.Width == run.Variable {
 			k = keys.FromText(s.copy(keys.Text(k)))
 		}
 		if values.Width == run.Variable {
@@ -49,12 +56,19 @@ func staged[K, V any](t *Task, to Emit[K, V]) Emit[K, V] {
 	}
 }
 
+// within reports whether part was cut out of whole.
+func within(part, whole string) bool {
+	offset := uintptr(unsafe.Pointer(unsafe.StringData(part))) - uintptr(unsafe.Pointer(unsafe.StringData(whole)))
+	return offset < uintptr(len(whole)) && len(part) <= len(whole)-int(offset)
+}
+
 func (s *staging[K, V]) copy(text string) string {
-	if len(text) > len(s.slab) {
-		s.slab = make([]byte, max(len(text), stagingSlab))
+	if len(text) > len(s.slab)-s.used {
+		s.slab, s.used = make([]byte, max(len(text), stagingSlab)), 0
 	}
-	kept := s.slab[:copy(s.slab, text)]
-	s.slab, s.copied = s.slab[len(text):], s.copied+len(text)
+	kept := s.slab[s.used:][:len(text)]
+	copy(kept, text)
+	s.used, s.copied = s.used+len(text), s.copied+len(text)
 	return run.View(kept)
 }
 

@@ -95,9 +95,6 @@ func (a *Attempt) newOutput(to io.Writer, c wire.Compression) (*Output, error) {
 	return out, nil
 }
 
-// Attempt gives the attempt that writes the output.
-func (o *Output) Attempt() *Attempt { return o.attempt }
-
 // Format gives the job's settings for files.
 func (o *Output) Format() wire.Format { return o.attempt.Task.Format }
 

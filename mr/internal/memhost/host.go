@@ -19,6 +19,7 @@ type Host struct {
 	Said    atomic.Pointer[string] // the last status
 	Cursor  taskwire.Cursor
 	Reports atomic.Int64 // calls of Progress
+	Done    atomic.Int64 // what the last one said
 
 	partition int
 }
@@ -62,7 +63,10 @@ func (h *Host) Extra(name string) (io.Writer, error) {
 func (h *Host) Status(text string) { h.Said.Store(&text) }
 
 // Progress implements [taskwire.Host].
-func (h *Host) Progress(int64) { h.Reports.Add(1) }
+func (h *Host) Progress(done int64) {
+	h.Done.Store(done)
+	h.Reports.Add(1)
+}
 
 // Reading implements [taskwire.Host].
 func (h *Host) Reading() *taskwire.Cursor { return &h.Cursor }

@@ -107,27 +107,35 @@ func packed() results {
 	})
 }
 
-// comparators writes the lines of the example "secondary". Its order follows neither the fields' nor their bytes'.
+type composite struct {
+	StationMonth string
+	Temperature  int
+}
+
+// comparators reads and writes as the example "secondary" does. Its groups fall, and the temperatures within each rise.
 func comparators() results {
-	pairs := readings(func(r reading, emit mr.Emit[reading, int]) { emit(r, r.Temperature) }).
-		OrderFunc(func(a, b reading) int {
-			if a.Month != b.Month {
-				return strings.Compare(b.Month, a.Month)
-			}
-			if a.Station != b.Station {
-				return strings.Compare(a.Station, b.Station)
-			}
-			return cmp.Compare(a.Temperature, b.Temperature)
+	pairs := mr.Map(mr.Lines(), func(_ *mr.Task, line string, emit mr.Emit[composite, int]) error {
+		tab := strings.LastIndexByte(line, '\t')
+		temperature, err := strconv.Atoi(line[tab+1:])
+		if err == nil {
+			emit(composite{line[:tab], temperature}, temperature)
+		}
+		return err
+	}).
+		OrderFunc(func(a, b composite) int {
+			return cmp.Or(strings.Compare(b.StationMonth, a.StationMonth), cmp.Compare(a.Temperature, b.Temperature))
 		}).
-		GroupFunc(func(a, b reading) bool { return a.Station == b.Station && a.Month == b.Month }).
-		PartitionFunc(func(r reading, reducers int) int { return int(xxh3.HashString(r.Station) % uint64(reducers)) })
+		GroupFunc(func(a, b composite) bool { return a.StationMonth == b.StationMonth }).
+		PartitionFunc(func(key composite, reducers int) int {
+			return int(xxh3.HashString(key.StationMonth) % uint64(reducers))
+		})
 	var list []byte
-	return mr.Reduce(pairs, func(_ *mr.Task, first reading, temperatures iter.Seq[int], emit mr.Emit[string, []byte]) error {
+	return mr.Reduce(pairs, func(_ *mr.Task, first composite, temperatures iter.Seq[int], emit mr.Emit[string, []byte]) error {
 		list = list[:0]
 		for temperature := range temperatures {
 			list = append(strconv.AppendInt(list, int64(temperature), 10), ',')
 		}
-		emit(first.Station+"\t"+first.Month, list[:len(list)-1])
+		emit(first.StationMonth, list[:len(list)-1])
 		return nil
 	})
 }
