@@ -136,20 +136,19 @@ func (c *Core) queueBackups(j *job) {
 		return
 	}
 	for _, a := range j.attempts {
-		if a.killed || a.Task.Kind != kind || len(j.running[a.Task]) > 1 || j.recording[a.Task] > 0 {
-			continue
-		}
 		// A delay within the patience may be the network's, and a backup would cross the same network.
 		age := c.now.Sub(a.slot.Began)
-		if a.node.draining() || age >= c.Timing.Patience && scheduler.Straggles(j.Steps[kind].Pace, age, a.progress) {
-			task := *c.describe(j, a.Task)
-			// A slow node is not barred: the scheduler takes it last, and it may be the only other one.
-			task.Never = slices.Concat(task.Avoid, []wire.NodeID{a.node.id})
-			if j.stage.Backups == nil {
-				j.stage.Backups = &scheduler.Queue{}
-			}
-			j.stage.Backups.Put(a.Task.Index, &task)
+		lags := age >= c.Timing.Patience && scheduler.Straggles(j.Steps[kind].Pace, age, a.progress) || len(c.draining) > 0 && a.node.draining()
+		if !lags || a.killed || a.Task.Kind != kind || len(j.running[a.Task]) > 1 || j.recording[a.Task] > 0 {
+			continue
 		}
+		task := *c.describe(j, a.Task)
+		// A slow node is not barred: the scheduler takes it last, and it may be the only other one.
+		task.Never = slices.Concat(task.Avoid, []wire.NodeID{a.node.id})
+		if j.stage.Backups == nil {
+			j.stage.Backups = &scheduler.Queue{}
+		}
+		j.stage.Backups.Put(a.Task.Index, &task)
 	}
 }
 

@@ -145,7 +145,7 @@ func (c *Core) Committed(commands []raftfsm.Command) {
 	}
 }
 
-// Decide returns what is to be done about the events so far.
+// Decide returns what is to be done about the events so far. The next call reuses its list of messages.
 func (c *Core) Decide() Decisions {
 	c.dialNodes()
 	if !c.settled {
@@ -162,7 +162,7 @@ func (c *Core) Decide() Decisions {
 	c.sendOrders()
 	c.ticked = false
 	decisions := c.decisions
-	c.decisions = Decisions{}
+	c.decisions = Decisions{Messages: decisions.Messages[:0]}
 	return decisions
 }
 

@@ -214,11 +214,11 @@ func (r *rig) end(b *box, id wire.AttemptID, ending wire.Ending) {
 		return
 	}
 	delete(b.running, id)
-	a := running.Attempt
-	r.report(b, orders.Report{Ended: []wire.Outcome{{
-		Attempt: a, Ending: ending, Elapsed: running.Elapsed + r.age(), Digest: 1, Counters: counters,
-		Plan: &r.programs[r.state.Job(a.Job).Root].plan, Listing: &wire.Listing{}, Contents: &wire.Contents{},
-	}}})
+	o := wire.Outcome{Attempt: running.Attempt, Ending: ending, Elapsed: running.Elapsed + r.age(), Digest: 1, Counters: counters}
+	if o.Attempt.Task.Kind != wire.MapTask {
+		o.Plan, o.Listing, o.Contents = &r.programs[r.state.Job(o.Attempt.Job).Root].plan, &wire.Listing{}, &wire.Contents{}
+	}
+	r.report(b, orders.Report{Ended: []wire.Outcome{o}})
 }
 
 func (r *rig) order(command raftfsm.Command) wire.JobID {

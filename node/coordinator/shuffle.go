@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"slices"
+	"time"
 
 	"mrnode/mr/wire"
 	"mrnode/node/orders"
@@ -18,9 +19,10 @@ type shuffle struct {
 	losing    map[loss]int          // on their way into the log
 
 	// What the nodes have yet to hear.
-	unbriefed      bool  // the job, its hosts or its homes have changed
-	reducesChanged int   // which matters only to what they may stop gathering
-	news           []int // the maps whose source has changed
+	unbriefed      bool      // the job, its hosts or its homes have changed
+	reducesChanged int       // which matters only to what they may stop gathering
+	news           []int     // the maps whose source has changed
+	spread         time.Time // when they last heard of any
 }
 
 type loss struct {
@@ -94,17 +96,17 @@ func (c *Core) source(j *job, index int) wire.MapSource {
 	return source
 }
 
-// Where many nodes gather or many reduces wait, news waits until it is worth what telling it costs, or for the next
-// tick. These are the most that one piece may cost, in nodes and partitions. No task waits for it.
+// Where many nodes gather or many reduces wait, news is held until there is enough to be worth what telling it
+// costs, or for a beat at most. No task waits for it.
 const (
-	nodesPerSource      = 4
+	fewFetchers         = 8
 	partitionsPerReduce = 64
 )
 
 // brief brings the nodes up to date on a job.
 func (c *Core) brief(j *job) {
-	reducing := j.offered == wire.ReduceTask
-	if c.ticked || reducing || len(j.news)*nodesPerSource >= len(j.fetchers) {
+	reducing := j.queues[wire.ReduceTask].Len() < j.Steps[wire.ReduceTask].Total
+	if reducing || len(j.fetchers) <= max(fewFetchers, len(j.news)) || c.now.Sub(j.spread) >= c.Timing.Beat() {
 		c.spreadNews(j)
 	}
 	due := j.reducesChanged > 0 && (c.ticked || j.reducesChanged*partitionsPerReduce >= len(j.gathering.Homes)+len(c.nodes))
@@ -137,7 +139,7 @@ func (c *Core) spreadNews(j *job) {
 	if len(changed) == 0 {
 		return
 	}
-	j.news, j.sources = nil, nil
+	j.news, j.sources, j.spread = nil, nil, c.now
 	if len(j.fetchers) == 0 || !j.shuffling() {
 		return
 	}

@@ -46,7 +46,7 @@ func (c *Core) waitingFor(j *job, kind wire.TaskKind) string {
 		return "nodes whose own files are still to be read: " + someOf(away)
 	case len(full) > 0:
 		return "disk space on nodes whose own files are still to be read: " + someOf(diskTroubles(full))
-	case len(j.hosts) == 0:
+	case len(j.hosts) == 0 && c.NoHost(&j.Spec) != nil: // one may have joined since the last decision
 		return "a node that can run it: " + c.NoHost(&j.Spec).Message
 	}
 	if reason, cause := c.impasse(j, kind); cause != nil {

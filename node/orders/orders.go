@@ -49,6 +49,14 @@ const maxSources = 50_000
 // Parts yields the orders as messages that have the same effect in turn. There is one, unless they have very many sources.
 func (o Orders) Parts() iter.Seq[Orders] {
 	return func(yield func(Orders) bool) {
+		sources := 0
+		for _, news := range o.Jobs {
+			sources += len(news.Sources)
+		}
+		if sources <= maxSources {
+			yield(o)
+			return
+		}
 		part, room := Orders{Dismiss: o.Dismiss, View: o.View, Ack: o.Ack, Kill: o.Kill}, maxSources
 		for _, news := range o.Jobs {
 			for len(news.Sources) > room {

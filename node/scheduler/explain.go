@@ -51,7 +51,7 @@ func (c *Cluster) Explain(s *Stage, now time.Time) string {
 	if !p.FIFO && p.running > job.running {
 		since = cmp.Or(job.starved, since)
 	}
-	if left := since.Add(p.PreemptAfter).Sub(now).Round(time.Second); !since.IsZero() && p.PreemptAfter > 0 && !job.waited && left > 0 {
+	if left := since.Add(p.PreemptAfter).Sub(now).Round(time.Second); !since.IsZero() && p.PreemptAfter > 0 && !job.waited && !job.Ended && left > 0 {
 		reason += fmt.Sprintf(", and the job may preempt others in %s", left)
 	}
 	return reason

@@ -18,7 +18,7 @@ type Job struct {
 	MaxSlots int // 0 for no limit
 	Paused   bool
 	Begun    bool // it keeps its place among the jobs that its pool lets run
-	Ended    bool // it only has to be cleaned up, which no limit on jobs holds back
+	Ended    bool // it only has to be cleaned up, which no limit on jobs holds back, and which is worth no preemption
 	Stages   []*Stage
 
 	account

@@ -50,7 +50,7 @@ func (c *Cluster) Preempt(now time.Time) []*Attempt {
 	c.now = now
 	c.runClocks()
 	var victims []*Attempt
-	due := func(j *Job) bool { return j.wants() && (c.due(j, &j.pool.account) || c.due(j, &j.account)) }
+	due := func(j *Job) bool { return !j.Ended && j.wants() && (c.due(j, &j.pool.account) || c.due(j, &j.account)) }
 	for c.round++; ; {
 		job := c.next(due)
 		if job == nil {
