@@ -3,13 +3,16 @@ BENCH ?=
 # FAULTS holds flags for "make bench-faults", such as FAULTS='-rows leader,worker -runs 3'. FAULTS=-h lists them.
 FAULTS ?=
 GOLANGCI_LINT ?= golangci-lint
+NFPM ?= nfpm
+# "make install" puts mrnode in $(DESTDIR)$(PREFIX)/bin.
+PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 
 # One setting for builds, tests and the linter lets them share the build cache.
 export CGO_ENABLED = 0
 
 BUILD = go build -ldflags='-s -w'
 
-.PHONY: build test lint race sim cross bench demo chaos bench-faults
+.PHONY: build test lint race sim cross bench demo chaos bench-faults install uninstall dist size macos fuzz
 
 # mrnode and the examples, static, in bin/.
 build:
@@ -34,6 +37,42 @@ race:
 cross:
 	GOOS=linux GOARCH=arm64 $(BUILD) -o bin/linux-arm64/ ./cmd/...
 	GOOS=linux GOARCH=arm GOARM=7 $(BUILD) -o bin/linux-armv7/ ./cmd/...
+
+install:
+	$(BUILD) -o bin/ ./cmd/mrnode
+	install -d "$(DESTDIR)$(PREFIX)/bin"
+	install -m 755 bin/mrnode "$(DESTDIR)$(PREFIX)/bin/mrnode"
+
+uninstall:
+	rm -f "$(DESTDIR)$(PREFIX)/bin/mrnode"
+
+# Archives, Debian packages and their checksums, in dist/. This machine's own binary writes the completions.
+dist: size
+	$(BUILD) -o bin/ ./cmd/mrnode
+	NFPM="$(NFPM)" packaging/dist
+
+MAX_BINARY_BYTES = 35000000
+
+size: cross
+	GOOS=linux GOARCH=amd64 $(BUILD) -o bin/linux-amd64/ ./cmd/mrnode
+	@for binary in bin/linux-*/mrnode; do \
+		bytes=$$(wc -c <$$binary); \
+		[ $$bytes -le $(MAX_BINARY_BYTES) ] || { echo "$$binary has $$bytes bytes, over the limit of $(MAX_BINARY_BYTES)" >&2; exit 1; }; \
+	done
+
+# Only Linux is tested. This shows that the rest still compiles.
+macos:
+	GOOS=darwin GOARCH=arm64 $(BUILD) -o bin/darwin-arm64/ ./cmd/mrnode
+
+# FUZZ picks the targets, and each runs for FUZZTIME. "make test" runs only their seeds.
+FUZZ ?= .
+FUZZTIME ?= 10s
+
+fuzz:
+	@grep -ro --include='*_test.go' '^func Fuzz[A-Za-z0-9]*' . | sed 's|/[^/]*:func | |' | sort | grep -E '$(FUZZ)' | while read -r package target; do \
+		echo "== $$package $$target"; \
+		go test $$package -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 1s || exit; \
+	done
 
 bench:
 	go run ./itest/bench $(BENCH)
