@@ -101,14 +101,6 @@ func arguments(names ...string) cobra.PositionalArgs {
 	}
 }
 
-// jobArguments checks arguments that are a job's ID, then those that are named.
-func jobArguments(more ...string) cobra.PositionalArgs {
-	return cobra.MatchAll(arguments(append([]string{"JOB"}, more...)...), func(_ *cobra.Command, args []string) error {
-		_, err := wire.ParseJobID(args[0])
-		return err
-	})
-}
-
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"mrnode/mr/client"
+	"mrnode/mr/files"
 	"mrnode/mr/wire"
 )
 
@@ -54,6 +55,20 @@ func (f *jobFlags) job(cmd *cobra.Command) (client.Job, error) {
 	job, err := request.Job()
 	job.Spec.On = f.on
 	return job, err
+}
+
+// checkNamedInputs gives both readings of a NAME=PATH that names nothing here, since date=2025/ may have been meant as a path.
+func checkNamedInputs(inputs []wire.Location) error {
+	for _, input := range inputs {
+		if input.Name == "" || input.Scheme != wire.Client || input.Path == client.StandardInput {
+			continue
+		}
+		if _, err := files.Paths(files.OS{}, input.Path); err != nil && err.Error() == files.NoMatch(input.Path).Error() {
+			return wire.Errorf(wire.NotFound, "there is neither %q nor, for an input named %q, %q", input.Spelling(), input.Name, input.Path).
+				Fix("Check the path. -i takes NAME=PATH for a named input unless the whole of it is a path here.")
+		}
+	}
+	return nil
 }
 
 func parseLocation(text string) (wire.Location, error) { return client.ParseLocation(text) }

@@ -16,6 +16,7 @@ func killCommand() *cobra.Command {
 		Use:   "kill JOB [TASK]",
 		Short: "Stop a job, or the running attempts of one task",
 		Long: `Stop a job. Its finished work is kept for a while, for "mrnode retry".
+JOB is an ID, or a key or a whole name that no other job has.
 
 With TASK, stop only that task's running attempts. The task runs again, and the
 kill does not count as a failure. A pipeline's task is STAGE/TASK, as status shows it.`,
@@ -36,7 +37,7 @@ kill does not count as a failure. A pipeline's task is STAGE/TASK, as status sho
 		}),
 	}
 	cmd.Flags().BoolVar(&discard, "discard", false, "also delete its finished work, and any output that nobody has collected")
-	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
+	return withJobNamed(byWholeName, cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
 		if task == "" {
 			return killJob(cmd.Context(), c, id, discard)
 		}

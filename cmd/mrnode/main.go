@@ -80,6 +80,8 @@ several and run it on them all.`,
 	group("Data", putCommand(), getCommand(), catCommand(), lsCommand(), rmCommand())
 	group("Nodes", startCommand(), joinCommand(), tokenCommand(), nodesCommand(), drainCommand(), removeCommand(), recoverCommand())
 	root.AddCommand(versionCommand())
+	addCompletions(root)
+	addShellCommands(root)
 	return root
 }
 

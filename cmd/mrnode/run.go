@@ -88,6 +88,9 @@ func (f *runFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.place.check(cmd, job.Spec); err != nil {
 		return err
 	}
+	if err := checkNamedInputs(job.Spec.Inputs); err != nil {
+		return err
+	}
 	if err := client.CheckFiles(job.Files); err != nil {
 		return err
 	}

@@ -79,8 +79,12 @@ func withCluster(cmd *cobra.Command, run func(cmd *cobra.Command, c *client.Clie
 
 // withJob is withCluster for a command whose first argument is a job.
 func withJob(cmd *cobra.Command, run func(cmd *cobra.Command, c *client.Client, job wire.JobID) error) *cobra.Command {
+	return withJobNamed(byPrefix, cmd, run)
+}
+
+func withJobNamed(how naming, cmd *cobra.Command, run func(cmd *cobra.Command, c *client.Client, job wire.JobID) error) *cobra.Command {
 	return withCluster(cmd, func(cmd *cobra.Command, c *client.Client, args []string) error {
-		job, err := wire.ParseJobID(args[0])
+		job, err := findJob(cmd.Context(), c, args[0], how)
 		if err != nil {
 			return err
 		}

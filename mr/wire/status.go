@@ -22,6 +22,7 @@ func (s JobState) Ended() bool { return s == JobSucceeded || s == JobFailed || s
 type JobStatus struct {
 	ID        JobID         `msgpack:"id"`
 	Name      string        `msgpack:"name"`
+	Key       string        `msgpack:"key"`
 	State     JobState      `msgpack:"state"`
 	User      string        `msgpack:"user"`
 	Pool      string        `msgpack:"pool"` // that it is in now; empty once it has ended

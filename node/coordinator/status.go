@@ -64,6 +64,7 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 		Maps:        phase(logged, j, wire.MapTask),
 		Reduces:     phase(logged, j, wire.ReduceTask),
 		Retryable:   logged.State.Ended() && !logged.Released,
+		Key:         logged.Spec.Key,
 		Staged:      logged.Staged,
 		Uncollected: logged.Uncollected,
 	}
