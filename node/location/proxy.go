@@ -25,7 +25,9 @@ type extentRequest struct {
 }
 
 // Register has mux answer proxies.
-func (a Access) Register(mux *http.ServeMux) { readExtent.Handle(mux, a.readExtent) }
+func Register(mux *http.ServeMux, access func() *Access) {
+	readExtent.Handle(mux, func(ctx context.Context, r extentRequest) ([]byte, error) { return access().readExtent(ctx, r) })
+}
 
 func (a Access) readExtent(ctx context.Context, r extentRequest) ([]byte, error) {
 	if r.Offset < 0 || r.Offset >= r.File.Size {

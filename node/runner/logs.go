@@ -6,11 +6,12 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
+	"mrnode/node/location"
 )
 
 // Register has mux answer for what this node's attempts printed, and for the inputs of tasks that are replayed.
 func (r *Runner) Register(mux *http.ServeMux) {
-	r.access.Register(mux)
+	location.Register(mux, r.access.Load)
 	rpc.ListLogs.Handle(mux, func(_ context.Context, query rpc.LogQuery) ([]rpc.LogEntry, error) { return r.pool.ListLogs(query) })
 	rpc.ReadLog.Handle(mux, func(_ context.Context, request rpc.LogRequest) (rpc.LogExcerpt, error) {
 		return r.pool.ReadLog(request)

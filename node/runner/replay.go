@@ -66,7 +66,8 @@ func (p Replay) Run(ctx context.Context) (_ wire.Outcome, err error) {
 		return wire.Outcome{}, err
 	}
 	defer func() { err = cmp.Or(err, r.Close()) }()
-	r.access, r.watcher = location.Access{Node: p.Order.Node, Proxy: &location.Proxy{Peers: p.Peers, Nodes: p.Order.Readers}}, p.Watcher
+	r.access.Store(&location.Access{Node: p.Order.Node, Proxy: &location.Proxy{Peers: p.Peers, Nodes: p.Order.Readers}})
+	r.watcher = p.Watcher
 
 	outcome := r.Run(ctx, job, wire.Assignment{Attempt: p.Order.Attempt}, digests, new(Meter))
 	switch {
