@@ -14,8 +14,14 @@ const (
 	outputGroup    = "File Output Format Counters"
 )
 
-// serializedBytes counts the pairs that maps emit, at the size that Hadoop would give them.
-const serializedBytes = "map-serialized-bytes"
+// The counters that only these jobs keep.
+const (
+	serializedBytes = "map-serialized-bytes" // the pairs that maps emit, at the size that Hadoop would give them
+	shuffledMaps    = "shuffled-maps"
+	mapMillis       = "map-ms"
+	reduceMillis    = "reduce-ms"
+	cpuMillis       = "cpu-ms"
+)
 
 type counterName struct{ ours, group, name string }
 
@@ -28,6 +34,8 @@ func counterNames(mapOnly bool) []counterName {
 	return []counterName{
 		{"local-maps", jobGroup, "Data-local map tasks"},
 		{"remote-maps", jobGroup, "Other local map tasks"},
+		{mapMillis, jobGroup, "Total time spent by all map tasks (ms)"},
+		{reduceMillis, jobGroup, "Total time spent by all reduce tasks (ms)"},
 		{"map-input-records", frameworkGroup, "Map input records"},
 		{"map-output-records", frameworkGroup, "Map output records"},
 		{serializedBytes, frameworkGroup, "Map output bytes"},
@@ -38,6 +46,8 @@ func counterNames(mapOnly bool) []counterName {
 		{"reduce-input-bytes", frameworkGroup, "Reduce shuffle bytes"},
 		{"reduce-input-records", frameworkGroup, "Reduce input records"},
 		{"reduce-output-records", frameworkGroup, "Reduce output records"},
+		{shuffledMaps, frameworkGroup, "Shuffled Maps"},
+		{cpuMillis, frameworkGroup, "CPU time spent (ms)"},
 		{wire.SkippedRecords, frameworkGroup, "Map skipped records"},
 		{wire.SkippedGroups, frameworkGroup, "Reduce skipped groups"},
 		{"map-input-bytes", inputGroup, "Bytes Read"},

@@ -4,6 +4,9 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
 
 	"mrnode/mr/internal/command"
 	"mrnode/mr/internal/engine"
@@ -38,13 +41,36 @@ func (s *script) engine() taskwire.Engine {
 		if mapped = 0; strict {
 			task.Skipping = taskwire.Skipping{}
 		}
+		began, spent := time.Now(), cpuTime()
 		result := e.RunAlone(task, host)
-		result.Bisect = result.Bisect && !strict
-		if kind == wire.MapTask && !task.MapOnly {
-			result.Counters = append(result.Counters, wire.Counter{Group: wire.BuiltinCounters, Name: serializedBytes, Value: mapped})
+		count := func(name string, value int64) {
+			result.Counters = append(result.Counters, wire.Counter{Group: wire.BuiltinCounters, Name: name, Value: value})
 		}
+		result.Bisect = result.Bisect && !strict
+		switch kind {
+		case wire.MapTask:
+			if count(mapMillis, time.Since(began).Milliseconds()); !task.MapOnly {
+				count(serializedBytes, mapped)
+			}
+		case wire.ReduceTask:
+			count(reduceMillis, time.Since(began).Milliseconds())
+			count(shuffledMaps, int64(task.Maps))
+		default:
+			return result
+		}
+		count(cpuMillis, (cpuTime() - spent).Milliseconds())
 		return result
 	}
+}
+
+// cpuTime is that of this process, and of the commands that it has waited for.
+func cpuTime() (total time.Duration) {
+	for _, who := range []int{unix.RUSAGE_SELF, unix.RUSAGE_CHILDREN} {
+		var usage unix.Rusage
+		_ = unix.Getrusage(who, &usage) // it fails only on bad arguments
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
 
 // outputDir, within the task's directory, is what mapreduce_task_output_dir names.
