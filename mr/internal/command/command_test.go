@@ -102,6 +102,29 @@ func TestWhatIsNoFailure(t *testing.T) {
 	}
 }
 
+// Bash is the reference for loops over lines that are hard on a shell.
+func TestBuiltinsTakeLinesAsBashDoes(t *testing.T) {
+	if _, err := exec.LookPath("bash"); err != nil {
+		t.Skip("this system has no bash")
+	}
+	t.Chdir(t.TempDir())
+	const input = "a 1\n  b\t2 \nc\\ d e\\\nf\n\xff\xfe é\xa0\x85 '\"$x\n-n\n!\n(\n=\n]\n~\nif\n{a,b} [1]=x #\n\n\uFFFD\r\nx,,y,\nunended"
+	for _, line := range []string{
+		`while IFS= read -r l; do printf '%s\n' "$l"; done; echo "<$l>"`,
+		`while read a b; do echo "<$a|$b>"; done`,
+		`while IFS=, read -r a b c; do echo "<$a|$b|$c>"; done; echo "<$IFS>"`,
+		`while read -ra w; do printf '<%s>' "${#w[@]}" "${w[@]}"; echo; done`,
+		`f() { local a; read -r a; }; a=1; f; echo $a; read -r a; cat; echo`,
+		`while read -r l; do if [ "$l" != x ] && [ ! "$l" = ! ] && test -n "$l" && [ "$l" ]; then echo "<$l>"; fi; done`,
+		`while read -r l; do if [ -z "$l" ] || [ ! "$l" ] || [ -n = "$l" ]; then echo "<$l>"; fi; done`,
+	} {
+		want, got := filter(t, Command{Argv: []string{"bash", "-c", line}}, input), filter(t, Command{Line: line}, input)
+		if got.output != want.output || got.err != nil || want.err != nil {
+			t.Errorf("%s: got %q and %v, want %q and %v", line, got.output, got.err, want.output, want.err)
+		}
+	}
+}
+
 func TestFailures(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, text := range map[string]string{

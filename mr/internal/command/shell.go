@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -68,7 +67,9 @@ func (sh *shell) explain(err error) error {
 		return failure
 	}
 	if status, ok := errors.AsType[interp.ExitStatus](err); ok {
-		return exited("the shell", int(status))
+		failure := exited("the shell", int(status))
+		failure.Remedy = "A line runs as under set -e. Write CMD || true if a command may fail."
+		return failure
 	}
 	return &Failure{Cause: err.Error(), Started: true}
 }
@@ -116,22 +117,4 @@ func exported(env expand.Environ) []string {
 		}
 	}
 	return list
-}
-
-// mendBuiltin replaces the calls in which a builtin would differ from Bash's.
-func mendBuiltin(ctx context.Context, args []string) ([]string, error) {
-	switch args[0] {
-	case "echo", "printf": // they get no SIGPIPE, so a loop of them before head would never end
-		if hasNoReader(unwatched(interp.HandlerCtx(ctx).Stdout)) {
-			return []string{"exit", "0"}, nil
-		}
-		if args[0] == "printf" && !builtinCanPrint(args[1:]) {
-			return append([]string{"env"}, args...), nil
-		}
-	case "kill": // it knows only the shell's own jobs
-		if _, err := strconv.Atoi(args[len(args)-1]); err == nil {
-			return append([]string{"/bin/sh", "-c", `kill "$@"`}, args...), nil
-		}
-	}
-	return args, nil
 }
