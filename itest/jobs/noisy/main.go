@@ -4,7 +4,7 @@
 //	control    print what a terminal would obey, and no newline
 //	flood      print 300,000 numbered lines to standard output
 //	wait PATH  wait until that file exists
-//	error, panic, exit, hang
+//	error, panic, exit
 //
 // Its reducer panics at the key "poison".
 package main
@@ -68,9 +68,6 @@ func act(t *mr.Task, line, greeting string) error {
 	case "exit":
 		fmt.Fprintln(os.Stderr, "about to exit")
 		os.Exit(3)
-	case "hang":
-		fmt.Fprintln(os.Stderr, "about to hang")
-		time.Sleep(time.Hour)
 	}
 	return nil
 }
