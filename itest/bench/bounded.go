@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -53,27 +54,12 @@ func (b *bench) measureBounded(ctx context.Context) error {
 func (b *bench) boundedSort(ctx context.Context, input string) (seconds float64, peak int64, err error) {
 	output := filepath.Join(b.data, "sorted")
 	defer os.RemoveAll(output)
-	args := []string{"run", b.binaries.Path("sort"), "--local", "--memory", strconv.Itoa(boundedMemory), "-i", input, "-o", output}
-	cmd := fleet.CLI{Mrnode: b.binaries.Mrnode()}.Command(ctx, append(args, b.runFlags...)...)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	seconds, err = timeLevel(input, func() error {
-		if err := cmd.Start(); err != nil {
-			return err
-		}
-		exited := make(chan error, 1)
-		go func() { exited <- cmd.Wait() }()
-		for {
-			select {
-			case err := <-exited:
-				return err
-			case <-time.After(memoryPoll):
-				peak = max(peak, fleet.TreeMemory(cmd.Process.Pid))
-			}
-		}
+	seconds, err = timeLevel(input, func() (err error) {
+		_, peak, err = b.runBounded(ctx, "sort", "-i", input, "-o", output)
+		return err
 	})
 	if err != nil {
-		return 0, 0, fmt.Errorf("sort %s: %w\n%s", input, err, &stderr)
+		return 0, 0, err
 	}
 	got, err := digestOutput(output, promisedOrder("sort"))
 	if err != nil {
@@ -85,4 +71,28 @@ func (b *bench) boundedSort(ctx context.Context, input string) (seconds float64,
 		err = fmt.Errorf("the sort wrote %v from %v", got, want)
 	}
 	return seconds, peak, err
+}
+
+// runBounded runs a program on the embedded node with little memory, and gives what it printed and the most that it took.
+func (b *bench) runBounded(ctx context.Context, program string, flags ...string) (printed string, peak int64, err error) {
+	args := slices.Concat([]string{"run", b.binaries.Path(program), "--local", "--memory", strconv.Itoa(boundedMemory)}, flags, b.runFlags)
+	cmd := fleet.CLI{Mrnode: b.binaries.Mrnode()}.Command(ctx, args...)
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if err := cmd.Start(); err != nil {
+		return "", 0, err
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- cmd.Wait() }()
+	for {
+		select {
+		case err := <-exited:
+			if err != nil {
+				return "", 0, fmt.Errorf("%v: %w\n%s", args, err, &stderr)
+			}
+			return stdout.String(), peak, nil
+		case <-time.After(memoryPoll):
+			peak = max(peak, fleet.TreeMemory(cmd.Process.Pid))
+		}
+	}
 }

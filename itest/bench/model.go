@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -9,8 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"time"
-
-	"mrnode/itest/fleet"
 )
 
 const (
@@ -125,28 +122,4 @@ func (b *bench) measureOneKey(ctx context.Context) error {
 	printTable(fmt.Sprintf("One key with %d values of 8 bytes and `--memory %dMiB`: median time of %d runs, and the most anonymous and shared memory of the node and its tasks.",
 		perMap*oneKeyMaps, boundedMemory>>20, b.runs), rows)
 	return nil
-}
-
-// runBounded runs a program on the embedded node with little memory, and gives what it printed and the most that it took.
-func (b *bench) runBounded(ctx context.Context, program string, flags ...string) (printed string, peak int64, err error) {
-	args := slices.Concat([]string{"run", b.binaries.Path(program), "--local", "--memory", strconv.Itoa(boundedMemory)}, flags, b.runFlags)
-	cmd := fleet.CLI{Mrnode: b.binaries.Mrnode()}.Command(ctx, args...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Start(); err != nil {
-		return "", 0, err
-	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	for {
-		select {
-		case err := <-exited:
-			if err != nil {
-				return "", 0, fmt.Errorf("%s: %w\n%s", program, err, &stderr)
-			}
-			return stdout.String(), peak, nil
-		case <-time.After(memoryPoll):
-			peak = max(peak, fleet.TreeMemory(cmd.Process.Pid))
-		}
-	}
 }

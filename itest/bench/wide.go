@@ -1,16 +1,11 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"time"
-
-	"mrnode/itest/fleet"
 )
 
 const (
@@ -35,14 +30,18 @@ func (b *bench) measureWide(ctx context.Context) error {
 	rows := [][]string{{"maps by reducers", "pairs", "time", "peak memory"}}
 	var want digest
 	for i, shape := range []struct{ maps, reducers int64 }{{wideMaps, 2}, {2, wideReducers}, {wideMaps, wideReducers}} {
-		args := []string{
-			"run", b.binaries.Path("wordcount"), "--local", "--memory", strconv.Itoa(boundedMemory), "-i", input, "-o", output,
+		flags := []string{
+			"-i", input, "-o", output,
 			"--split-size", fmt.Sprint((info.Size() + shape.maps - 1) / shape.maps), "--reducers", fmt.Sprint(shape.reducers),
 		}
 		var times []float64
 		var most int64
 		for turn := range b.runs {
-			seconds, peak, err := timeAndWeigh(input, fleet.CLI{Mrnode: b.binaries.Mrnode()}.Command(ctx, append(args, b.runFlags...)...))
+			var peak int64
+			seconds, err := timeLevel(input, func() (err error) {
+				_, peak, err = b.runBounded(ctx, "wordcount", flags...)
+				return err
+			})
 			if err != nil {
 				return err
 			}
@@ -68,29 +67,4 @@ func (b *bench) measureWide(ctx context.Context) error {
 	printTable(fmt.Sprintf("Word count of %d MB on the embedded node with `--memory %dMiB`: median time of %d runs, and the most memory of the node and its tasks. All outputs agree.",
 		info.Size()/1e6, boundedMemory>>20, b.runs), rows)
 	return nil
-}
-
-// timeAndWeigh runs a command over input, and gives its time and the most memory of it and its descendants.
-func timeAndWeigh(input string, cmd *exec.Cmd) (seconds float64, peak int64, err error) {
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	seconds, err = timeLevel(input, func() error {
-		if err := cmd.Start(); err != nil {
-			return err
-		}
-		exited := make(chan error, 1)
-		go func() { exited <- cmd.Wait() }()
-		for {
-			select {
-			case err := <-exited:
-				return err
-			case <-time.After(memoryPoll):
-				peak = max(peak, fleet.TreeMemory(cmd.Process.Pid))
-			}
-		}
-	})
-	if err != nil {
-		return 0, 0, fmt.Errorf("%v: %w\n%s", cmd.Args[1:], err, &stderr)
-	}
-	return seconds, peak, nil
 }
