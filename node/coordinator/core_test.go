@@ -72,6 +72,21 @@ func apply(state *raftfsm.State, commands ...raftfsm.Command) []raftfsm.Change {
 	return changes
 }
 
+func TestATaskIsNotBlamedForANodeThatDidNotDie(t *testing.T) {
+	for restarts, want := range []int{0, 1} {
+		r := newRig(t, 1, 1)
+		p, b := r.submit(program{plan: wire.Plan{Maps: 1}, takes: time.Hour}), r.boxes["n0"]
+		r.pass(time.Second)
+		clear(b.running) // as if the order had never come
+		b.profile.Incarnation += uint64(restarts)
+		r.step(nil, func() { r.core.Lost(b.stream, true) })
+		r.pass(2 * time.Second)
+		if got := r.state.Job(p.id).Task(wire.TaskID{Kind: wire.MapTask}).Count(wire.Interrupted); got != want {
+			t.Errorf("after %d restarts, %d nodes are said to have died under it", restarts, got)
+		}
+	}
+}
+
 func TestANewStreamHearsOfEachMapOnce(t *testing.T) {
 	c := mapped()
 	answer(c)

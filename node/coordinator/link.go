@@ -81,6 +81,7 @@ func (c *Core) Receive(stream Stream, report orders.Report) {
 	}
 	if !l.open {
 		c.greet(n, *report.Hello)
+		c.acquit(n, report.Ended)
 	}
 	if report.Profile != nil {
 		l.profile, c.shaken = *report.Profile, true
@@ -117,6 +118,18 @@ func (c *Core) greet(n *node, hello orders.Hello) {
 	c.ordersFor(n)
 }
 
+// acquit corrects the interruptions of a node that turns out not to have died, where its orders to start never
+// arrived. Attempts that it did start correct theirs as they end.
+func (c *Core) acquit(n *node, ended []wire.Outcome) {
+	for _, what := range n.presumed {
+		started := n.link.attempt(what.ID) != nil || slices.ContainsFunc(ended, func(o wire.Outcome) bool { return o.Attempt.ID == what.ID })
+		if !started && n.presumedFor == n.link.profile.Incarnation {
+			c.ended(n, wire.Outcome{Attempt: what, Ending: wire.Killed})
+		}
+	}
+	n.presumed = nil
+}
+
 // Lost takes the end of a stream, or a failure to open it. If the node closed it unannounced, the
 // node has most likely died, and its attempts are noted as interrupted.
 func (c *Core) Lost(stream Stream, closedByNode bool) {
@@ -126,6 +139,7 @@ func (c *Core) Lost(stream Stream, closedByNode bool) {
 	}
 	if closedByNode && !n.link.health.Leaving && c.attentive() {
 		for _, a := range slices.Clone(n.link.attempts) {
+			n.presumed, n.presumedFor = append(n.presumed, a.Attempt), n.link.profile.Incarnation
 			c.ended(n, wire.Outcome{Attempt: a.Attempt, Node: n.id, Ending: wire.Interrupted})
 		}
 	}

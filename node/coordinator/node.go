@@ -24,6 +24,10 @@ type node struct {
 	recording int // its outcomes on their way into the log
 	addressed bool
 
+	// presumed is the attempts that were noted as interrupted when the stream to that incarnation closed.
+	presumed    []wire.Attempt
+	presumedFor uint64
+
 	slots     scheduler.Node
 	lingering []*attempt // those that have ended, and keep their slots until that is in the log
 
