@@ -68,7 +68,9 @@ func (sh *shell) explain(err error) error {
 	}
 	if status, ok := errors.AsType[interp.ExitStatus](err); ok {
 		failure := exited("the shell", int(status))
-		failure.Remedy = "A line runs as under set -e. Write CMD || true if a command may fail."
+		if _, exits := sh.script.calls["exit"]; !exits {
+			failure.Remedy = "A line runs as under set -e. Write CMD || true if a command may fail."
+		}
 		return failure
 	}
 	return &Failure{Cause: err.Error(), Started: true}
