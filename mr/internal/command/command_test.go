@@ -185,6 +185,14 @@ func TestFailures(t *testing.T) {
 	}
 }
 
+func TestAMissingProgramIsNamedOnce(t *testing.T) {
+	for line, want := range map[string]string{"no-such": "", "no-such || exit 1": "no-such: command not found"} {
+		if failure, ok := errors.AsType[*Failure](filter(t, Command{Line: line}, "").err); !ok || failure.Stderr != want {
+			t.Errorf("%s: got %#v, want %q on standard error", line, failure, want)
+		}
+	}
+}
+
 func TestABuiltinsFailedWriteIsAFailure(t *testing.T) {
 	if _, err := os.Stat("/dev/full"); err != nil {
 		t.Skip("this system has no /dev/full")

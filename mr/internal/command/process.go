@@ -225,7 +225,7 @@ func (p *Process) Wait() error {
 	tail, stderrErr := p.stderr.finish()
 	err := <-p.result
 	if failure, ok := errors.AsType[*Failure](err); ok {
-		failure.Stderr = strings.Trim(strings.TrimSuffix(tail, failure.Cause), "\n")
+		failure.Stderr = strings.Trim(tail, "\n")
 	}
 	if p.err = errors.Join(err, stderrErr); p.err == nil && len(p.output) > 0 {
 		p.output = append(p.output, '\n')

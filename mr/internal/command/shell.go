@@ -102,8 +102,7 @@ func (sh *shell) exec(ctx context.Context, args []string) error {
 			failure.Remedy = cmp.Or(failure.Remedy, allowFailure)
 			sh.lost.CompareAndSwap(nil, failure)
 		}
-	}
-	if !failure.Started {
+	case !failure.Started: // the line may go on, and then only the log says so
 		fmt.Fprintln(hc.Stderr, failure.Cause)
 	}
 	return errors.Join(failure, interp.ExitStatus(failure.status))
