@@ -180,6 +180,28 @@ func TestTypesThatBringTheirOwnOrder(t *testing.T) {
 		[]Pair[int, falling]{{0, 1}, {0, -2}, {0, 3}}, "0 [3 1 -2]\n")
 }
 
+// unhashed is equal in any letter case, and does not say how to hash that.
+type unhashed string
+
+func (u unhashed) Compare(other unhashed) int { return caseless(u).Compare(caseless(other)) }
+
+func TestEqualPartsWithNoHashStayOneGroup(t *testing.T) {
+	t.Chdir(t.TempDir())
+	type key struct {
+		Word caseless
+		Tag  unhashed
+	}
+	p, input := numbered([]Pair[key, int]{{key{"a", "xy"}, 1}, {key{"A", "XY"}, 2}, {key{"a", "Xy"}, 3}, {key{"a", "xY"}, 4}})
+	plan := roomy
+	for plan.Reducers = 1; plan.Reducers < 6; plan.Reducers++ {
+		for _, pairs := range []Pairs[key, int]{p, p.GroupBy("Tag"), p.GroupBy("Word", "Tag")} {
+			if got := linesOf(succeeded(t, execute(listed(pairs), plan, input)).Parts...); len(got) != 1 {
+				t.Errorf("grouped by %q among %d reducers: %q", pairs.keys.groupBy, plan.Reducers, got)
+			}
+		}
+	}
+}
+
 func TestValuesSortByFieldsInMemoryAndOnDisk(t *testing.T) {
 	t.Chdir(t.TempDir())
 	type value struct {

@@ -19,7 +19,7 @@ const (
 	asValue     mode = iota // all is kept
 	asPrintable             // and an opaque type's text is added
 	asKey                   // values that are equal become one
-	asHashed                // and a part that brings its own hash becomes that
+	asHashed                // and a part that brings its own hash becomes that, and one that brings only its order is left out
 )
 
 type encoder struct {
@@ -48,6 +48,7 @@ func (e *encoder) append(out []byte, steps []step, base unsafe.Pointer) []byte {
 			out = binary.BigEndian.AppendUint16(out, *(*uint16)(p)^uint16(s.sign))
 		case e.mode == asHashed && s.plan.own.hash != nil:
 			out = binary.BigEndian.AppendUint64(out, s.plan.own.hash(p))
+		case e.mode == asHashed && s.plan.own.compare != nil: // only the type knows which of its values are equal
 		case s.kind <= bytes:
 			out = appendEscaped(out, *(*string)(p))
 		case s.kind <= float:

@@ -147,7 +147,7 @@ func (c *Codec[T]) Hash() func(T) uint64 {
 			return own.Hash()
 		}
 	}
-	if !c.root.holds(func(p *plan) bool { return p.own.hash != nil }) {
+	if !c.root.holdsHash() {
 		return nil
 	}
 	var encoded []byte
@@ -159,6 +159,10 @@ func (c *Codec[T]) Hash() func(T) uint64 {
 	}
 }
 
+func (p *plan) holdsHash() bool {
+	return p.holds(func(part *plan) bool { return part.own.hash != nil })
+}
+
 // Compare is nil unless the type, or a part of it, has a method Compare or Cmp, so that its encodings do not sort
 // as it does. It follows the fields given to [Ordered]. The function is like that of [Codec.Hash].
 func (c *Codec[T]) Compare() func(a, b T) int {
@@ -168,8 +172,7 @@ func (c *Codec[T]) Compare() func(a, b T) int {
 	if !slices.ContainsFunc(c.sections, holdsOrder) {
 		return nil
 	}
-	left, right := new(T), new(T)
-	first := c.sections[0]
+	left, first := new(T), c.sections[0]
 	if own, ok := any(left).(interface{ Compare(T) int }); ok && len(first.steps) == 1 && first.steps[0].plan == c.root {
 		return func(a, b T) int {
 			if first.descending {
@@ -179,19 +182,15 @@ func (c *Codec[T]) Compare() func(a, b T) int {
 			return own.Compare(b)
 		}
 	}
+	return bySections[T](c.sections)
+}
+
+func bySections[T any](sections []section) func(a, b T) int {
+	left, right := new(T), new(T)
 	by := comparer{encoder: encoder{mode: asKey}}
 	return func(a, b T) int {
 		*left, *right = a, b
-		for _, s := range c.sections {
-			x, y := unsafe.Pointer(left), unsafe.Pointer(right)
-			if s.descending {
-				x, y = y, x
-			}
-			if order := by.compare(s.steps, x, y); order != 0 {
-				return order
-			}
-		}
-		return 0
+		return by.sections(sections, unsafe.Pointer(left), unsafe.Pointer(right))
 	}
 }
 
@@ -199,6 +198,17 @@ func (c *Codec[T]) Compare() func(a, b T) int {
 type comparer struct {
 	encoder encoder
 	a, b    []byte
+}
+
+func (c *comparer) sections(sections []section, a, b unsafe.Pointer) (order int) {
+	for i := 0; i < len(sections) && order == 0; i++ {
+		if s := &sections[i]; s.descending {
+			order = c.compare(s.steps, b, a)
+		} else {
+			order = c.compare(s.steps, a, b)
+		}
+	}
+	return order
 }
 
 func (c *comparer) compare(steps []step, a, b unsafe.Pointer) (order int) {

@@ -187,7 +187,7 @@ func (p *plan) flatten(steps []step, offset uintptr, path string) []step {
 		return p.flattenFields(steps, offset, path)
 	}
 	s := step{format: p.format, offset: offset, size: p.goType.Size(), plan: p, path: path}
-	if (p.kind == signed || p.kind == unsigned) && s.size == uintptr(p.Width) && p.own.hash == nil {
+	if (p.kind == signed || p.kind == unsigned) && s.size == uintptr(p.Width) && p.own.hash == nil && p.own.compare == nil {
 		s.integer = s.size
 	}
 	return append(steps, s)
