@@ -24,7 +24,8 @@ const (
 
 const (
 	keepAliveProbes = 4
-	maxHandshakes   = 256 // at once; further callers wait in the kernel's queue
+	maxHandshakes   = 256 // at once
+	maxUsers        = 512 // connections of callers that are not nodes
 	bindAttempts    = 16  // to find a number that is free for both TCP and UDP
 	acceptRetry     = 50 * time.Millisecond
 )
@@ -38,6 +39,9 @@ type Transport struct {
 	tcp         *net.TCPListener
 	udp         *net.UDPConn
 	serving     sync.WaitGroup
+
+	// Members that have greeted are in neither, so no number of other callers can displace them.
+	strangers, users crowd
 }
 
 // Gate decides who may connect.
@@ -67,6 +71,8 @@ func Listen(addr string, credentials *trust.Credentials, patience time.Duration)
 		dialer:      net.Dialer{KeepAliveConfig: keepAlive},
 		tcp:         tcp,
 		udp:         udp,
+		strangers:   crowd{limit: maxHandshakes},
+		users:       crowd{limit: maxUsers},
 	}, nil
 }
 
@@ -119,7 +125,6 @@ func (t *Transport) Local() *Local { return t.local }
 
 // Serve starts to pass the connections that gate admits to their listeners, each as a [trust.Conn].
 func (t *Transport) Serve(gate Gate) {
-	handshakes := make(chan struct{}, maxHandshakes)
 	t.serving.Go(func() {
 		for {
 			raw, err := t.tcp.AcceptTCP()
@@ -130,10 +135,13 @@ func (t *Transport) Serve(gate Gate) {
 				time.Sleep(acceptRetry)
 				continue
 			}
-			handshakes <- struct{}{}
+			t.strangers.admit(raw)
 			t.serving.Go(func() {
 				conn, err := t.handshake(raw, gate)
-				<-handshakes
+				if err == nil && conn.Peer.Node == "" {
+					t.users.admit(raw)
+				}
+				t.strangers.leave(raw)
 				if err == nil {
 					err = t.local.deliver(context.Background(), conn.Protocol, conn)
 				}
@@ -149,7 +157,7 @@ func (t *Transport) handshake(raw *net.TCPConn, gate Gate) (*trust.Conn, error) 
 	ctx, cancel := context.WithTimeout(t.local.closed, t.timeout)
 	defer cancel()
 	_ = raw.SetKeepAliveConfig(t.dialer.KeepAliveConfig) // the system's timings will do
-	return t.credentials.Accept(ctx, raw, func(protocol trust.Protocol, caller trust.Greeting) trust.Greeting {
+	return t.credentials.Accept(ctx, seated{raw, &t.users}, func(protocol trust.Protocol, caller trust.Greeting) trust.Greeting {
 		return gate.Respond(ctx, protocol, caller)
 	})
 }
