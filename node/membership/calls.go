@@ -15,6 +15,8 @@ import (
 type request struct {
 	Motion *motion `msgpack:"motion"`
 	Claim  *claim  `msgpack:"claim"` // between twins
+
+	CallBack bool `msgpack:"call_back"` // try the address that the caller advertises
 }
 
 // reply says where a node stands.
@@ -27,7 +29,8 @@ type reply struct {
 	Pledge   pledge   `msgpack:"pledge"`
 	Contacts []string `msgpack:"contacts"`
 
-	Claim *claim `msgpack:"claim"`
+	Claim    *claim    `msgpack:"claim"`
+	CallBack *callBack `msgpack:"call_back"` // if that failed
 }
 
 // target is somewhere to call.
@@ -140,6 +143,9 @@ func (m *Member) answerCalls() {
 func (m *Member) answer(caller trust.Greeting, req request) reply {
 	if req.Claim != nil && twins(m.greeting(""), caller) {
 		return reply{Claim: m.contend(caller, *req.Claim)}
+	}
+	if req.CallBack {
+		return reply{CallBack: m.tryCallBack(caller)}
 	}
 	granted := req.Motion != nil && m.vote(*req.Motion)
 	switch r := m.current(); {

@@ -43,6 +43,7 @@ type Member struct {
 	gossip      *gossip.Gossip // nil until the node knows its cluster
 	book        *book
 	contacts    *contacts
+	firstMet    []response // whom it found as it started
 
 	changed signal // for the caller
 	wake    signal // for the loop that looks for the cluster, and then for missing peers
@@ -212,6 +213,7 @@ func (m *Member) startGossip(ctx context.Context) error {
 		return err
 	}
 	m.tasks.Go(m.rejoin)
+	m.tasks.Go(func() { m.checkPaths(m.firstMet) })
 	return nil
 }
 

@@ -36,7 +36,8 @@ func (m *Member) comeBack(ctx context.Context, stored record) error {
 	moment, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
 	self := m.greeting("")
-	for _, r := range m.collect(moment, targets, func(r response) bool { return fellows(self, r.peer) && r.peer.Node != self.Node }) {
+	m.firstMet = m.collect(moment, targets, func(r response) bool { return fellows(self, r.peer) && r.peer.Node != self.Node })
+	for _, r := range m.firstMet {
 		unproven = unproven && (!fellows(self, r.peer) || r.peer.Node == self.Node)
 		if !r.seed || superseded(r.peer, self) {
 			continue

@@ -146,6 +146,10 @@ func (m *Member) obstacles(responses []response) string {
 
 // enter makes the node a member that knows the way to those who answered.
 func (m *Member) enter(ctx context.Context, c charter, responses []response) error {
+	if err := m.awaitWayBack(ctx, responses); err != nil {
+		return err
+	}
+	m.firstMet = responses
 	if err := m.adopt(c); err != nil {
 		return err
 	}
