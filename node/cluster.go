@@ -25,6 +25,7 @@ type cluster interface {
 	Dial(context.Context, wire.NodeID, trust.Protocol) (net.Conn, error)
 	Listener(trust.Protocol) net.Listener
 	Peers() []gossip.Peer
+	Probe(context.Context, gossip.Peer) wire.Link
 	Changed() <-chan struct{}
 	Forget(wire.NodeID)
 	Fatal() <-chan error
@@ -50,6 +51,8 @@ func (solitary) Rotate([]trust.Token) error      { return nil }
 func (solitary) Changed() <-chan struct{}        { return nil }
 func (solitary) Forget(wire.NodeID)              {}
 func (solitary) Fatal() <-chan error             { return nil }
+
+func (solitary) Probe(_ context.Context, peer gossip.Peer) wire.Link { return wire.Link{To: peer.ID} }
 
 func (s solitary) Peers() []gossip.Peer {
 	return []gossip.Peer{{ID: s.identity.ID, Name: s.identity.Name, Alive: true}}

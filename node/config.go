@@ -58,6 +58,7 @@ type Config struct {
 	Bandwidth int64    // bytes a second each way, for map output and chunks together; by default no cap
 
 	Patience time.Duration // Raft's election timeout, of which every network timeout is a multiple
+	Version  string        // of the release, for show
 	Log      *slog.Logger
 }
 

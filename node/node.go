@@ -11,12 +11,14 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
 	"mrnode/mr/wire/trust"
 	"mrnode/node/api"
 	"mrnode/node/coordinator"
+	"mrnode/node/doctor"
 	"mrnode/node/location/s3store"
 	"mrnode/node/membership"
 	"mrnode/node/orders"
@@ -30,6 +32,12 @@ import (
 	"mrnode/store"
 )
 
+// Limits on the API's connections. Bodies may be slow for good reason, so those are bounded by the transport's count of users.
+const (
+	maxHeader   = 8 << 10
+	idleTimeout = time.Minute // longer than callers keep an idle connection, so it is they who close it
+)
+
 // Node is a running node.
 type Node struct {
 	config   Config
@@ -41,6 +49,9 @@ type Node struct {
 	log     *raftfsm.Log
 	worker  *worker.Worker
 	leading atomic.Pointer[coordinator.Coordinator]
+
+	allowed      Grants // as of the last reload
+	reloadFailed atomic.Bool
 
 	fatal   chan error
 	closers []func() error // in order of starting
@@ -90,6 +101,7 @@ func start(config Config, cluster cluster, embedded bool) (*Node, error) {
 	n := &Node{
 		config: config, timing: orders.Timing{Patience: config.Patience},
 		cluster: cluster, identity: cluster.Identity(), fatal: make(chan error, 1),
+		allowed: Grants{Allow: config.Allow, AllowWrite: config.AllowWrite},
 	}
 	n.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(n.closers) {
@@ -168,11 +180,15 @@ func (n *Node) assemble(embedded bool) error {
 	viewer.Server{Self: self, Peers: peers, Read: tasks.Read}.Register(mux)
 	viewer.Relay(mux, peers)
 	tasks.Register(mux)
+	doctor.Server{Self: self, Patience: config.Patience, Peers: peers, Gossip: n.cluster.Peers, Probe: n.cluster.Probe, Own: n.checkup}.Register(mux)
 	(&api.Server{
 		Self: self, Cluster: n.identity.Cluster, Timing: n.timing, Peers: peers, Worker: n.worker,
 		Leading: n.leading.Load, Gossip: n.peers, Seats: n.log.Seats, Inspect: tasks.Check, Survey: tasks.Survey, Describe: tasks.Describe,
 	}).Register(mux)
-	server := &http.Server{Handler: mux, ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelError)}
+	server := &http.Server{
+		Handler: mux, ErrorLog: slog.NewLogLogger(config.Log.Handler(), slog.LevelError),
+		MaxHeaderBytes: maxHeader, ReadHeaderTimeout: idleTimeout, IdleTimeout: idleTimeout,
+	}
 	go server.Serve(n.cluster.Listener(trust.API)) //nolint:errcheck // it ends only when closed
 	n.onClose(func() { server.Close() })
 

@@ -2,7 +2,9 @@ package main
 
 import (
 	"errors"
+	"log/slog"
 	"math"
+	"os"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -68,6 +70,33 @@ func (l *labelsFlag) Set(text string) error {
 	}
 	*l = append(*l, wire.Label{Key: key, Value: value})
 	return nil
+}
+
+// logFormat is how a node writes its log.
+type logFormat struct{ json bool }
+
+func (l *logFormat) Type() string { return "FORMAT" }
+
+func (l *logFormat) String() string {
+	if l.json {
+		return "json"
+	}
+	return "text"
+}
+
+func (l *logFormat) Set(text string) error {
+	if l.json = strings.EqualFold(text, "json"); !l.json && !strings.EqualFold(text, "text") {
+		return errors.New("give text or json")
+	}
+	return nil
+}
+
+func (l *logFormat) logger(level slog.Level) *slog.Logger {
+	options := &slog.HandlerOptions{Level: level}
+	if l.json {
+		return slog.New(slog.NewJSONHandler(os.Stderr, options))
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, options))
 }
 
 // capacityFlags size a node, embedded or not.

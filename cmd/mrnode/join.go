@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -11,22 +13,21 @@ import (
 func joinCommand() *cobra.Command {
 	var flags nodeFlags
 	cmd := &cobra.Command{
-		Use:   "join PEER...",
+		Use:   "join [PEER]...",
 		Short: "Start a node in the cluster of PEER",
 		Long: `Start a node in the cluster of PEER, given as HOST or HOST:PORT. It runs in the
 foreground, and is safe to repeat: a node that has joined just restarts.
 
 With --expect N, N empty nodes found a cluster together, so every box can run the
-very same command.`,
+very same command. With no PEER, they are those in $MRNODE_PEERS.
+
+` + nodeHelp,
 		Example: `  MRNODE_TOKEN=... mrnode join box1
   mrnode join box1 box2 box3 --expect 3 --token-file /etc/mrnode/token`,
-		Args: arguments("PEER..."),
+		Args: arguments("[PEER]..."),
 		RunE: func(cmd *cobra.Command, peers []string) error {
-			if cmd.Flags().Changed("expect") && flags.config.Expect < 1 {
-				return misuse("Give the number of nodes that found the cluster.", "--expect cannot be %d", flags.config.Expect)
-			}
-			if flags.config.Seeds = splitAddrs(strings.Join(peers, ",")); len(flags.config.Seeds) == 0 {
-				return misuse("", "join needs PEER...")
+			if flags.config.Seeds = splitAddrs(cmp.Or(strings.Join(peers, ","), os.Getenv(peersVariable))); len(flags.config.Seeds) == 0 {
+				return misuse("", "join needs PEER..., or %s", peersVariable)
 			}
 			return flags.serve(cmd, func(*node.Node) {})
 		},

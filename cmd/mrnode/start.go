@@ -17,7 +17,9 @@ func startCommand() *cobra.Command {
 		Long: `Start the first node of a cluster, or restart any node. It runs in the foreground.
 
 A new cluster gets a new token unless one is given. Whoever holds the token can
-run code on every node.`,
+run code on every node.
+
+` + nodeHelp,
 		Example: "  mrnode start --allow /mnt/nfs --allow-write /mnt/nfs/out",
 		Args:    arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {

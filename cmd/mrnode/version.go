@@ -16,6 +16,14 @@ type versionView struct {
 	Platform string `json:"platform"`
 }
 
+// release is the version that the go command took from the repository's tags.
+func release() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
 func versionCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
@@ -24,10 +32,7 @@ func versionCommand() *cobra.Command {
 		Example: "  mrnode version --json",
 		Args:    arguments(),
 		RunE: func(*cobra.Command, []string) error {
-			view := versionView{Version: "(devel)", Go: runtime.Version(), Platform: client.ThisPlatform}
-			if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-				view.Version = info.Main.Version
-			}
+			view := versionView{Version: release(), Go: runtime.Version(), Platform: client.ThisPlatform}
 			if asJSON {
 				return printJSON(view)
 			}
