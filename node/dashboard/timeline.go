@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -55,6 +56,7 @@ type row struct {
 // band is many attempts. It is as dark as its node was busy.
 type band struct {
 	X, Width     share
+	Y, Height    int
 	Class, Title string
 	Opacity      string
 }
@@ -79,7 +81,10 @@ type canvas struct {
 	peak   float64 // the highest load of any band
 }
 
-func (c canvas) x(at time.Duration) share { return share(at) / share(c.extent) }
+// x rounds as a share is written, so that neighbours meet with no seam.
+func (c canvas) x(at time.Duration) share {
+	return share(math.Round(1e4*float64(at)/float64(c.extent)) / 1e4)
+}
 
 func drawTimeline(detail wire.JobDetail) timeline {
 	past := detail.Timeline.Clone()
@@ -108,9 +113,9 @@ func drawTimeline(detail wire.JobDetail) timeline {
 	}
 
 	for _, node := range slices.SortedFunc(maps.Keys(nodes), compareNames) {
-		r := row{Node: node, Y: chart.Height, Bands: c.drawBands(bands[node])}
+		r := row{Node: node, Y: chart.Height}
 		r.Bars, r.Height = c.drawBars(attempts[node], r.Y)
-		r.Middle = r.Y + r.Height/2
+		r.Middle, r.Bands = r.Y+r.Height/2, c.drawBands(bands[node], r)
 		chart.Rows, chart.Height = append(chart.Rows, r), chart.Height+r.Height
 	}
 	chart.Ticks = c.ticks()
@@ -136,7 +141,7 @@ func kindClass(s wire.Span) string {
 	return "other"
 }
 
-func (c canvas) drawBands(spans []wire.Span) []band {
+func (c canvas) drawBands(spans []wire.Span, r row) []band {
 	slices.SortStableFunc(spans, func(a, b wire.Span) int { return cmp.Compare(a.Start, b.Start) })
 	bands := make([]band, len(spans))
 	for i, s := range spans {
@@ -148,7 +153,8 @@ func (c canvas) drawBands(spans []wire.Span) []band {
 			noun = s.Task.Kind.String()
 		}
 		bands[i] = band{
-			X: c.x(s.Start), Width: max(leastWidth/2, c.x(end-s.Start)), Class: kindClass(s), Opacity: fmt.Sprintf("%.2f", 0.1+0.35*load(s)/c.peak),
+			X: c.x(s.Start), Width: max(leastWidth/2, c.x(end)-c.x(s.Start)), Y: r.Y + rowPadding/2, Height: r.Height - rowPadding,
+			Class: kindClass(s), Opacity: fmt.Sprintf("%.2f", 0.1+0.35*load(s)/c.peak),
 			Title: words.Plural(s.Count, noun) + ", " + words.Duration(s.Busy/time.Duration(s.Count)) + " each",
 		}
 	}
