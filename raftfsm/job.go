@@ -52,6 +52,13 @@ type Step struct {
 	Done    int    `msgpack:"done"` // tasks that need not run, with those given up
 	GivenUp int    `msgpack:"given_up"`
 	Pace    Pace   `msgpack:"pace"`
+	Failed  int64  `msgpack:"failed"` // its share of the job's attempts that ended so
+	Killed  int64  `msgpack:"killed"`
+}
+
+func (j *Job) countKilled(kind wire.TaskKind, attempts int64) {
+	j.KilledAttempts += attempts
+	j.Steps[kind].Killed += attempts
 }
 
 // Pace sums a step's successful attempts, to tell how long another should take.

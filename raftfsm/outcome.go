@@ -18,7 +18,7 @@ func (s *State) record(o wire.Outcome, now int64) {
 	}
 	if o.Ending != wire.Interrupted && task.EndedAs(o.Attempt.ID, wire.Interrupted) {
 		task.Setbacks = slices.DeleteFunc(slices.Clone(task.Setbacks), func(setback Setback) bool { return setback.Attempt == o.Attempt.ID })
-		job.KilledAttempts--
+		job.countKilled(o.Attempt.Task.Kind, -1)
 		s.taskChanged(job, o.Attempt.Task)
 	}
 	if task.Winner == o.Attempt.ID || task.setBackBy(o.Attempt.ID) {
@@ -48,7 +48,7 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	step.Pace = Pace{Attempts: step.Pace.Attempts + 1, Bytes: step.Pace.Bytes + o.InputBytes, Time: step.Pace.Time + o.Elapsed}
 	task.Winner = o.Attempt.ID
 	s.chronicle(job, o, now)
-	job.KilledAttempts += int64(o.Rivals)
+	job.countKilled(id.Kind, int64(o.Rivals))
 	s.taskChanged(job, id)
 
 	switch id.Kind {

@@ -32,9 +32,10 @@ func (s *State) setBack(job *Job, task *Task, o wire.Outcome, now int64) {
 		failure = *o.Failure
 	}
 	if o.Ending.Stopped() {
-		job.KilledAttempts++
+		job.countKilled(id.Kind, 1)
 	} else {
 		job.FailedAttempts++
+		job.Steps[id.Kind].Failed++
 		job.Failures = with(job.Failures[max(0, len(job.Failures)+1-recentFailures):],
 			wire.FailureStatus{Job: job.ID, Task: id, Attempt: o.Attempt.ID, Node: s.NameOf(o.Node), Failure: failure})
 	}

@@ -66,18 +66,10 @@ func partBytes(mapOnly bool) string {
 // Counters gives a job's counters by Hadoop's names, with those of a group together.
 // The user's follow, and those of mrnode's that Hadoop has no name for unless they are 0.
 func Counters(job wire.JobStatus) []wire.Counter {
-	var counters []wire.Counter
+	counters := attemptCounters(job)
 	rest := slices.Clone(job.Counters)
 	find := func(name string) int {
 		return slices.IndexFunc(rest, func(c wire.Counter) bool { return c.Group == wire.BuiltinCounters && c.Name == name })
-	}
-	happened := func(name string) bool { return find(name) >= 0 && rest[find(name)].Value > 0 }
-	// Attempts that did not succeed are not counted by their kind.
-	if job.State == wire.JobSucceeded && !happened(wire.FailedAttempts) && !happened(wire.KilledAttempts) {
-		counters = append(counters, wire.Counter{Group: jobGroup, Name: "Launched map tasks", Value: int64(job.Maps.Total)})
-		if job.Reduces.Total > 0 {
-			counters = append(counters, wire.Counter{Group: jobGroup, Name: "Launched reduce tasks", Value: int64(job.Reduces.Total)})
-		}
 	}
 	for _, row := range counterNames(job.Reduces.Total == 0) {
 		if i := find(row.ours); i >= 0 {
@@ -88,4 +80,19 @@ func Counters(job wire.JobStatus) []wire.Counter {
 		}
 	}
 	return append(counters, slices.DeleteFunc(rest, func(c wire.Counter) bool { return c.Group == wire.BuiltinCounters && c.Value == 0 })...)
+}
+
+// attemptCounters gives those that are not 0, as Hadoop does. Only a job that succeeded shows how many attempts it launched.
+func attemptCounters(job wire.JobStatus) (counters []wire.Counter) {
+	add := func(verb string, attempts func(wire.PhaseStatus) int64) {
+		counters = append(counters,
+			wire.Counter{Group: jobGroup, Name: verb + " map tasks", Value: attempts(job.Maps)},
+			wire.Counter{Group: jobGroup, Name: verb + " reduce tasks", Value: attempts(job.Reduces)})
+	}
+	add("Failed", func(p wire.PhaseStatus) int64 { return p.Failed })
+	add("Killed", func(p wire.PhaseStatus) int64 { return p.Killed })
+	if job.State == wire.JobSucceeded && len(job.Omitted) == 0 {
+		add("Launched", func(p wire.PhaseStatus) int64 { return int64(p.Total) + p.Failed + p.Killed })
+	}
+	return slices.DeleteFunc(counters, func(c wire.Counter) bool { return c.Value == 0 })
 }

@@ -28,6 +28,7 @@ type splitting struct {
 // division has the plan make Hadoop's splits.
 func (in input) division(s splitting) engine.Input {
 	d := engine.Input{Division: taskwire.Division{OneFile: true, Own: in.Lines == 0, Lines: int(min(in.Lines, 1<<31-1))}}
+	d.Division.LargestFirst = in.Lines == 0
 	d.FindStarts = func(source engine.Source) ([]int64, error) {
 		switch suffix := path.Ext(source.Piece.Name); {
 		case slices.Contains(unreadableSuffixes, suffix):

@@ -67,6 +67,8 @@ type PhaseStatus struct {
 	Running  int     `msgpack:"running"`
 	Done     int     `msgpack:"done"`
 	Fraction float64 `msgpack:"fraction"` // of the work, with that of running tasks
+	Failed   int64   `msgpack:"failed"`   // attempts
+	Killed   int64   `msgpack:"killed"`
 }
 
 // AttemptStatus is a running attempt.

@@ -49,5 +49,7 @@ func addPhase(sum *wire.PhaseStatus, phase wire.PhaseStatus, share float64) {
 	sum.Total += phase.Total
 	sum.Running += phase.Running
 	sum.Done += phase.Done
+	sum.Failed += phase.Failed
+	sum.Killed += phase.Killed
 	sum.Fraction = min(1, sum.Fraction+phase.Fraction*share)
 }

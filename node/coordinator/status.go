@@ -83,7 +83,7 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 
 func phase(logged *raftfsm.Job, j *job, kind wire.TaskKind) wire.PhaseStatus {
 	step := &logged.Steps[kind]
-	status := wire.PhaseStatus{Total: step.Total, Done: step.Done}
+	status := wire.PhaseStatus{Total: step.Total, Done: step.Done, Failed: step.Failed, Killed: step.Killed}
 	if logged.Sealed {
 		status.Done = step.Total // a map whose output was lost after its last reader had it
 	}

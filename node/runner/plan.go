@@ -59,7 +59,11 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 	if d.Common, err = t.divide(ctx, listed, t.divisions(program), task, t.Fleet.Slots); err != nil {
 		return err
 	}
-	stretches = append(stretches, d.Common.stretches(t.feeds, "")...)
+	if len(own) == 0 && program.DivisionOf(0).LargestFirst {
+		stretches = d.Common.largestFirst()
+	} else {
+		stretches = append(stretches, d.Common.stretches(t.feeds, "")...)
+	}
 	if d.Stretches, plan.Maps = arrange(stretches); plan.Maps > wire.MaxMaps {
 		return blame(wire.Hopeless, tooManyMaps(plan.InputBytes))
 	}

@@ -73,6 +73,19 @@ func (s *share) stretches(feeds []wire.Feed, node string) []stretch {
 	return stretches
 }
 
+// largestFirst gives a stretch for each split of the common share, in a group that ranks it by its size in bytes.
+func (s *share) largestFirst() []stretch {
+	stretches, sizes := make([]stretch, len(s.Bounds)-1), make([]int64, len(s.Bounds)-1)
+	for split := range stretches {
+		stretches[split], sizes[split] = stretch{Split: split, Maps: 1}, storedSize(s.layout.spans(s.bounds(split)))
+	}
+	slices.SortStableFunc(stretches, func(a, b stretch) int { return cmp.Compare(sizes[b.Split], sizes[a.Split]) })
+	for rank := range stretches {
+		stretches[rank].Group = rank
+	}
+	return stretches
+}
+
 // arrange puts stretches in order and numbers their maps.
 func arrange(stretches []stretch) (arranged []stretch, maps int) {
 	slices.SortFunc(stretches, func(a, b stretch) int { return cmp.Or(cmp.Compare(a.Group, b.Group), cmp.Compare(a.Node, b.Node)) })

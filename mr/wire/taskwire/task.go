@@ -187,6 +187,9 @@ type Division struct {
 	Own        bool    `msgpack:"own,omitempty"`         // only at places that [Task.FindStarts] asks for; each range is a piece, and a map may take several
 	OneFile    bool    `msgpack:"one_file,omitempty"`    // no map reads two files or two of its Own ranges, and an empty file has a map too
 	Framing    Framing `msgpack:"framing,omitempty"`
+
+	// LargestFirst numbers the maps by falling size, unless some read a node's own files.
+	LargestFirst bool `msgpack:"largest_first,omitempty"`
 }
 
 // Framing is how a format's records end, which tells what is whole in a file that is still being written.
