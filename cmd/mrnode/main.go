@@ -78,7 +78,7 @@ several and run it on them all.`,
 	}
 	group("Jobs", runCommand(), streamCommand(), jobsCommand(), statusCommand(), logsCommand(), waitCommand(), setCommand(), pauseCommand(), resumeCommand(), killCommand(), retryCommand(), replayCommand(), poolsCommand())
 	group("Data", putCommand(), getCommand(), catCommand(), lsCommand(), rmCommand())
-	group("Nodes", startCommand(), joinCommand(), tokenCommand(), nodesCommand(), doctorCommand(), drainCommand(), removeCommand(), recoverCommand())
+	group("Nodes", startCommand(), joinCommand(), tokenCommand(), nodesCommand(), uiCommand(), doctorCommand(), drainCommand(), removeCommand(), recoverCommand())
 	root.AddCommand(versionCommand())
 	addCompletions(root)
 	addShellCommands(root)

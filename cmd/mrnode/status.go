@@ -14,6 +14,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/diagnosis"
 )
 
 // statusView is a job in JSON, with what a listing leaves out.
@@ -25,6 +26,8 @@ type statusView struct {
 	Failures []failureView               `json:"failures"`
 	Omitted  []wire.Omission             `json:"omitted"` // as in the output's manifest
 	Nodes    []coverageView              `json:"nodes"`
+
+	Diagnosis diagnosis.Diagnosis `json:"diagnosis"`
 }
 
 type stageView struct {
@@ -54,7 +57,7 @@ type failureView struct {
 	Detail string `json:"detail,omitempty"`
 }
 
-func viewStatus(job wire.JobStatus) statusView {
+func viewStatus(job wire.JobStatus, found diagnosis.Diagnosis) statusView {
 	counters := make(map[string]map[string]int64)
 	for _, counter := range job.Counters {
 		if counters[counter.Group] == nil {
@@ -83,6 +86,8 @@ func viewStatus(job wire.JobStatus) statusView {
 		}),
 		Omitted: append([]wire.Omission{}, job.Omitted...),
 		Nodes:   viewCoverage(job),
+
+		Diagnosis: found,
 	}
 }
 
@@ -90,28 +95,29 @@ func statusCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "status JOB",
-		Short:   "Show a job's progress, counters and failures",
+		Short:   "Show a job's progress, counters and failures, and what slows it",
 		Example: "  mrnode status 42",
 		Args:    jobArguments(),
 	}
 	addJSONFlag(cmd, &asJSON)
 	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
-		job, err := c.Status(cmd.Context(), id)
+		detail, err := c.Detail(cmd.Context(), id)
 		if err != nil {
 			return err
 		}
+		job, found := detail.Status, diagnosis.Of(detail)
 		if asJSON {
-			return printJSON(viewStatus(job))
+			return printJSON(viewStatus(job, found))
 		}
 		var text bytes.Buffer
-		writeSummary(&text, job)
+		writeSummary(&text, job, found)
 		writeDetails(&text, job)
 		_, err = text.WriteTo(os.Stdout)
 		return err
 	})
 }
 
-func writeSummary(w io.Writer, job wire.JobStatus) {
+func writeSummary(w io.Writer, job wire.JobStatus, found diagnosis.Diagnosis) {
 	rows := newTable(w)
 	defer rows.Flush()
 	rows.row("Job", fmt.Sprintf("%v (%s)", job.ID, job.Name))
@@ -149,6 +155,12 @@ func writeSummary(w io.Writer, job wire.JobStatus) {
 	rows.row("Maps", phase(job.Maps))
 	if !isMapOnly(job.Maps, job.Reduces) {
 		rows.row("Reduces", phase(job.Reduces))
+	}
+	if found.Left != nil {
+		rows.row("Time left", found.Left.Message)
+	}
+	for _, finding := range found.Findings() {
+		rows.row(finding.Topic, finding.Message)
 	}
 	if what := describeSkipped(job); what != "" {
 		rows.row("Skipped", what+", for "+wire.SkipDir+" in the output")

@@ -5,40 +5,18 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"golang.org/x/term"
+
+	"mrnode/node/words"
 )
 
-// printable escapes whatever in text a terminal would obey rather than show. Names, keys and errors come from users' data.
-func printable(text string) string {
-	var out strings.Builder
-	for len(text) > 0 {
-		r, size := utf8.DecodeRuneInString(text)
-		if r == utf8.RuneError && size == 1 || unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
-			out.WriteString(strings.Trim(strconv.QuoteToASCII(text[:size]), `"`))
-		} else {
-			out.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return out.String()
-}
+func printable(text string) string { return words.Printable(text) }
 
-// writeIndented writes text that may have several lines, such as a stack trace.
-func writeIndented(w io.Writer, indent, text string) {
-	for line := range strings.Lines(text) {
-		line = strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    ")
-		fmt.Fprintln(w, indent+printable(line))
-	}
-}
+func writeIndented(w io.Writer, indent, text string) { fmt.Fprint(w, words.Indented(indent, text)) }
 
 // table aligns rows in columns.
 type table struct{ *tabwriter.Writer }
@@ -75,22 +53,7 @@ func each[From, To any](items []From, convert func(From) To) []To {
 	return converted
 }
 
-func formatSize(bytes int64) string {
-	return strings.ReplaceAll(humanize.IBytes(uint64(max(bytes, 0))), " ", "")
-}
-
-func formatDuration(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return d.Round(time.Millisecond).String()
-	case d < time.Minute:
-		return d.Round(100 * time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
-}
-
-func plural(n int, noun string) string {
-	return humanize.Comma(int64(n)) + " " + english.PluralWord(n, noun, noun+"s")
-}
-
-func formatPercent(fraction float64) string { return fmt.Sprintf("%d%%", int(100*fraction)) }
+func formatSize(bytes int64) string         { return words.Size(bytes) }
+func formatDuration(d time.Duration) string { return words.Duration(d) }
+func plural(n int, noun string) string      { return words.Plural(n, noun) }
+func formatPercent(fraction float64) string { return words.Percent(fraction) }
