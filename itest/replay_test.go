@@ -44,6 +44,17 @@ func TestLookingIntoFailures(t *testing.T) {
 	}
 }
 
+func TestReplayReadsS3WithANodesCredentials(t *testing.T) {
+	r := newS3Rig(t)
+	r.joinWithS3(s3.URL)
+	r.settle()
+	s3.Put(t, map[string]string{"replayed/a": "first\n", "replayed/b": strings.Repeat("filler\n", 20_000) + "error\n"})
+	id, _ := r.failing(binaries.Path("noisy"), "-i", bucketURL+"replayed")
+	keyless := r.CLI()
+	keyless.Prefix = withS3(s3.URL, noKeys...)
+	r.mentions(r.begin(keyless, "replay", id).fails(), "("+bucketURL+"replayed/b, offset 140000): told to fail", "That is how it failed")
+}
+
 // failing runs a job that must fail at its first attempt, and gives its ID and the message.
 func (r *rig) failing(args ...string) (id, message string) {
 	r.Helper()

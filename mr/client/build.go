@@ -37,7 +37,7 @@ func (p *Program) build(ctx context.Context, platform string) (binary []byte, er
 	cmd := goCommand(ctx, platform, "run", "-ldflags=-s -w", "-exec=cat", p.target)
 	executable := filepath.Join(work.Path, "program")
 	if p.Debug { // "go run" leaves out the symbols. Other modules, and so the engine, stay optimised
-		cmd = goCommand(ctx, platform, "build", "-gcflags=-N -l", "-gcflags=work=-N -l", "-o", executable, p.target)
+		cmd = goCommand(ctx, platform, "build", "-trimpath=false", "-gcflags=-N -l", "-gcflags=work=-N -l", "-o", executable, p.target)
 	}
 	cmd.Dir = p.dir
 	cmd.Env = append(cmd.Environ(), "GOTMPDIR="+work.Path)

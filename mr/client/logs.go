@@ -29,7 +29,7 @@ const (
 
 // Log is an attempt that is running, has failed lately, or has printed something that its node still keeps.
 type Log struct {
-	Attempt wire.Attempt // without its retry and epoch
+	Attempt wire.Attempt // only its ID, job and task
 	Task    string       // as users write it
 	Node    string       // its name
 	State   LogState

@@ -18,9 +18,14 @@ func (s JobStatus) LastFailure() *FailureStatus {
 	if len(failed) == 0 {
 		return nil
 	}
-	// Attempts need not end in the order in which they began, but the job's error names its task.
+	// Attempts need not end in the order in which they began, but the job's error names its task, or else quotes it.
 	for i, f := range slices.Backward(failed) {
 		if s.Error != nil && strings.Contains(s.Error.Message, "task "+f.Task.String()+" failed") {
+			return &failed[i]
+		}
+	}
+	for i, f := range slices.Backward(failed) {
+		if s.Error != nil && strings.Contains(s.Error.Message, f.Failure.Message) {
 			return &failed[i]
 		}
 	}

@@ -18,7 +18,7 @@ type LogQuery struct {
 
 // LogEntry is an attempt that has printed something.
 type LogEntry struct {
-	Attempt wire.Attempt `msgpack:"attempt"` // without its retry and epoch
+	Attempt wire.Attempt `msgpack:"attempt"` // only its ID, job and task
 	Stdout  int64        `msgpack:"stdout"`  // bytes printed, whether or not all are kept
 	Stderr  int64        `msgpack:"stderr"`
 	Running bool         `msgpack:"running"`
