@@ -101,7 +101,7 @@ var AllSettings = []Setting{
 		func(s *Settings, v string) error { return parsePercent(&s.TolerateMaps, v, 0) }},
 	{"tolerate-reduces", "0%", live, "share of the reduces that may be given up without failing the job",
 		func(s *Settings, v string) error { return parsePercent(&s.TolerateReduces, v, 0) }},
-	{"keep", "1h", live, `how long a failed or killed job's finished work is kept for "mrnode retry"`,
+	{"keep", "1h", live, `how long a failed or killed job's finished work is kept for "mrnode retry" and "mrnode replay"`,
 		func(s *Settings, v string) error { return parseDuration(&s.Keep, v) }},
 	{"await", "10m", live, `how long "--missing wait" waits for a node whose own files are needed; 0 for ever`,
 		func(s *Settings, v string) error { return parseDuration(&s.Await, v) }},
