@@ -7,8 +7,9 @@ NFPM ?= nfpm
 # "make install" puts mrnode in $(DESTDIR)$(PREFIX)/bin.
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 
-# One setting for builds, tests and the linter lets them share the build cache.
+# With these, builds, tests and the linter share the build cache, in any checkout.
 export CGO_ENABLED = 0
+export GOFLAGS += -trimpath
 
 BUILD = go build -ldflags='-s -w'
 
