@@ -98,12 +98,13 @@ func (o keyOptions[K]) apply(s *engine.Shuffle) (*codec.Codec[K], error) {
 		return nil, err
 	}
 	s.DescribeKey, s.TotalOrder = keys.Describe, o.totalOrder
-	if o.compare != nil {
-		s.Order = run.OrderOf(keys.FromKey, o.compare)
-	} else if own := keys.Compare(); own != nil {
-		s.Order = run.OrderOf(keys.FromKey, own)
+	compare, same := o.compare, o.applyGrouping(s, keys)
+	if compare == nil {
+		compare = keys.Compare()
 	}
-	o.applyGrouping(s, keys)
+	if compare != nil {
+		s.Order, s.OrderGroups = run.Keys[K]{Decode: keys.KeyInto, Compare: compare, SameGroup: same}.Order(), same != nil
+	}
 	return keys, o.applyPartitioning(s, keys)
 }
 
@@ -137,7 +138,8 @@ func parseFields(names []string) (fields []codec.Field) {
 	return fields
 }
 
-func (o keyOptions[K]) applyGrouping(s *engine.Shuffle, keys *codec.Codec[K]) {
+// applyGrouping gives the function that groups keys, unless their bytes do.
+func (o keyOptions[K]) applyGrouping(s *engine.Shuffle, keys *codec.Codec[K]) (same func(a, b K) bool) {
 	count := len(o.groupBy)
 	own := keys.LeadingCompare(count)
 	if count == 0 && o.compare == nil && !o.apart && keys.Hash() != nil {
@@ -145,31 +147,38 @@ func (o keyOptions[K]) applyGrouping(s *engine.Shuffle, keys *codec.Codec[K]) {
 	}
 	switch {
 	case o.sameGroup != nil:
-		s.SameGroup = onDecoded(keys, o.sameGroup)
+		same = o.sameGroup
 	case own != nil:
-		s.SameGroup = onDecoded(keys, func(a, b K) bool { return own(a, b) == 0 })
+		same = func(a, b K) bool { return own(a, b) == 0 }
 	case count > 0:
 		s.GroupPrefix = func(key string) string { return keys.Prefix(key, count) }
 	}
+	if same != nil {
+		s.SameGroup = onDecoded(keys, same)
+	}
+	return same
 }
 
 // onDecoded decodes a once for all the keys that it is compared with in a row.
 func onDecoded[K any](keys *codec.Codec[K], same func(a, b K) bool) func(a, b string) bool {
 	var encoded string
-	var first K
+	var first, other K
 	return func(a, b string) bool {
 		if a != encoded || a == "" {
 			encoded, first = a, keys.FromKey(a)
 		}
-		return same(first, keys.FromKey(b))
+		keys.KeyInto(&other, b)
+		return same(first, other)
 	}
 }
 
 func (o keyOptions[K]) applyPartitioning(s *engine.Shuffle, keys *codec.Codec[K]) (err error) {
 	switch hash := keys.Hash(); {
 	case o.partition != nil:
+		var decoded K
 		s.Partition = func(key string, reducers int) int {
-			partition := o.partition(keys.FromKey(key), reducers)
+			keys.KeyInto(&decoded, key)
+			partition := o.partition(decoded, reducers)
 			if partition < 0 || partition >= reducers {
 				panic(wire.Errorf(wire.Invalid, "the partitioner sent the key %s to reducer %d, but there are %d", keys.Describe(key), partition, reducers).
 					Fix("Make it return a number from 0 to %d, or fix the number of reducers with the method Reducers.", reducers-1))
@@ -222,11 +231,11 @@ func (o valueOptions[K, V]) apply(s *engine.Shuffle) (*codec.Codec[V], error) {
 	}
 	s.Width, s.SortValues = values.Width, o.sortBy != nil
 	if own := values.Compare(); own != nil && s.SortValues {
-		decode := values.FromText
+		decode := func(v *V, text string) { *v = values.FromText(text) }
 		if values.Width != run.Variable {
-			decode = func(word string) V { return values.FromWord(binary.BigEndian.Uint64([]byte(word))) }
+			decode = func(v *V, word string) { *v = values.FromWord(binary.BigEndian.Uint64([]byte(word))) }
 		}
-		s.ValueOrder = run.OrderOf(decode, own)
+		s.ValueOrder = run.Keys[V]{Decode: decode, Compare: own}.Order()
 	}
 	return values, nil
 }

@@ -23,6 +23,7 @@ type Group struct {
 	// Only a reduce has these.
 	reducing bool
 	same     func(a, b string) bool // nil if each key is a group
+	byOrder  bool                   // the merger stands in for same
 	ahead    bool                   // the merger has left this group
 	ended    bool                   // and has no more keys
 	merging  bool                   // the merger is at work, so a panic has left it unfit for use
@@ -43,7 +44,9 @@ func (g *Group) Next() bool {
 		if g.ended || g.err != nil || a.writeErr != nil {
 			return false
 		}
-		g.start(g.merger)
+		if g.start(g.merger); g.byOrder {
+			g.merger.StartGroup()
+		}
 		if a.tick(); !g.reducing {
 			return true
 		}
@@ -81,13 +84,20 @@ func (g *Group) Values() (values run.Values) {
 	values = g.merger.NextValues()
 	if values.Count == 0 && g.same != nil && g.attempt.counts.reduceInputGroups > 0 {
 		g.ended = !g.merger.NextKey()
-		if g.ahead = g.ended || !g.same(g.Key, g.merger.Key); !g.ahead {
+		if g.ahead = g.ended || !g.inGroup(); !g.ahead {
 			values = g.merger.NextValues()
 		}
 	}
 	g.merging = false
 	*g.count += values.Count
 	return values
+}
+
+func (g *Group) inGroup() bool {
+	if g.byOrder {
+		return g.merger.InGroup()
+	}
+	return g.same(g.Key, g.merger.Key)
 }
 
 // ValuesKey is the key of what [Group.Values] gave last.
@@ -113,12 +123,18 @@ func (g *Group) Words() []uint64 {
 	if g.sorted != nil {
 		return g.sorted.nextWords(g)
 	}
-	if g.values.Count == 0 {
-		if g.values = g.Values(); g.values.Count == 0 {
-			return nil
+	n, width := 0, g.attempt.stage.Width
+	for n < len(g.words) {
+		if g.values.Count == 0 {
+			if g.values = g.Values(); g.values.Count == 0 {
+				break
+			}
+		}
+		if n += g.values.TakeWords(width, g.words[n:]); g.same == nil {
+			break // only a group of several keys tends to come value by value
 		}
 	}
-	return g.words[:g.values.TakeWords(g.attempt.stage.Width, g.words[:])]
+	return g.words[:n]
 }
 
 // Text gives the next value of variable width.

@@ -22,7 +22,8 @@ func (a *Attempt) runReduce() error {
 		return err
 	}
 	defer run.Close(runs)
-	group := &Group{attempt: a, merger: merging.Open(runs), count: &a.counts.reduceInputRecords, reducing: true, same: a.stage.sameGroup()}
+	merging.Grouped = a.stage.OrderGroups
+	group := &Group{attempt: a, merger: merging.Open(runs), count: &a.counts.reduceInputRecords, reducing: true, same: a.stage.sameGroup(), byOrder: merging.Grouped}
 	if a.stage.SortValues && a.stage.Width != 0 {
 		group.sorted = &sortedValues{attempt: a}
 		defer group.sorted.reset()

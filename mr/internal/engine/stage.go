@@ -52,6 +52,8 @@ type Shuffle struct {
 	GroupPrefix func(key string) string
 	// SameGroup, in place of GroupPrefix, tells whether two keys belong together. Those that do must be neighbours in Order.
 	SameGroup func(a, b string) bool
+	// OrderGroups says that the tables of Order answer as SameGroup does, which spares decoding each key again.
+	OrderGroups bool
 
 	// Partition takes the place of the hash. TotalOrder takes that of both, and splits no group.
 	Partition  func(key string, reducers int) int

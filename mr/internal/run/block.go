@@ -6,6 +6,9 @@
 //
 // Values of a fixed width are little-endian words. Values of variable width are preceded by their
 // total size as a uvarint, and each by its own. A key may go on in the groups that follow.
+//
+// In an abridged block each group starts with a byte that says how much its key shares with the one before,
+// and holds only the rest of the key.
 package run
 
 import (
@@ -14,7 +17,11 @@ import (
 	"unsafe"
 )
 
-const version = 1
+const (
+	version         = 1
+	abridgedVersion = 2
+	longestAbridged = 255 // key
+)
 
 var errMalformed = errors.New("a block of map output is malformed")
 

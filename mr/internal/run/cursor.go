@@ -13,12 +13,17 @@ import (
 // ended is the partition of a cursor that has no more blocks.
 const ended = math.MaxInt
 
+// keyPage is the most memory that a cursor takes at a time for the keys of an abridged block.
+const keyPage = 4 << 10
+
 // cursor is a place in one run.
 type cursor struct {
 	key       string
 	values    Values
 	rest      string // of the block
 	partition int
+	abridged  bool
+	page      []byte // of restored keys
 	next      func() (Block, error)
 }
 
@@ -60,28 +65,33 @@ func (c *cursor) enter(block Block) error {
 	switch {
 	case len(block.Data) < 2:
 		return errMalformed
-	case block.Data[0] != version:
-		return fmt.Errorf("a block of map output has format %d, and this program reads format %d", block.Data[0], version)
+	case block.Data[0] != version && block.Data[0] != abridgedVersion:
+		return fmt.Errorf("a block of map output has format %d, and this program reads formats %d and %d", block.Data[0], version, abridgedVersion)
 	}
-	c.partition, c.rest = block.Partition, View(block.Data[1:])
+	c.partition, c.abridged, c.rest = block.Partition, block.Data[0] == abridgedVersion, View(block.Data[1:])
 	return nil
 }
 
 // parse moves to the next group of the block.
 func (c *cursor) parse(width Width) (_ Prefix, ok bool) {
-	keySize, rest := uvarint(c.rest)
-	if keySize >= uint64(len(rest)) {
+	rest, shared := c.rest, 0
+	if c.abridged {
+		shared, rest = int(rest[0]), rest[1:]
+	}
+	keySize, rest := uvarint(rest)
+	if keySize >= uint64(len(rest)) || shared > len(c.key) {
 		return 0, false
 	}
 	var first uint64
-	if len(rest) >= 8 {
+	if c.abridged {
+		c.restoreKey(shared, rest[:keySize])
+	} else if c.key = rest[:keySize]; len(rest) >= 8 {
 		first = binary.BigEndian.Uint64(bytesOf(rest))
 	} else {
 		var padded [8]byte
 		copy(padded[:], rest)
 		first = binary.BigEndian.Uint64(padded[:])
 	}
-	c.key = rest[:keySize]
 	count, rest := uvarint(rest[keySize:])
 	size := count * uint64(width)
 	if width == Variable {
@@ -91,5 +101,26 @@ func (c *cursor) parse(width Width) (_ Prefix, ok bool) {
 		return 0, false
 	}
 	c.values, c.rest = Values{int64(count), rest[:size]}, rest[size:]
+	if c.abridged {
+		return undecided, true
+	}
 	return MakePrefix(first, uint(keySize)), true
+}
+
+// restoreKey makes the next key from the start of the current one and a tail.
+func (c *cursor) restoreKey(shared int, tail string) {
+	if shared == 0 {
+		c.key = tail
+		return
+	}
+	size, used := shared+len(tail), len(c.page)
+	if cap(c.page)-used < size {
+		// The cursors of a sheaf are many, and their blocks short.
+		c.page, used = make([]byte, 0, max(size, min(keyPage, 2*len(c.rest)))), 0
+	}
+	c.page = c.page[:used+size]
+	key := c.page[used:]
+	copy(key, c.key[:shared])
+	copy(key[shared:], tail)
+	c.key = View(key)
 }

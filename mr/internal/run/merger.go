@@ -12,7 +12,7 @@ const parked Prefix = math.MaxUint64
 const undecided Prefix = PrefixSize + 1
 
 // Merger reads runs as one, key by key. A key's values come in the order of the runs.
-// What it returns stays valid, since it points into blocks that never change.
+// What it returns stays valid, since it points into memory that never changes.
 type Merger struct {
 	// Partition and Key are set by [Merger.NextKey].
 	Partition int
@@ -56,6 +56,12 @@ func (m *Merger) NextKey() bool {
 	m.Key, m.more = m.cursors[m.tree[0].run].key, true
 	return true
 }
+
+// StartGroup, straight after [Merger.NextKey], makes the key the first of a group. It needs [Merging.Grouped].
+func (m *Merger) StartGroup() { m.heads.StartGroup(m.tree[0].run) }
+
+// InGroup, straight after [Merger.NextKey], reports whether the key belongs to that group.
+func (m *Merger) InGroup() bool { return m.heads.InGroup(m.tree[0].run) }
 
 // NextValues gives more of the current key's values, and none after the last.
 func (m *Merger) NextValues() Values {

@@ -76,6 +76,10 @@ func (t *table[K]) merge(list []int32, middle int) {
 		return
 	}
 	left, right := append(t.scratch, list[:middle]...), list[middle:]
+	if len(list) > 4 && compare(keys[left[0]], keys[right[len(right)-1]]) > 0 { // they only change places
+		copy(list[copy(list, right):], left)
+		return
+	}
 	for streak := 0; len(left) > 0 && len(right) > 0; { // positive while left wins
 		a, b := &keys[left[0]], &keys[right[0]]
 		switch {

@@ -3,7 +3,7 @@ package run
 import "strings"
 
 // Order is an order of keys other than that of their bytes, for which nil stands.
-// One that contradicts itself gives keys in no useful order, but loses none.
+// One that contradicts itself gives keys in no useful order, but loses none. It is not safe for concurrent use.
 type Order interface {
 	// Compare orders two keys, which it decodes. It gives 0 only for equal bytes.
 	Compare(a, b string) int
@@ -19,42 +19,60 @@ type Table interface {
 	Compare(a, b int) int
 	// Sort lists the first n slots in order, stably. The list is valid until the next call.
 	Sort(n int) []int32
+	// StartGroup makes the key in a slot the first of a group.
+	StartGroup(slot int)
+	// InGroup reports whether the key in a slot belongs to that group.
+	InGroup(slot int) bool
 }
 
-// OrderOf orders keys as compare does once they are decoded, and by their bytes where it finds them equal.
-// What decode returns may point into its argument.
-func OrderOf[K any](decode func(string) K, compare func(a, b K) int) Order {
-	return order[K]{decode, compare}
+// Keys are the functions of a key's type that make an [Order].
+type Keys[K any] struct {
+	// Decode overwrites a key, which may then point into encoded.
+	Decode  func(key *K, encoded string)
+	Compare func(a, b K) int
+	// SameGroup is needed only for [Table.InGroup].
+	SameGroup func(a, b K) bool
 }
+
+// Order orders keys as Compare does once they are decoded, and by their bytes where it finds them equal.
+func (k Keys[K]) Order() Order { return &order[K]{Keys: k} }
 
 type order[K any] struct {
-	decode  func(string) K
-	compare func(a, b K) int
+	Keys[K]
+	a, b K
 }
 
-func (o order[K]) Compare(a, b string) int {
+func (o *order[K]) Compare(a, b string) int {
 	if a == b {
 		return 0
 	}
-	if c := o.compare(o.decode(a), o.decode(b)); c != 0 {
+	o.Decode(&o.a, a)
+	o.Decode(&o.b, b)
+	if c := o.Keys.Compare(o.a, o.b); c != 0 {
 		return c
 	}
 	return strings.Compare(a, b)
 }
 
-func (o order[K]) NewTable(slots int) Table {
-	return &table[K]{decode: o.decode, compare: o.compare, keys: make([]K, slots)}
+func (o *order[K]) NewTable(slots int) Table {
+	return &table[K]{decode: o.Decode, compare: o.Keys.Compare, sameGroup: o.SameGroup, keys: make([]K, slots)}
 }
 
 type table[K any] struct {
-	decode  func(string) K
-	compare func(a, b K) int
-	keys    []K
+	decode    func(*K, string)
+	compare   func(a, b K) int
+	sameGroup func(a, b K) bool
+	keys      []K
+	first     K // of the group
 
 	list, scratch []int32
 	ends          []int // of the sorted stretches of list
 }
 
-func (t *table[K]) Set(slot int, key string) { t.keys[slot] = t.decode(key) }
+func (t *table[K]) Set(slot int, key string) { t.decode(&t.keys[slot], key) }
 
 func (t *table[K]) Compare(a, b int) int { return t.compare(t.keys[a], t.keys[b]) }
+
+func (t *table[K]) StartGroup(slot int) { t.first = t.keys[slot] }
+
+func (t *table[K]) InGroup(slot int) bool { return t.sameGroup(t.first, t.keys[slot]) }

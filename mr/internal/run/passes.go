@@ -13,6 +13,8 @@ type Merging struct {
 	Combine Combiner // may be nil
 	Disk    *Disk
 	Order   Order // nil for that of the keys' bytes
+	// Grouped is for a merger whose [Merger.InGroup] is used.
+	Grouped bool
 	// Blame, if not nil, turns what the order or a partitioner panicked with into an error, before the stack unwinds.
 	// It does not cover a merger that the caller reads itself.
 	Blame func(cause any) error
@@ -31,17 +33,27 @@ func (g Merging) Recover(err *error) {
 // Open starts to read runs as one. The caller closes them.
 func (g Merging) Open(runs []Run) *Merger {
 	m := NewMerger(g.Width, runs)
-	if g.Order != nil && len(m.cursors) > 1 {
+	if g.Order != nil && (len(m.cursors) > 1 || g.Grouped) {
 		m.heads = g.Order.NewTable(len(m.cursors))
 	}
 	return m
+}
+
+// NewWriter returns a writer of the runs that are merged so. Under an [Order] it abridges keys: they are
+// composite as a rule, so neighbours share much, and restoring them costs little beside decoding them.
+func (g Merging) NewWriter(sink Sink) *Writer {
+	w := NewWriter(g.Width, sink)
+	if g.Order != nil {
+		w.block[0] = abridgedVersion
+	}
+	return w
 }
 
 // Merge writes runs to sink as one, in a single pass, and closes them.
 func (g Merging) Merge(runs []Run, sink Sink) (err error) {
 	defer Close(runs)
 	defer g.Recover(&err)
-	m, w := g.Open(runs), NewWriter(g.Width, sink)
+	m, w := g.Open(runs), g.NewWriter(sink)
 	for w.Err() == nil && m.NextKey() {
 		w.SetPartition(m.Partition)
 		if g.Combine == nil {

@@ -2,18 +2,20 @@ package run
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"mrnode/mr/wire/taskwire"
 )
 
 // Writer packs groups into blocks. Partitions must not fall, nor keys within a partition.
-// After an error it drops what it is given.
+// A key must not change until the next one is written. After an error it drops what it is given.
 type Writer struct {
 	width     Width
 	sink      Sink
 	err       error
 	partition int
 	block     []byte
+	previous  string // the last key of an abridged block
 
 	// The group that is being given value by value.
 	key    string
@@ -43,8 +45,13 @@ func (w *Writer) Put(key string, values Values) {
 		if room := max(taskwire.BlockSize-len(w.block), len(key)); len(part.Data) > room {
 			part, values = w.split(part, room)
 		}
-		b := binary.AppendUvarint(w.block, uint64(len(key)))
-		b = append(b, key...)
+		b, rest := w.block, key
+		if b[0] == abridgedVersion {
+			shared := w.shared(key)
+			b, rest, w.previous = append(b, byte(shared)), key[shared:], key
+		}
+		b = binary.AppendUvarint(b, uint64(len(rest)))
+		b = append(b, rest...)
 		b = binary.AppendUvarint(b, uint64(part.Count))
 		if w.width == Variable {
 			b = binary.AppendUvarint(b, uint64(len(part.Data)))
@@ -55,6 +62,24 @@ func (w *Writer) Put(key string, values Values) {
 			w.endBlock()
 		}
 	}
+}
+
+// shared counts the leading bytes of a key that an abridged block leaves out.
+func (w *Writer) shared(key string) (n int) {
+	if len(key) > longestAbridged {
+		return 0
+	}
+	a, b := bytesOf(key), bytesOf(w.previous)
+	size := min(len(a), len(b))
+	for ; n+8 <= size; n += 8 {
+		if differing := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differing != 0 {
+			return n + bits.TrailingZeros64(differing)/8
+		}
+	}
+	for n < size && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // split cuts values at the first boundary at or after size bytes.
@@ -106,5 +131,5 @@ func (w *Writer) endBlock() {
 	if len(w.block) > 1 && w.err == nil {
 		w.err = w.sink(w.partition, w.block)
 	}
-	w.block = w.block[:1]
+	w.block, w.previous = w.block[:1], ""
 }

@@ -13,7 +13,7 @@ type entry struct {
 	head [headSize]byte // padded with zeros
 	word uint64         // the fold of its values, or else their number
 	size uint32
-	at   uint32 // where the whole key is in the region: at head, or in the arena
+	at   uint32 // where the whole key is in the region: at head, or in the arena after the entry's number
 }
 
 // record is a key and value on their way into the buffer.
@@ -24,6 +24,16 @@ type record struct {
 	size   uint32 // of the key
 	key    string // set only if it is longer than its head
 	text   string // a value of variable width
+}
+
+// wholeKey may use head for its result.
+func (r *record) wholeKey(head *[headSize]byte) string {
+	if r.size > headSize {
+		return r.key
+	}
+	binary.LittleEndian.PutUint64(head[:], r.lo)
+	binary.LittleEndian.PutUint64(head[8:], r.hi)
+	return run.View(head[:r.size])
 }
 
 const (
@@ -43,11 +53,11 @@ const (
 
 // buffer holds records in one region, free of pointers:
 //
-//	entries →   space for sorting   ← arena | index
+//	entries → singles →   space for sorting   ← arena | index
 //
 // The index finds a key's entry, so a repeated key is stored and sorted once. Its values are folded
 // into the entry, or else go to a log of (entry, value) whose pages come from the arena, as do long keys
-// and values of variable width. While keys are mostly distinct the index is not used, and each record gets an entry.
+// and values of variable width. Once keys prove mostly distinct the index is not used, and each record becomes a single.
 //
 // When a buffer is full depends on its size and its records alone, never on word size or hashes.
 type buffer struct {
@@ -58,6 +68,8 @@ type buffer struct {
 	index   []uint32
 	indexed bool
 	records int64
+
+	singles, singleBytes int
 
 	width    run.Width
 	stride   run.Width // of a value in the log, where a string is its place and size
@@ -87,11 +99,22 @@ func (b *buffer) reset() {
 	b.resizeIndex(firstSlots)
 	b.free = b.arena - entryCost
 	b.indexed, b.records, b.log, b.page = true, 0, b.log[:0], nil
+	b.singles, b.singleBytes = 0, 0
 }
 
 func (b *buffer) used() int { return cap(b.entries)*entrySize - b.free }
 
 func (b *buffer) key(e *entry) string { return run.View(b.region[e.at : e.at+e.size]) }
+
+func (b *buffer) keyOf(it item) string { return run.View(b.region[it.at : it.at+it.size]) }
+
+// entryOf is for an item that is no single.
+func (b *buffer) entryOf(it item) *entry {
+	if it.size > headSize {
+		return &b.entries[binary.LittleEndian.Uint32(b.region[it.at-idSize:])]
+	}
+	return &b.entries[it.at/entrySize]
+}
 
 func home(hash uint64, slots int) int { return int(hash >> 32 * uint64(slots) >> 32) }
 
@@ -102,9 +125,16 @@ func (b *buffer) insert(records []record) int {
 	if b.indexed {
 		b.prefetch(records)
 	}
-	overhead := entryCost + int(b.stride) + b.pageSize
+	overhead := entryCost + idSize + int(b.stride) + b.pageSize
 	for i := range records {
 		r := &records[i]
+		if !b.indexed {
+			var head [headSize]byte
+			if !b.addSingle(r.wholeKey(&head), r.word, r.text) {
+				return i
+			}
+			continue
+		}
 		if b.free < overhead+int(r.size)+len(r.text) {
 			return i
 		}
@@ -146,9 +176,6 @@ func (b *buffer) prefetch(records []record) {
 
 // intern finds or makes the entry for a record's key.
 func (b *buffer) intern(r *record) (id uint32, found bool) {
-	if !b.indexed {
-		return b.newEntry(r), false
-	}
 	i := home(r.hash, len(b.index))
 	for slot := b.index[i]; slot != 0; slot = b.index[i] {
 		if id := slot ^ tag(r.hash); id <= idMask {
@@ -180,6 +207,7 @@ func (b *buffer) newEntry(r *record) uint32 {
 	if r.size > headSize {
 		copy(b.allocate(len(r.key)), r.key)
 		e.at = uint32(b.arena)
+		binary.LittleEndian.PutUint32(b.allocate(idSize), uint32(id))
 	}
 	return uint32(id)
 }

@@ -34,7 +34,6 @@ type compareSort struct {
 	table  run.Table
 	pulse  func()
 	lender lender
-	keys   []string
 }
 
 // chunk is a sorted range of items.
@@ -42,10 +41,10 @@ type chunk struct{ start, end, longestKey int }
 
 func newCompareSort(b *buffer, order run.Order, pulse func()) *compareSort {
 	// A merge takes a slot for each head, and one to look ahead.
-	return &compareSort{buffer: b, table: order.NewTable(min(len(b.entries), chunkKeys)), pulse: pulse}
+	return &compareSort{buffer: b, table: order.NewTable(min(len(b.entries)+b.singles, chunkKeys)), pulse: pulse}
 }
 
-func (c *compareSort) key(it item) string { return c.buffer.key(&c.buffer.entries[it.id]) }
+func (c *compareSort) key(it item) string { return c.buffer.keyOf(it) }
 
 func (c *compareSort) sort(items, scratch []item) {
 	if len(items) < 2 {
@@ -74,23 +73,19 @@ func (c *compareSort) sort(items, scratch []item) {
 // sortChunk sorts as many items from start as make a chunk, into the same places of sorted.
 func (c *compareSort) sortChunk(items, sorted []item, start int) chunk {
 	items = items[start:min(start+chunkKeys, len(items))]
-	// Short loops, whose cache misses overlap, come before the user's code.
-	keys, size, longest := c.keys[:0], 0, 0
-	for i := 0; i < len(items) && size < chunkBytes; i++ {
-		key := c.key(items[i])
-		keys, size, longest = append(keys, key), size+len(key), max(longest, len(key))
+	n, size, longest := 0, 0, 0
+	for ; n < len(items) && size < chunkBytes; n++ {
+		if n%batchSize == 0 {
+			c.buffer.prefetchKeys(items[n:min(n+batchSize, len(items))])
+		}
+		key := c.key(items[n])
+		size, longest = size+len(key), max(longest, len(key))
+		c.table.Set(n, c.lender.lend(key))
 	}
-	for i, key := range keys {
-		keys[i] = c.lender.lend(key)
-	}
-	for i, key := range keys {
-		c.table.Set(i, key)
-	}
-	for i, slot := range c.table.Sort(len(keys)) {
+	for i, slot := range c.table.Sort(n) {
 		sorted[start+i] = items[slot]
 	}
-	c.keys = keys
-	return chunk{start, start + len(keys), longest}
+	return chunk{start, start + n, longest}
 }
 
 // fanIn says how many of the first chunks one merge takes, and what it makes of them.

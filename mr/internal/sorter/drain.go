@@ -9,9 +9,9 @@ import (
 )
 
 // drain writes the buffer's records as a run. The buffer must be reset before it takes more.
-func (b *buffer) drain(p *Partitioner, pulse func(), sink run.Sink) error {
-	n := len(b.entries) - 1
-	space := b.region[len(b.entries)*entrySize : b.arena]
+func (b *buffer) drain(p *Partitioner, pulse func(), w *run.Writer) error {
+	n := len(b.entries) - 1 + b.singles
+	space := b.region[(b.singlesEnd()+itemSize-1)&^(itemSize-1) : b.arena]
 	items := carve[item](space[:2*n*itemSize])
 	sorter := radixSort{buffer: b, items: items[:n], scratch: items[n:], pulse: pulse}
 	ends, err := sorter.sortInto(p)
@@ -23,7 +23,6 @@ func (b *buffer) drain(p *Partitioner, pulse func(), sink run.Sink) error {
 		b.layOut(values, pulse)
 	}
 
-	w := run.NewWriter(b.width, sink)
 	start := 0
 	for partition, end := range ends {
 		w.SetPartition(partition)
@@ -38,7 +37,16 @@ func (b *buffer) drain(p *Partitioner, pulse func(), sink run.Sink) error {
 	return w.Close()
 }
 
-// sortInto orders all entries by partition and key, and returns where each partition ends.
+// list fills items with the entries and then the singles.
+func (b *buffer) list(items []item) {
+	entries := b.entries[1:]
+	for i := range entries {
+		items[i] = b.item(entries[i].at, entries[i].size)
+	}
+	b.listSingles(items[len(entries):])
+}
+
+// sortInto orders all entries and singles by partition and key, and returns where each partition ends.
 func (r *radixSort) sortInto(p *Partitioner) ([]uint32, error) {
 	b, ends, sortRange := r.buffer, make([]uint32, p.Count), r.sort
 	if p.order != nil {
@@ -50,35 +58,33 @@ func (r *radixSort) sortInto(p *Partitioner) ([]uint32, error) {
 	}
 	var l lender
 	if p.ranges() {
-		for i := range r.items {
-			r.items[i] = item{prefix: b.prefix(&b.entries[i+1], 0), id: uint32(i + 1)}
-		}
+		b.list(r.items)
 		sortRange(0, len(r.items))
 		start := 0
 		for partition := range ends {
 			start += sort.Search(len(r.items)-start, func(i int) bool {
-				return partition < min(len(p.Cuts), p.Count-1) && !p.below(b.key(&b.entries[r.items[start+i].id]), partition, &l)
+				return partition < min(len(p.Cuts), p.Count-1) && !p.below(b.keyOf(r.items[start+i]), partition, &l)
 			})
 			ends[partition] = uint32(start)
 		}
 		return ends, nil
 	}
 
-	for i := range r.scratch {
-		e := &b.entries[i+1]
-		partition, err := p.of(b.key(e), &l)
+	b.list(r.scratch)
+	for i, it := range r.scratch {
+		partition, err := p.of(b.keyOf(it), &l)
 		if err != nil {
 			return nil, err
 		}
-		r.scratch[i] = item{b.prefix(e, 0), uint32(i + 1), uint32(partition)}
+		r.scratch[i].prefix = run.Prefix(partition) // until the item is in its partition
 		if ends[partition]++; i%batchSize == 0 {
 			r.pulse()
 		}
 	}
 	startsFromCounts(ends)
 	for _, it := range r.scratch {
-		r.items[ends[it.partition]] = it
-		ends[it.partition]++
+		r.items[ends[it.prefix]] = b.item(it.at, it.size)
+		ends[it.prefix]++
 	}
 	start := 0
 	for _, end := range ends {
@@ -129,7 +135,12 @@ func (b *buffer) write(w *run.Writer, items []item, values []byte) {
 	b.prefetchGroups(items, values, logged)
 	var folded [8]byte
 	for _, it := range items {
-		e := &b.entries[it.id]
+		if b.isSingle(it) {
+			value, _ := b.singleValue(it)
+			w.Put(b.keyOf(it), run.Values{Count: 1, Data: value})
+			continue
+		}
+		e := b.entryOf(it)
 		if b.fold != nil {
 			binary.LittleEndian.PutUint64(folded[:], e.word)
 			w.Put(b.key(e), run.Values{Count: 1, Data: run.View(folded[:b.width])})
@@ -168,16 +179,26 @@ func (b *buffer) writeTexts(w *run.Writer, places []byte) {
 
 // prefetchGroups does for write what prefetch does for insert.
 func (b *buffer) prefetchGroups(items []item, values []byte, logged bool) {
+	b.prefetchKeys(items)
 	var sum uint64
 	for _, it := range items {
-		sum += uint64(b.entries[it.id].size)
-	}
-	for _, it := range items {
-		e := &b.entries[it.id]
-		sum += uint64(b.region[e.at] + b.region[e.at+e.size/2] + b.region[e.at+e.size])
-		if logged {
-			sum += uint64(values[e.word>>32-1])
+		if b.isSingle(it) {
+			value, end := b.singleValue(it)
+			sum += uint64(b.region[end-len(value)/2] + b.region[end])
+		} else if word := b.entryOf(it).word; logged {
+			sum += uint64(values[word>>32-1])
+		} else {
+			sum += word
 		}
 	}
 	b.touched += sum
+}
+
+func (b *buffer) prefetchKeys(items []item) {
+	var sum byte
+	region := b.region
+	for _, it := range items {
+		sum += region[it.at] + region[it.at+it.size]
+	}
+	b.touched += uint64(sum)
 }

@@ -43,7 +43,3 @@ func hashShort(lo, hi uint64, size uint32) uint64 {
 	upper, lower = bits.Mul64(upper^lower^uint64(size), 0xd6e8feb86659fd93)
 	return upper ^ lower
 }
-
-func headBytes(lo, hi uint64) []byte {
-	return binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, lo), hi)
-}

@@ -21,14 +21,14 @@ type placed struct {
 	arrival   uint64
 }
 
-func same(key string) string { return key }
+func same(key *string, encoded string) { *key = encoded }
 
 func config(t testing.TB, size int64, compare func(a, b string) int) Config {
 	t.Chdir(t.TempDir())
 	c := Config{Region: &Region{}, Size: size, Partitioner: Partitioner{Count: 1}, Pulse: func() {},
 		Merging: run.Merging{Width: 8, Factor: 4, Memory: 1 << 30, Disk: &run.Disk{Pulse: func() {}}}}
 	if compare != nil {
-		c.Merging.Order = run.OrderOf(same, compare)
+		c.Merging.Order = run.Keys[string]{Decode: same, Compare: compare}.Order()
 	}
 	t.Cleanup(c.Region.Release)
 	return c

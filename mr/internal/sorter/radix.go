@@ -7,11 +7,10 @@ import (
 	"mrnode/mr/internal/run"
 )
 
-// item stands for an entry while it is sorted.
+// item stands for an entry or a single while it is sorted.
 type item struct {
-	prefix    run.Prefix // of what follows the bytes that its whole span shares
-	id        uint32
-	partition uint32
+	prefix   run.Prefix // of what follows the bytes that its whole span shares
+	at, size uint32     // of its key in the region
 }
 
 const (
@@ -29,12 +28,14 @@ type radixSort struct {
 	items, scratch []item
 	pulse          func()
 	pending        []span
-	ends           [1 << maxDigitBits]uint32
+	ends           buckets
 }
 
-func (b *buffer) prefix(e *entry, depth int) run.Prefix {
+func (b *buffer) item(at, size uint32) item { return item{b.prefix(at, size, 0), at, size} }
+
+func (b *buffer) prefix(at, size uint32, depth int) run.Prefix {
 	// The index follows every key, so eight bytes can always be read.
-	return run.MakePrefix(binary.BigEndian.Uint64(b.region[int(e.at)+depth:]), uint(e.size)-uint(depth))
+	return run.MakePrefix(binary.BigEndian.Uint64(b.region[int(at)+depth:]), uint(size)-uint(depth))
 }
 
 func (r *radixSort) sort(start, end int) {
@@ -68,20 +69,12 @@ func (r *radixSort) distribute(s span) {
 		r.deepen(s)
 		return
 	}
-	digitBits := min(bits.Len(uint(len(items))), maxDigitBits)
-	shift := uint(max(bits.Len64(uint64(differing))-digitBits, 0)) & 63
+	d, digitBits := newDigit(uint64(differing), min(bits.Len(uint(len(items))), maxDigitBits))
 	ends := r.ends[:1<<digitBits]
-	mask := run.Prefix(len(ends) - 1)
 	clear(ends)
-	for i := range items {
-		ends[items[i].prefix>>shift&mask]++
-	}
+	d.count(items, &r.ends)
 	startsFromCounts(ends)
-	for _, it := range items {
-		end := &ends[it.prefix>>shift&mask]
-		scratch[*end] = it
-		*end++
-	}
+	d.scatter(items, scratch, &r.ends)
 	copy(items, scratch)
 
 	// Neighbouring small buckets make one span, which is nearly sorted already.
@@ -130,7 +123,7 @@ func (r *radixSort) deepen(s span) {
 	s.depth += run.PrefixSize
 	b := r.buffer
 	for i := range items {
-		items[i].prefix = b.prefix(&b.entries[items[i].id], s.depth)
+		items[i].prefix = b.prefix(items[i].at, items[i].size, s.depth)
 	}
 	r.schedule(s)
 }

@@ -86,6 +86,12 @@ func (s *Sorter) add(key string, word uint64, text string) {
 		s.fail(TooLarge(size))
 		return
 	}
+	if b := &s.buffer; !b.indexed && s.waiting == 0 && b.addSingle(key, word, text) {
+		if s.records++; s.records%batchSize == 0 {
+			s.config.Pulse()
+		}
+		return
+	}
 	r := &s.batch[s.waiting]
 	s.waiting++
 	r.word, r.size = word, uint32(len(key))
@@ -175,10 +181,7 @@ func (s *Sorter) spill(write func(run.Sink) error) {
 // writeAlone makes a run of a record that is too large for the buffer.
 func (s *Sorter) writeAlone(r *record, sink run.Sink) (err error) {
 	defer s.config.Merging.Recover(&err)
-	key := r.key
-	if r.size <= headSize {
-		key = run.View(headBytes(r.lo, r.hi)[:r.size])
-	}
+	key := r.wholeKey(new([headSize]byte))
 	partition, err := s.config.Partitioner.of(key, &lender{})
 	if err != nil {
 		return err
@@ -203,7 +206,7 @@ func (s *Sorter) writeBuffer(sink run.Sink) error {
 func (s *Sorter) drain(sink run.Sink) (err error) {
 	defer s.config.Merging.Recover(&err)
 	s.folded += int64(len(s.buffer.entries) - 1)
-	return s.buffer.drain(&s.config.Partitioner, s.config.Pulse, sink)
+	return s.buffer.drain(&s.config.Partitioner, s.config.Pulse, s.config.Merging.NewWriter(sink))
 }
 
 func (s *Sorter) fail(err error) {
