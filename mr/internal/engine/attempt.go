@@ -115,13 +115,18 @@ func (a *Attempt) merging() run.Merging {
 	}
 }
 
+func (a *Attempt) combines() bool {
+	return !a.Task.Skipping.Uncombined && a.engine.Audit.combines(a.Task)
+}
+
 func (a *Attempt) combiner() run.Combiner {
-	if a.stage.Combiner == nil || !a.engine.Audit.combines(a.Task) {
+	if a.stage.Combiner == nil || !a.combines() {
 		return nil
 	}
 	group := &Group{attempt: a, count: &a.counts.combineInputRecords}
 	combine := a.stage.Combiner(a, group)
 	return func(m *run.Merger, w *run.Writer) (err error) {
+		defer func() { err = ofCombiner(err) }()
 		defer a.blameKey(&m.Key, &err)
 		group.start(m)
 		err = combine(w)

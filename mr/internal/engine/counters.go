@@ -142,7 +142,7 @@ func (a *Attempt) combined() (in, out int64) {
 	switch {
 	case a.counts.presorted > 0:
 		out += a.sorter.Records()
-	case a.sorter != nil && a.stage.Fold != nil && a.engine.Audit.combines(a.Task):
+	case a.sorter != nil && a.stage.Fold != nil && a.combines():
 		in, out = in+a.sorter.Records(), out+a.sorter.Folded()
 	}
 	return in, out

@@ -18,6 +18,8 @@ type Blame struct {
 	Detail string // a stack, or the end of standard error
 	User   bool   // it came from the user's code, so its code says nothing about who is to blame
 	Bisect bool   // any record that was taken may be the cause
+
+	inCombiner bool
 }
 
 func (b *Blame) Error() string { return b.Err.Error() }
@@ -43,6 +45,14 @@ func userError(at string, err error, cause any) error {
 		err = fmt.Errorf("panic: %v", cause)
 	}
 	return &Blame{Err: err, At: at, Detail: panicStack(), User: true}
+}
+
+// ofCombiner marks an error of a combiner or fold, unless it is a misuse that leaving those out would only hide.
+func ofCombiner(err error) error {
+	if blame, ok := errors.AsType[*Blame](err); ok {
+		blame.inCombiner = blame.User && !wire.HasCode(err, wire.Invalid)
+	}
+	return err
 }
 
 // blamePanic is deferred around whatever may call a user's function.
@@ -101,6 +111,7 @@ func Failed(err error) taskwire.Result {
 	result := taskwire.Result{Ending: wire.Failed, Failure: failure}
 	if blame, ok := errors.AsType[*Blame](err); ok {
 		failure.At, failure.Detail, result.Bisect = clip(blame.At), clip(blame.Detail), blame.Bisect
+		result.InCombiner = blame.inCombiner
 		if _, input := errors.AsType[InputError](err); blame.User && !input {
 			return result
 		}

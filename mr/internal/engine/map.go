@@ -79,7 +79,7 @@ func (s *Shuffle) ranges(encoded [][]byte) func(key string) int {
 func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
 	config := a.sorting(&a.engine.region)
 	config.Partitioner = partitioner
-	if a.engine.Audit.combines(a.Task) {
+	if a.combines() {
 		config.Fold = a.stage.Fold
 	}
 	a.sorter, err = sorter.New(config)
@@ -94,7 +94,7 @@ func (a *Attempt) sorting(region *sorter.Region) sorter.Config {
 	return sorter.Config{
 		Region: region, Size: size, Partitioner: sorter.Partitioner{Count: 1}, Merging: a.merging(), Pulse: a.tick,
 		SpillThreshold: a.Task.SpillThreshold, CombineSpills: a.Task.CombineSpills,
-		FoldPanic: func(key string, cause any) error { return userError(a.atKey(key), nil, cause) },
+		FoldPanic: func(key string, cause any) error { return ofCombiner(userError(a.atKey(key), nil, cause)) },
 	}
 }
 

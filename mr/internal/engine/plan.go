@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -33,10 +34,20 @@ func (a *Attempt) runPlan() (result taskwire.Result, err error) {
 		result.Starts, err = a.findStarts()
 	case a.Task.FindEnd:
 		result.End, err = a.findEnd()
+	case len(a.Task.Cuts) > 0:
+		result.Cuts = a.stage.sorted(a.Task.Cuts)
 	default:
 		result.Cuts, result.Weights, err = a.plan()
 	}
 	return result, err
+}
+
+// sorted puts keys from several nodes' samples in the job's order, which only its program knows.
+func (s *Shuffle) sorted(keys [][]byte) [][]byte {
+	if s.Order == nil {
+		return slices.SortedFunc(slices.Values(keys), bytes.Compare)
+	}
+	return slices.SortedFunc(slices.Values(keys), func(a, b []byte) int { return s.Order.Compare(run.View(a), run.View(b)) })
 }
 
 // plan maps a sample of the input, and cuts its keys into ranges that hold equally many bytes.
@@ -45,6 +56,7 @@ func (a *Attempt) plan() (cuts [][]byte, weights []float64, err error) {
 	if !a.stage.TotalOrder || a.Task.Reducers <= 1 || a.Task.MapOnly {
 		return nil, nil, nil
 	}
+	a.Task.Skipping.Uncombined = a.Task.Skipping.Budget > 0 // a sample leaves a failure of the combiner to the maps
 	if err := a.openSorter(sorter.Partitioner{Count: 1}); err != nil {
 		return nil, nil, err
 	}

@@ -45,7 +45,7 @@ type Task struct {
 	// Pieces are what a map reads, in order. A plan task gets pieces spread evenly over the whole
 	// input, and samples them if the job needs range cuts.
 	Pieces []Piece  `msgpack:"pieces"`
-	Cuts   [][]byte `msgpack:"cuts"` // for a map: what the plan task returned
+	Cuts   [][]byte `msgpack:"cuts"` // for a map: what the plan task returned; for a plan task: keys that it is only to sort
 
 	// SmallFile is the size up to which files come as bytes, many at a time, and not each as an open file.
 	SmallFile int64 `msgpack:"small_file,omitempty"`
@@ -81,6 +81,9 @@ type Skipping struct {
 	Budget int       `msgpack:"budget"` // for the whole job, so also for this task; 0 turns skipping off
 	Known  []Culprit `msgpack:"known"`  // rising: left out and logged without being tried
 	Trial  *Range    `msgpack:"trial"`  // if set, only these are tried, and whatever the task writes is dropped
+
+	// Uncombined leaves out the combiner, whose failure cannot be undone, so that the reducer meets the values instead.
+	Uncombined bool `msgpack:"uncombined,omitempty"`
 }
 
 // Culprit is a record that ends its task.
@@ -157,6 +160,9 @@ type Result struct {
 
 	// Bisect is set with Failed if some record before [Cursor.Taken] may be to blame, and the engine can't tell which.
 	Bisect bool `msgpack:"bisect,omitempty"`
+
+	// InCombiner is set with Failed if the task may succeed with [Skipping.Uncombined].
+	InCombiner bool `msgpack:"in_combiner,omitempty"`
 
 	// Weights has an entry for each range between Cuts: the bytes of output that a byte of input gives it.
 	Weights []float64 `msgpack:"weights,omitempty"`
