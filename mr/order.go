@@ -40,6 +40,7 @@ func (p Pairs[K, V]) Descending() Pairs[K, V] { return p.OrderBy("-") }
 
 // OrderFunc sorts keys as [slices.SortFunc] would. Keys that differ stay apart even if compare finds them equal,
 // and come in their natural order; to make them one group, add [Pairs.GroupFunc].
+// With [Pairs.GroupBy] it sorts the keys within each group.
 func (p Pairs[K, V]) OrderFunc(compare func(a, b K) int) Pairs[K, V] {
 	p.keys.chosen, p.keys.orderBy, p.keys.compare = true, nil, compare
 	return p
@@ -86,7 +87,8 @@ func (p Pairs[K, V]) TotalOrder() Pairs[K, V] {
 
 // apply erases the options, and gives the codec that they call for.
 func (o keyOptions[K]) apply(s *engine.Shuffle) (*codec.Codec[K], error) {
-	if _, err := codec.For[K](codec.KeyRole); err != nil {
+	natural, err := codec.For[K](codec.KeyRole)
+	if err != nil {
 		return nil, err
 	}
 	fields, err := o.fields()
@@ -99,6 +101,14 @@ func (o keyOptions[K]) apply(s *engine.Shuffle) (*codec.Codec[K], error) {
 	}
 	s.DescribeKey, s.TotalOrder = keys.Describe, o.totalOrder
 	compare, same := o.compare, o.applyGrouping(s, keys)
+	if len(o.groupBy) > 0 {
+		if compare == nil && len(o.orderBy) == 0 {
+			compare = natural.Compare()
+		}
+		if compare != nil {
+			compare = keys.LeadingFirst(len(o.groupBy), compare)
+		}
+	}
 	if compare == nil {
 		compare = keys.Compare()
 	}

@@ -80,7 +80,7 @@ func TestOrdersGroupsAndPartitionsAgreeWithAStableSort(t *testing.T) {
 		"all falling":       {func(p pairs) pairs { return p.GroupBy("City").Descending() }, reversed, sameCity},
 		"by another field":  {func(p pairs) pairs { return p.PartitionBy("Name") }, natural, equal},
 		"by a function":     {func(p pairs) pairs { return p.OrderFunc(byDay) }, byDay, equal},
-		"function, fields":  {func(p pairs) pairs { return p.OrderFunc(byLength).GroupBy("City") }, byLength, sameCity},
+		"function, fields":  {func(p pairs) pairs { return p.OrderFunc(byDay).GroupBy("City") }, lateFirst, sameCity},
 		"grouping function": {func(p pairs) pairs { return p.GroupFunc(sameCity).PartitionBy("City") }, natural, sameCity},
 		"all functions": {func(p pairs) pairs {
 			return p.OrderFunc(byLength).GroupFunc(sameCity).PartitionFunc(func(v visit, n int) int { return len(v.City) % n })
