@@ -59,7 +59,7 @@ func (s *State) chronicle(job *Job, o wire.Outcome, now int64) {
 		}
 		t.Marks = slices.Delete(t.Marks, i, i+1)
 	}
-	if total := job.Steps[wire.ReduceTask].Total; span.Task.Kind == wire.ReduceTask && span.Task.Index < total {
+	if total := job.Steps[wire.ReduceTask].Total; span.Task.Kind == wire.ReduceTask && span.Task.Index >= 0 && span.Task.Index < total {
 		t.NotePartition(job.ID, total, wire.Heavy{Partition: span.Task.Index, Bytes: span.Bytes})
 	}
 	if span.Backup || span.Ending != wire.Succeeded {

@@ -188,7 +188,7 @@ func (c canvas) drawBars(attempts []attempt, top int) ([]bar, int) {
 		if a.Bytes > 0 {
 			b.Title += ", with " + words.Size(a.Bytes) + " of input"
 		}
-		if label := a.Task.String(); pitch >= widestLane-2 && b.Width > share(len(label)+1)*letterWidth {
+		if label := a.Task.String(); pitch >= widestLane-2 && b.Width > share(len(label))*letterWidth {
 			b.Label = label
 		}
 		if b.Failed {

@@ -85,6 +85,11 @@ func TestDiagnosis(t *testing.T) {
 			want:  []string{"b, the only node that is still working on the job", "map-6 on b has run for 1m0s; other maps take 2s"},
 			left:  "unknown, since map-6 is overdue",
 		},
+		"the only node is not blamed": {
+			story: newStory(4, 0).done(3, m, "a", 2, mib).running(m, "a", 60, mib, 0.5),
+			want:  []string{"map-3 on a has run for 1m0s; other maps take 2s"},
+			left:  "about 1m0s",
+		},
 		"a slow node": {
 			story: newStory(14, 0).done(10, m, "a", 2, mib).done(2, m, "b", 6, mib).running(m, "b", 3, mib, 0.5).running(m, "a", 1, mib, 0.5),
 			want:  []string{"b, which takes 2.5 times as long as the other nodes over the same work"},

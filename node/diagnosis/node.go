@@ -29,6 +29,11 @@ func (e exam) away() *Culprit {
 	return &Culprit{name, "away", name + ", which is away while its own files are still to be read"}
 }
 
+// hasPeer reports whether another node has got work done, without which there is nothing to compare one with.
+func (e exam) hasPeer(node string) bool {
+	return slices.ContainsFunc(e.Timeline.Bands, func(s wire.Span) bool { return s.Node != node && s.Task.Kind >= wire.MapTask })
+}
+
 // leastFailures is how many different tasks must fail on a node before it is suspected rather than they.
 const leastFailures = 3
 
@@ -55,8 +60,7 @@ func (e exam) failing() *Culprit {
 		counts[node]++
 	}
 	for node, count := range counts { // at most one has so large a share
-		worksElsewhere := func(s wire.Span) bool { return s.Node != node && s.Task.Kind >= wire.MapTask }
-		if node != several && count >= leastFailures && 4*count > 3*len(failedOn) && slices.ContainsFunc(e.Timeline.Bands, worksElsewhere) {
+		if node != several && count >= leastFailures && 4*count > 3*len(failedOn) && e.hasPeer(node) {
 			return &Culprit{node, "failing", fmt.Sprintf("%s, where %d tasks have failed that failed nowhere else", node, count)}
 		}
 	}
@@ -132,7 +136,7 @@ func (e exam) last(stragglers []Straggler) *Culprit {
 		return nil
 	}
 	node := stragglers[0].Node
-	if slices.ContainsFunc(stragglers, func(s Straggler) bool { return s.Large || s.Node != node }) {
+	if !e.hasPeer(node) || slices.ContainsFunc(stragglers, func(s Straggler) bool { return s.Large || s.Node != node }) {
 		return nil
 	}
 	return &Culprit{node, "last", node + ", the only node that is still working on the job"}
