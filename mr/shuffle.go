@@ -22,7 +22,8 @@ func (o valueOptions[K, V]) chosen() bool { return o.combine != nil || o.sortBy 
 
 // Combine shrinks the pairs before they are stored or sent: f is given some of a key's values, in the order of
 // the input, and emits those that stand for them. It may be applied any number of times, also to its own
-// output or not at all, and the job's result must not depend on that.
+// output or not at all, and the job's result must not depend on that. With the setting skip-records,
+// a task in which f fails goes on without it.
 func (p Pairs[K, V]) Combine(f func(t *Task, key K, values iter.Seq[V], emit func(V)) error) Pairs[K, V] {
 	p.values.combine = f
 	return p

@@ -53,6 +53,22 @@ func skipping(budget int) memhost.Plan {
 	return plan
 }
 
+func TestGroupIsSkippedIfItsFoldPanicsInAMap(t *testing.T) {
+	t.Chdir(t.TempDir())
+	numbers := fields(func(text string) int { return len(text) })
+	for _, pairs := range []Pairs[string, int]{numbers, numbers.TotalOrder()} {
+		job := Fold(pairs, func(a, b int) int { return a / b }).Reducers(2)
+		got := succeeded(t, execute(job, skipping(1), "a=xxxx\nb=x\nb=\nb=x\na=xx\n"))
+		if text := strings.Join(got.Parts, ""); text != "a\t2\n" || got.Counters["mrnode/skipped-groups"] != 1 {
+			t.Errorf("got %q, with %v", text, got.Counters)
+		}
+	}
+	job := Fold(fields(asText), func(string, string) string { panic("boom") })
+	if got := succeeded(t, execute(job, skipping(1), "a=x\nb=x\nb=y\n")); got.Parts[0] != "a\tx\n" {
+		t.Errorf("got %q", got.Parts)
+	}
+}
+
 func TestSkippedRecordsLeaveNoTraceButTheLog(t *testing.T) {
 	t.Chdir(t.TempDir())
 	const input = "a Error\nlost error \xff\nb Panic Panic\nlost panic\na\n"

@@ -16,7 +16,8 @@ import (
 type verdict struct {
 	ending  wire.Ending
 	failure wire.Failure
-	bisect  bool // as in [taskwire.Result]
+
+	bisect, inCombiner bool // as in [taskwire.Result]
 }
 
 func (v *verdict) Error() string { return v.failure.Message }
@@ -62,6 +63,7 @@ func ofReport(report taskwire.Report, output wire.Location) error {
 			v.ending = result.Ending
 		}
 		v.bisect = result.Bisect && v.ending == wire.Failed
+		v.inCombiner = result.InCombiner
 		if result.Failure != nil {
 			v.failure = *result.Failure
 		}

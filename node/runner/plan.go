@@ -101,7 +101,12 @@ func (t *attempt) askedReducers() int { return cmp.Or(t.job.Stage.Reducers, t.jo
 func (t *attempt) chooseCuts(ctx context.Context, l layout, task taskwire.Task, own []sample) (taskwire.Result, error) {
 	if len(own) > 0 {
 		common, result, err := t.sample(ctx, l, task)
-		result.Cuts = mergeSamples(append(own, common), task.Reducers)
+		if err != nil {
+			return result, err
+		}
+		samples := slices.Concat(own, []sample{common})
+		compare, err := t.keyOrder(ctx, task, samples)
+		result.Cuts = mergeSamples(samples, task.Reducers, compare)
 		return result, err
 	}
 	report, err := t.executeOver(ctx, l.sample(task.Reducers), taskproc.Attempt{Task: task})

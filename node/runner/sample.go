@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -41,9 +42,31 @@ func (t *attempt) sample(ctx context.Context, l layout, task taskwire.Task) (sam
 	return s, report.Result, nil
 }
 
+// keyOrder gives the job's order of the samples' cuts. It asks the program only if that is not the order of their bytes.
+func (t *attempt) keyOrder(ctx context.Context, task taskwire.Task, samples []sample) (func(a, b []byte) int, error) {
+	byBytes, size := true, 0
+	for _, s := range samples {
+		byBytes = byBytes && slices.IsSortedFunc(s.Cuts, bytes.Compare)
+		for _, cut := range slices.CompactFunc(slices.Clone(s.Cuts), bytes.Equal) {
+			if len(cut) > 0 {
+				task.Cuts, size = append(task.Cuts, cut), size+len(cut)
+			}
+		}
+	}
+	if byBytes || size == 0 || size > wire.MaxMessage/2 { // in any order the cuts are right, if uneven
+		return bytes.Compare, nil
+	}
+	report, err := t.executeOver(ctx, nil, taskproc.Attempt{Task: task})
+	rank := map[string]int{}
+	for i, cut := range report.Result.Cuts {
+		rank[string(cut)] = i + 1 // after the empty one, which is no key
+	}
+	return func(a, b []byte) int { return cmp.Compare(rank[string(a)], rank[string(b)]) }, err
+}
+
 // mergeSamples gives the cuts that share out the samples' weight among reducers, or none if no sample has any.
 // Each range aims at an equal share of what is left, so a key that outweighs its share does not leave the next ones empty.
-func mergeSamples(samples []sample, reducers int) [][]byte {
+func mergeSamples(samples []sample, reducers int, compare func(a, b []byte) int) [][]byte {
 	type point struct {
 		key    []byte
 		weight float64
@@ -60,7 +83,7 @@ func mergeSamples(samples []sample, reducers int) [][]byte {
 	if len(points) == 0 {
 		return nil
 	}
-	slices.SortStableFunc(points, func(a, b point) int { return bytes.Compare(a.key, b.key) })
+	slices.SortStableFunc(points, func(a, b point) int { return compare(a.key, b.key) })
 	var cuts [][]byte
 	var filled float64
 	for i := 0; i < len(points) && len(cuts) < reducers-1; {

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
 	"slices"
@@ -109,7 +110,7 @@ func TestSamplesAreMergedByWeight(t *testing.T) {
 		{[]sample{uniform(0, 1)}, 1, "[]"},
 		{[]sample{{}, {}}, 4, "[]"},
 	} {
-		if got := fmt.Sprintf("%s", mergeSamples(c.samples, c.reducers)); got != c.want {
+		if got := fmt.Sprintf("%s", mergeSamples(c.samples, c.reducers, bytes.Compare)); got != c.want {
 			t.Errorf("cut at %s, want %s", got, c.want)
 		}
 	}

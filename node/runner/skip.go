@@ -22,6 +22,9 @@ type runOnce func(taskwire.Skipping) (taskproc.Report, error)
 // skipBadRecords runs a task until it succeeds without the records that end it. In a reduce, those are key groups.
 // A record is left out only if the task fails on it alone, and does not fail on everything.
 func skipBadRecords(budget int, run runOnce) error {
+	if budget > 0 {
+		run = sparingCombiner(run)
+	}
 	h := &hunt{run: run, budget: budget}
 	for {
 		report, err := run(taskwire.Skipping{Budget: budget, Known: h.known})
@@ -44,6 +47,21 @@ func skipBadRecords(budget int, run runOnce) error {
 				break
 			}
 		}
+	}
+}
+
+// sparingCombiner goes on without the combiner once that has failed. No result may depend on whether it runs,
+// and a reducer, unlike a combiner, has the whole group to skip.
+func sparingCombiner(run runOnce) runOnce {
+	var failed bool
+	return func(s taskwire.Skipping) (taskproc.Report, error) {
+		s.Uncombined = failed
+		report, err := run(s)
+		if v, ok := errors.AsType[*verdict](err); ok && v.inCombiner && !failed {
+			failed, s.Uncombined = true, true
+			return run(s)
+		}
+		return report, err
 	}
 }
 

@@ -136,7 +136,12 @@ func (j *job) attempt(kind wire.TaskKind, index int, task taskwire.Task, host *H
 	task.Attempt.Task, task.Node = wire.TaskID{Kind: kind, Index: index}, "local"
 	task.SortBuffer, task.MergeFactor, task.Memory, task.Format = p.SortBuffer, p.MergeFactor, p.Memory, p.Format
 	task.Params, task.Script, task.Skipping.Budget = p.Params, p.Script, p.SkipRecords
+	blocks := slices.Clone(host.Blocks)
 	result := j.engine(task, host)
+	if result.InCombiner && p.SkipRecords > 0 {
+		task.Skipping.Uncombined, *host = true, Host{Texts: host.Texts, Blocks: blocks}
+		result = j.engine(task, host)
+	}
 	j.Task, j.Ending, j.Failure = task.Attempt.Task, result.Ending, result.Failure
 	if (kind == wire.ReduceTask || kind == wire.MapTask && task.MapOnly) && !result.NoPart {
 		j.Parts = append(j.Parts, host.Part.String())
