@@ -15,6 +15,8 @@ import (
 
 // AsBinary writes the parts in mrnode's own format, from which [Binary] reads the same keys and values back.
 // Nothing is parsed or escaped, and damage is noticed. "mrnode cat" shows such parts as text.
+//
+//go:noinline
 func (r Results[K, V]) AsBinary() Results[K, V] {
 	return r.writtenBy(pairfile.Suffix, func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
 		types, err := pairfile.NewTypes(keys.Layout(), values.Layout())

@@ -44,6 +44,8 @@ func (r Row) Int(column string) (int64, error) { return r.row.Int(column) }
 
 // AsCSV writes the results as CSV, with a header in each part. It takes a name for the key and one for the value,
 // or for each field of a struct. The settings separator (a comma if it is auto) and decimal apply.
+//
+//go:noinline
 func (r Results[K, V]) AsCSV(columns ...string) Results[K, V] {
 	return r.writtenInColumns(".csv", columns, func(out *engine.Output) func([]codec.Cell) {
 		format, separator := out.Format(), byte(',')
@@ -76,6 +78,8 @@ func (r Results[K, V]) AsCSV(columns ...string) Results[K, V] {
 
 // writtenInColumns chooses a format with a line for each pair, which the function that start returns appends
 // to the buffer. The cells are valid during that call.
+//
+//go:noinline
 func (r Results[K, V]) writtenInColumns(suffix string, names []string, start func(*engine.Output) func([]codec.Cell)) Results[K, V] {
 	r = r.writtenBy(suffix, func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
 		write := start(out)

@@ -248,6 +248,8 @@ type PartWriter[K, V any] interface {
 
 // As writes the results in a format of the program's own. Each task calls open once, with a writer that is buffered,
 // and that compresses if the job says so. The names of the parts end in the suffix, such as ".xml".
+//
+//go:noinline
 func (r Results[K, V]) As(suffix string, open func(w io.Writer) (PartWriter[K, V], error)) Results[K, V] {
 	r = r.writtenBy(suffix, func(out *engine.Output, _ *codec.Codec[K], _ *codec.Codec[V]) Emit[K, V] {
 		var part PartWriter[K, V]

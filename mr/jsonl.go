@@ -75,6 +75,8 @@ func (p *parsedLines[T]) Resume() (line string, ok bool) {
 
 // AsJSONLines writes the results as JSON Lines: an object for each pair. It takes a name for the key and one for the
 // value, or for each field of a struct. What JSON cannot hold fails the job: NaN, infinity, and text that is not UTF-8.
+//
+//go:noinline
 func (r Results[K, V]) AsJSONLines(names ...string) Results[K, V] {
 	return r.writtenInColumns(".jsonl", names, func(out *engine.Output) func([]codec.Cell) {
 		return func(cells []codec.Cell) {

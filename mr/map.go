@@ -118,6 +118,7 @@ func (p Pairs[K, V]) Cleanup(f func(t *Task, emit Emit[K, V]) error) Pairs[K, V]
 	return p.around(hooks[K, V]{cleanup: f})
 }
 
+//go:noinline
 func (p Pairs[K, V]) around(h hooks[K, V]) Pairs[K, V] {
 	p.mappings = slices.Clone(p.mappings)
 	for i, m := range p.mappings {
@@ -152,6 +153,7 @@ func (p Pairs[K, V]) inputs(b *engine.Builder) (inputs []engine.Input) {
 	return inputs
 }
 
+//go:noinline
 func (p Pairs[K, V]) mapAll(a *engine.Attempt, in *engine.Feed, emit Emit[K, V]) error {
 	t := &Task{attempt: a}
 	return eachInput(in, func(index int) error { return p.mappings[index].run(t, in, index, emit) })

@@ -14,17 +14,23 @@ import (
 // Each method gives the results of another stage, and leaves these alone.
 type Results[K, V any] engine.Definition[K, V]
 
+// The compiler builds every method of Results and Pairs for each K and V that a job uses, with three wrappers.
+// Those that make closures are kept from being inlined, or each wrapper would get its own copies to compile.
+
 // define makes results that are written as text.
 func define[K, V any](draft func(*engine.Builder) engine.Draft[K, V]) Results[K, V] {
 	return Results[K, V](engine.Define(draft)).writtenBy("", writeText)
 }
 
+//go:noinline
 func (r Results[K, V]) changed(change func(*engine.Builder, *engine.Draft[K, V])) Results[K, V] {
 	return Results[K, V](engine.Definition[K, V](r).Changed(change))
 }
 
 // Reducers fixes the number of the stage's reducers, and so of its parts, whatever --reducers says.
 // Without it that flag decides, or else the size of the input and of the cluster. For none, see [MapOnly].
+//
+//go:noinline
 func (r Results[K, V]) Reducers(n int) Results[K, V] {
 	return r.changed(func(b *engine.Builder, d *engine.Draft[K, V]) {
 		switch d.Stage.Reducers = n; {
@@ -46,6 +52,7 @@ func (r Results[K, V]) Cleanup(f func(t *Task, emit Emit[K, V]) error) Results[K
 	return r.around(hooks[K, V]{cleanup: f})
 }
 
+//go:noinline
 func (r Results[K, V]) around(h hooks[K, V]) Results[K, V] {
 	return r.changed(func(_ *engine.Builder, d *engine.Draft[K, V]) {
 		d.Map, d.Reduce = hooked(h, d.Map), hooked(h, d.Reduce)
@@ -65,6 +72,8 @@ func hooked[In, K, V any](h hooks[K, V], task func(*engine.Attempt, In, func(K, 
 type writer[K, V any] func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V]
 
 // writtenBy chooses the format of the parts, and the suffix of their names, such as ".csv".
+//
+//go:noinline
 func (r Results[K, V]) writtenBy(suffix string, start writer[K, V]) Results[K, V] {
 	return r.changed(func(b *engine.Builder, d *engine.Draft[K, V]) {
 		keys, values, err := outputCodecs[K, V]()
@@ -74,6 +83,8 @@ func (r Results[K, V]) writtenBy(suffix string, start writer[K, V]) Results[K, V
 }
 
 // refused gives a job whose every task fails with err, or with an earlier reason if there is one.
+//
+//go:noinline
 func (r Results[K, V]) refused(err error) Results[K, V] {
 	return r.changed(func(b *engine.Builder, _ *engine.Draft[K, V]) { b.Refuse(err) })
 }

@@ -24,6 +24,8 @@ func From[K, V any](earlier Results[K, V]) Input[Pair[K, V]] {
 }
 
 // Pairs passes the results to a later stage as they are. It is short for a [Map] over [From] that emits each pair.
+//
+//go:noinline
 func (r Results[K, V]) Pairs() Pairs[K, V] {
 	return Map(From(r), func(_ *Task, p Pair[K, V], emit Emit[K, V]) error {
 		emit(p.Key, p.Value)
@@ -32,6 +34,8 @@ func (r Results[K, V]) Pairs() Pairs[K, V] {
 }
 
 // Named gives the stage a name for status and messages, in place of "stage-1" and so on.
+//
+//go:noinline
 func (r Results[K, V]) Named(name string) Results[K, V] {
 	return r.changed(func(b *engine.Builder, d *engine.Draft[K, V]) {
 		b.Refuse(checkName("a stage", name))

@@ -80,6 +80,8 @@ func reserved(name string) bool {
 }
 
 // Sides lists side outputs that the stage's maps and reducers may emit to.
+//
+//go:noinline
 func (r Results[K, V]) Sides(sides ...AnySide) Results[K, V] {
 	return r.changed(func(b *engine.Builder, d *engine.Draft[K, V]) {
 		for _, s := range sides {
