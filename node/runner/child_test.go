@@ -64,6 +64,11 @@ func (c *child) plan() error {
 		return errors.New(os.Args[1])
 	case c.has("panic"):
 		panic("no such design")
+	case c.has("shorter first") && len(c.task.Cuts) > 0:
+		c.result.Cuts = slices.SortedFunc(slices.Values(c.task.Cuts), func(a, b []byte) int { return len(a) - len(b) })
+	case c.has("shorter first") && len(c.task.Pieces) > 0:
+		c.result.Cuts, c.result.Weights = bytes.Fields([]byte("z aa yyy bbbb ccccc")), []float64{0, 1, 1, 1, 1, 2}
+	case c.has("shorter first"):
 	case c.task.Reducers > 1:
 		c.result.Cuts = [][]byte{[]byte("m")}
 	}

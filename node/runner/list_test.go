@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/blob"
 	"mrnode/mr/wire/rpc"
 	"mrnode/node/shuffle"
 )
@@ -60,4 +61,16 @@ func TestAMapOverOwnFilesNeedsItsNodeAndItsMirror(t *testing.T) {
 
 	f.runner.config.Name = "n2"
 	f.run(f.assign(wire.MapTask, 0), wire.Failed, "the files of node n1")
+}
+
+func TestSamplesOfOwnFilesAreMergedInTheJobsOrder(t *testing.T) {
+	f := setUp(t, "apple\n")
+	f.job.Spec.Inputs[0].Scheme, f.job.Spec.Reducers, f.job.Spec.Params = wire.Each, 2, []wire.Param{{Name: "shorter first"}}
+	plan := f.assign(wire.PlanTask, 0)
+	plan.Coverage = []wire.Coverage{{Node: "n1", Listing: *f.succeed(wire.ListTask, 0).Listing}}
+	planned := f.run(plan, wire.Succeeded, "").Plan
+	d, err := blob.Load[detail](t.Context(), f.runner.config.Chunks, wire.Owner{Job: f.job.ID, Purpose: wire.ForControl}, planned.Detail)
+	if got := fmt.Sprintf("%s", d.Cuts); err != nil || got != "[bbbb]" {
+		t.Errorf("cut at %s: %v", got, err)
+	}
 }

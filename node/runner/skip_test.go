@@ -90,6 +90,21 @@ func TestACommandThatInsistsOnInputHasItsBadLinesSkipped(t *testing.T) {
 	}
 }
 
+func TestAFailedCombinerIsLeftOutOnlyIfRecordsMayBeSkipped(t *testing.T) {
+	for budget, want := range [][]bool{{false}, {false, true}} {
+		var runs []bool
+		err := skipBadRecords(budget, func(s taskwire.Skipping) (report taskproc.Report, err error) {
+			if runs = append(runs, s.Uncombined); !s.Uncombined {
+				err = &verdict{ending: wire.Failed, inCombiner: true}
+			}
+			return report, err
+		})
+		if (err == nil) != (budget > 0) || !slices.Equal(runs, want) {
+			t.Errorf("with a budget of %d the runs were %v, and ended with %v", budget, runs, err)
+		}
+	}
+}
+
 func TestAFaultOfTheNodeEndsTheHunt(t *testing.T) {
 	full := errors.New("disk full")
 	err := skipBadRecords(1, func(s taskwire.Skipping) (taskproc.Report, error) {
