@@ -64,7 +64,7 @@ func (l listing) split(laid layout, d divisions, size int64, slots int) (s share
 		breaks = append(breaks, l.stripes.starts(laid)...)
 	}
 	slices.Sort(breaks)
-	s = share{Files: laid.files, Edges: laid.edges, layout: laid}
+	s = share{Files: laid.files, layout: laid}
 	s.Bounds, err = laid.split(size, slots, slices.Compact(breaks)...)
 	return s, err
 }

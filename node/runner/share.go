@@ -12,15 +12,13 @@ import (
 // share is files that the same nodes can read, and their splits.
 type share struct {
 	Files  []location.File `msgpack:"files"`
-	Bounds []int64         `msgpack:"bounds"`          // with the files end to end, split i is from Bounds[i] to Bounds[i+1]
-	Edges  []int64         `msgpack:"edges,omitempty"` // as in [layout]
+	Bounds []int64         `msgpack:"bounds"` // with the files end to end, split i is from Bounds[i] to Bounds[i+1]
 
 	layout layout // of Files
 }
 
 func (s *share) layOut() {
 	s.layout = newLayout(s.Files)
-	s.layout.edges = s.Edges
 }
 
 func (s *share) bounds(split int) (from, to int64) { return s.Bounds[split], s.Bounds[split+1] }

@@ -87,13 +87,12 @@ func (l layout) around(position int64) (start, end int64) {
 	return start, end
 }
 
-// spans cuts a range at each file and edge.
+// spans cuts a range at each file.
 func (l layout) spans(from, to int64) []span {
 	var spans []span
 	for from < to {
 		i := l.fileAt(from)
-		_, end := l.around(from)
-		end = min(to, end)
+		end := min(to, l.starts[i+1])
 		f, scale := l.files[i], wire.TextSize(l.files[i].Name, 1)
 		offset := (from - l.starts[i]) / scale
 		spans = append(spans, span{f, offset, min(ceilDiv(end-l.starts[i], scale), f.Size) - offset})
@@ -120,9 +119,6 @@ func (l layout) split(size int64, slots int, breaks ...int64) ([]int64, error) {
 				return nil, tooManyMaps(total)
 			}
 			limit := min(end, l.starts[min(l.fileAt(from)+maxPieces, len(l.files))])
-			if last := l.edgesUpTo(from) + maxPieces; last < len(l.edges) {
-				limit = min(limit, l.edges[last])
-			}
 			from = l.keepWhole(from, from+min(step, limit-from))
 			bounds = append(bounds, from)
 		}

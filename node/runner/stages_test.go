@@ -56,7 +56,7 @@ func TestEachSourceIsDividedInItsOwnWay(t *testing.T) {
 		params []wire.Param
 		want   []string
 	}{
-		"own ranges": {[]wire.Param{{Name: "own"}}, []string{"0:0+13 ", "0:13+3 0:0+4 ", "1:0+6 1:6+6 ", "1:12+4 1:0+4 "}},
+		"own ranges": {[]wire.Param{{Name: "own"}}, []string{"0:0+13 ", "0:13+3 0:0+4 ", "1:0+12 ", "1:12+4 1:0+4 "}},
 		"one each":   {[]wire.Param{{Name: "own"}, {Name: "one"}}, []string{"0:0+13 ", "0:13+3 0:0+4 ", "1:0+6 ", "1:6+6 ", "1:12+4 ", "1:0+0 ", "1:0+4 "}},
 	} {
 		t.Run(name, func(t *testing.T) {

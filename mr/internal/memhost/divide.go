@@ -34,7 +34,10 @@ func (j *job) planStage(base taskwire.Task, inputs []input) (pieces []taskwire.P
 			var found taskwire.Result
 			found, ok = ask(task, []taskwire.Piece{whole}, []string{in.Text})
 			for _, start := range found.Starts {
-				bounds = append(bounds, start.Offset)
+				// A format may name every record as a start.
+				if division.Lines > 0 || division.OneFile || start.Offset-bounds[len(bounds)-1] >= j.plan.SplitSize {
+					bounds = append(bounds, start.Offset)
+				}
 			}
 		case !division.WholeFiles:
 			for offset := j.plan.SplitSize; offset < size; offset += j.plan.SplitSize {
