@@ -327,7 +327,8 @@ func TestOwnOrderAndHash(t *testing.T) {
 			}
 		}
 	}
-	if same := (key{[]folded{"A"}, half, 1}); hash(same) != hash(rising[3]) || hash(same) == hash(rising[2]) {
+	// A share has an order and no hash, so it is left out.
+	if hash(rising[2]) != hash(rising[3]) || hash(rising[2]) == hash(rising[4]) {
 		t.Error("the hash is not made of the parts' own")
 	}
 }
