@@ -2,8 +2,10 @@ package coordinator
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,36 +13,49 @@ import (
 	"mrnode/node/orders"
 )
 
-// BenchmarkShares reports how far the pool that is furthest from its weight's share is, over ten minutes of steady load.
+// weightMixes are a spread of weights, and one heavy pool among light ones, which is the hardest to round.
+var weightMixes = map[string][]float64{"spread": {1, 2, 3, 5, 8}, "skewed": {20, 1, 1, 1, 1, 1}}
+
+// sharesOff puts a steady load on a pool of each weight. Of the pools' mean use it gives the greatest distance
+// from a share: in slots, and as a part of what that pool is allowed, which is 5% of its share or one slot.
+func sharesOff(t testing.TB, nodes int, weights []float64, seconds int) (slots, ofAllowed float64) {
+	r, used, total := newRig(t, nodes, 4), make([]float64, len(weights)), 0.0
+	for i, weight := range weights {
+		r.pools(fmt.Sprintf("%d weight=%g", i, weight))
+		job := long(fmt.Sprint(i), "", time.Duration(i*i+1)*300*time.Millisecond)
+		job.plan.Maps, total = 300*seconds, total+weight
+		r.submit(job)
+	}
+	r.pass(10 * time.Second)
+	for range seconds {
+		r.pass(time.Second)
+		for i, p := range r.core.Sharing().Pools {
+			used[i] += float64(p.Running) / float64(seconds)
+		}
+	}
+	for i, weight := range weights {
+		share := float64(4*nodes) * weight / total
+		off := math.Abs(used[i] - share)
+		slots, ofAllowed = max(slots, off), max(ofAllowed, off/max(1, share/20))
+	}
+	return slots, ofAllowed
+}
+
+// BenchmarkShares runs ten minutes of steady load, and fails if a pool is off its share by over 5% and over one slot.
 func BenchmarkShares(b *testing.B) {
-	weights := []float64{1, 2, 3, 5, 8}
-	for _, nodes := range []int{3, 25} {
-		b.Run(fmt.Sprint(4*nodes, "slots"), func(b *testing.B) {
-			for b.Loop() {
-				r, used := newRig(b, nodes, 4), make([]float64, len(weights))
-				for i, weight := range weights {
-					r.pools(fmt.Sprintf("%d weight=%g", i, weight))
-					job := long(fmt.Sprint(i), "", time.Duration(i*i+1)*300*time.Millisecond)
-					job.plan.Maps = 100_000
-					r.submit(job)
-				}
-				const samples = 600
-				for range samples {
-					r.pass(time.Second)
-					for i, p := range r.core.Sharing().Pools {
-						used[i] += float64(p.Running) / samples
+	for _, mix := range slices.Sorted(maps.Keys(weightMixes)) {
+		for _, nodes := range []int{7, 10, 25} {
+			b.Run(fmt.Sprint(mix, "/", 4*nodes, "slots"), func(b *testing.B) {
+				for b.Loop() {
+					slots, ofAllowed := sharesOff(b, nodes, weightMixes[mix], 600)
+					b.ReportMetric(slots, "slots-off")
+					b.ReportMetric(ofAllowed, "of-5%-or-a-slot")
+					if ofAllowed > 1 {
+						b.Errorf("a pool is off its share by %.2f times what is allowed", ofAllowed)
 					}
 				}
-				worst, ofAllowed := 0.0, 0.0
-				for i, weight := range weights {
-					share := float64(4*nodes) * weight / 19
-					off := math.Abs(used[i] - share)
-					worst, ofAllowed = max(worst, off), max(ofAllowed, off/max(1, share/20))
-				}
-				b.ReportMetric(worst, "slots-off")
-				b.ReportMetric(ofAllowed, "of-5%-or-a-slot")
-			}
-		})
+			})
+		}
 	}
 }
 

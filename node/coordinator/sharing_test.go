@@ -23,8 +23,9 @@ func TestPolicies(t *testing.T) {
 	}{
 		{"users share equally, and so do a user's jobs", "", "ann; ann; bob", brief, "3 3 6", "maps wait for a free slot: pool bob has 6 of the cluster's 12"},
 		{"and by preemption if tasks don't end", "", "ann; ann; bob", endless, "3 3 6", ""},
-		{"unless that is off", "* preempt-after=never", "ann; bob", endless, "12 0", "a free slot"},
+		{"unless that is off", "* preempt-after=never", "ann; bob", endless, "12 0", "does not preempt"},
 		{"or is not yet due", "bob preempt-after=5m", "ann; bob", endless, "12 0", "may preempt others in 4m0s"},
+		{"or would take another's minimum", "ann min=100%", "ann; bob", endless, "12 0", "no task in its way may be preempted"},
 		{"weights", "ann weight=2", "ann; bob", brief, "8 4", ""},
 		{"a step of priority doubles a job's weight", "", "ann; ann priority=high", endless, "4 8", ""},
 		{"but takes nothing from other pools", "", "ann; bob priority=very-high", endless, "6 6", ""},
@@ -64,6 +65,14 @@ func TestPolicies(t *testing.T) {
 				t.Errorf("the jobs run %v, and the last says %q; want %s and %q", got, says, test.want, test.says)
 			}
 		})
+	}
+}
+
+func TestLightPoolsAreNotRoundedUpAtAHeavyOnesCost(t *testing.T) {
+	for _, nodes := range []int{7, 8, 10} {
+		if slots, _ := sharesOff(t, nodes, weightMixes["skewed"], 20); slots > 1.001 {
+			t.Errorf("on %d nodes a pool is %.2f slots off its share", nodes, slots)
+		}
 	}
 }
 

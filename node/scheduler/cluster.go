@@ -21,6 +21,7 @@ type Cluster struct {
 	free   []*Node // those with a free slot, emptiest first
 	pools  []*pool // by name
 	claims []*claim
+	level  float64 // as of the last [Cluster.Preempt]. It only decides how shares are rounded, so it may lag
 
 	now     time.Time
 	clocked time.Time // when the jobs' clocks last ran
@@ -69,6 +70,9 @@ func (c *Cluster) SetNodes(nodes []*Node) {
 	slices.SortFunc(c.free, emptiest)
 	c.resolveQuotas()
 }
+
+// Full reports whether no slot is free.
+func (c *Cluster) Full() bool { return len(c.free) == 0 }
 
 func emptiest(a, b *Node) int {
 	if order := cmp.Compare(len(a.attempts)*b.Slots, len(b.attempts)*a.Slots); order != 0 {

@@ -51,8 +51,14 @@ func (c *Cluster) Explain(s *Stage, now time.Time) string {
 	if !p.FIFO && p.running > job.running {
 		since = cmp.Or(job.starved, since)
 	}
-	if left := since.Add(p.PreemptAfter).Sub(now).Round(time.Second); !since.IsZero() && p.PreemptAfter > 0 && !job.waited && !job.Ended && left > 0 {
+	switch left := since.Add(p.PreemptAfter).Sub(now).Round(time.Second); {
+	case since.IsZero() || job.Ended:
+	case p.PreemptAfter == 0:
+		reason += ", and does not preempt (preempt-after)"
+	case left > 0 && !job.waited:
 		reason += fmt.Sprintf(", and the job may preempt others in %s", left)
+	case left < 0:
+		reason += ", and no task in its way may be preempted: each is within its pool's or job's share, or has been preempted twice"
 	}
 	return reason
 }
@@ -79,10 +85,10 @@ func (c *Cluster) declined(s *Stage) string {
 // Sharing describes the pools that have jobs or settings.
 func (c *Cluster) Sharing(settings wire.Pools) wire.Sharing {
 	sharing := wire.Sharing{Slots: c.slots}
+	level := c.findLevel()
 	for _, p := range c.pools {
-		status := wire.PoolStatus{Pool: p.Pool, Configured: settings.Has(p.Name), Running: p.running}
+		status := wire.PoolStatus{Pool: p.Pool, Configured: settings.Has(p.Name), Running: p.running, Demand: p.need, Share: p.shareAt(level)}
 		for _, job := range p.jobs {
-			status.Demand += job.demand()
 			if !job.Ended {
 				status.Jobs++
 			}
@@ -92,7 +98,6 @@ func (c *Cluster) Sharing(settings wire.Pools) wire.Sharing {
 		}
 		sharing.Pools = append(sharing.Pools, status)
 	}
-	c.divide(sharing.Pools)
 	for _, idle := range settings {
 		if !slices.ContainsFunc(c.pools, func(p *pool) bool { return p.Name == idle.Name }) {
 			sharing.Pools = append(sharing.Pools, wire.PoolStatus{Pool: idle, Configured: true})
@@ -100,34 +105,4 @@ func (c *Cluster) Sharing(settings wire.Pools) wire.Sharing {
 	}
 	slices.SortFunc(sharing.Pools, func(a, b wire.PoolStatus) int { return cmp.Compare(a.Name, b.Name) })
 	return sharing
-}
-
-func (j *Job) demand() int {
-	if j.held {
-		return j.running
-	}
-	demand := j.running + max(0, j.Waiting()-j.claims)
-	return min(demand, cmp.Or(j.MaxSlots, demand))
-}
-
-// divide works out the shares that the pools tend toward: each has its weight times one ratio, held
-// between its minimum and what it can use, with the ratio that fills the cluster.
-func (c *Cluster) divide(statuses []wire.PoolStatus) {
-	low, high := 0.0, 0.0
-	for _, p := range c.pools {
-		high = max(high, float64(c.slots)/p.Weight)
-	}
-	const bisections = 80
-	for range bisections {
-		ratio, sum := (low+high)/2, 0.0
-		for i, p := range c.pools {
-			statuses[i].Share = min(max(p.Weight*ratio, p.floor), float64(min(p.limit, statuses[i].Demand)))
-			sum += statuses[i].Share
-		}
-		if sum > float64(c.slots) {
-			high = ratio
-		} else {
-			low = ratio
-		}
-	}
 }

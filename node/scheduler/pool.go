@@ -50,6 +50,8 @@ type pool struct {
 	jobs  []*Job // by priority, then arrival
 	floor float64
 	limit int
+	need  int     // its demand, when that was last counted
+	fair  float64 // its weight times the cluster's level
 }
 
 func (j *Job) count(running, holding int) {
@@ -116,7 +118,7 @@ func (j *Job) seniority() int {
 func (c *Cluster) resolveQuotas() {
 	var sum float64
 	for _, p := range c.pools {
-		p.limit = math.MaxInt
+		p.limit, p.fair = math.MaxInt, p.Weight*c.level
 		if p.Max.Amount > 0 {
 			p.limit = max(1, int(p.Max.Of(c.slots)))
 		}
@@ -132,31 +134,42 @@ func (c *Cluster) resolveQuotas() {
 
 // standing is how well off a pool or a job is. The lowest gets the next slot.
 type standing struct {
-	sated bool // it has its minimum
-	load  float64
+	tier tier
+	load float64
 }
 
+type tier uint8
+
+const (
+	belowMinimum tier = iota
+	// owed has no slot, or a whole one less than its share. By load alone each light pool's share would be
+	// rounded up, and a heavy pool would pay for them all.
+	owed
+	served
+)
+
 func (s standing) compare(other standing) int {
-	switch {
-	case s.sated != other.sated && s.sated, s.sated == other.sated && s.load > other.load:
-		return 1
-	case s == other:
-		return 0
+	if s.tier != other.tier {
+		return cmp.Compare(s.tier, other.tier)
 	}
-	return -1
+	return cmp.Compare(s.load, other.load)
 }
 
 // standing gives the pool's, were it to run so many fewer tasks.
 func (p *pool) standing(fewer int) standing {
-	running := float64(p.running - fewer)
-	if running < p.floor {
-		return standing{load: running / p.floor}
+	const roundingError = 1e-6
+	switch running := float64(p.running - fewer); {
+	case running < p.floor:
+		return standing{belowMinimum, running / p.floor}
+	case running <= 0 || running+1 <= p.fair+roundingError:
+		return standing{owed, running / p.Weight}
+	default:
+		return standing{served, running / p.Weight}
 	}
-	return standing{sated: true, load: running / p.Weight}
 }
 
 func (j *Job) standing(fewer int) standing {
-	return standing{sated: true, load: float64(j.running-fewer) / j.weight}
+	return standing{served, float64(j.running-fewer) / j.weight}
 }
 
 // before decides between two of equal standing. They take turns, so that none starves when there are more of them

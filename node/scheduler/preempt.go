@@ -47,7 +47,8 @@ func (a *assignment) settleClaims() {
 //
 // A slot is taken only if, once free, it would go to the taker before its owner. So none goes back and forth.
 func (c *Cluster) Preempt(now time.Time) []*Attempt {
-	c.now = now
+	c.now, c.level = now, c.findLevel()
+	c.resolveQuotas()
 	c.runClocks()
 	var victims []*Attempt
 	due := func(j *Job) bool { return !j.Ended && j.wants() && (c.due(j, &j.pool.account) || c.due(j, &j.account)) }

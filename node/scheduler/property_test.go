@@ -194,7 +194,7 @@ func TestPreemptionReachesTheSharesAndThenStops(t *testing.T) {
 			t.Fatalf("seed %d: %d tasks were preempted long after the last job came", seed, len(s.preempted))
 		}
 		for _, p := range s.Sharing(s.pools).Pools {
-			// Each of two small pools may have its share rounded up at the cost of a large one.
+			// Each of two small pools gets one slot, however small its share, at the cost of a large one.
 			if off := float64(p.Running) - p.Share; off > 1.001 || off < -2 || p.Jobs > 0 && float64(p.Running) < math.Floor(p.Min.Amount) {
 				t.Errorf("seed %d: pool %s runs %d tasks, and its share is %.2f", seed, p.Name, p.Running, p.Share)
 			}
