@@ -1,8 +1,9 @@
 package raftfsm
 
 import (
-	"cmp"
 	"slices"
+	"sort"
+	"strings"
 
 	"mrnode/mr/wire"
 )
@@ -57,7 +58,8 @@ func (s *State) NameOf(id wire.NodeID) string {
 }
 
 func (s *State) findMember(id wire.NodeID) (int, bool) {
-	return slices.BinarySearchFunc(s.Members, id, func(m Member, id wire.NodeID) int { return cmp.Compare(m.ID, id) })
+	// By index, since a member is large to copy and this is on the path of every attempt.
+	return sort.Find(len(s.Members), func(i int) int { return strings.Compare(string(id), string(s.Members[i].ID)) })
 }
 
 // recoveryGap is how many job IDs a recovery skips. The entries that it lost may have given out

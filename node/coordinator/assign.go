@@ -135,6 +135,9 @@ func (c *Core) queueBackups(j *job) {
 	if !j.Spec.Settings.Speculate || kind != wire.MapTask && kind != wire.ReduceTask {
 		return
 	}
+	if c.cluster.Full() && j.stage.Queue.Len() > 0 {
+		return // no slot is spare, or likely to be before the next tick
+	}
 	for _, a := range j.attempts {
 		// A delay within the patience may be the network's, and a backup would cross the same network.
 		age := c.now.Sub(a.slot.Began)

@@ -50,6 +50,7 @@ type Core struct {
 	nodeByID  map[wire.NodeID]*node
 	draining  []*node
 	jobs      []*job // by ID; those that hold work
+	jobByID   map[wire.JobID]*job
 	cluster   scheduler.Cluster
 	view      orders.View
 	viewStale bool
@@ -85,7 +86,10 @@ type Decisions struct {
 
 // NewCore makes the core of a leader that has applied the whole log to state.
 func NewCore(config Config, state *raftfsm.State, now time.Time) *Core {
-	c := &Core{Config: config, state: state, now: now, elected: now, nodeByID: map[wire.NodeID]*node{}, cameOrWent: map[wire.NodeID]bool{}}
+	c := &Core{
+		Config: config, state: state, now: now, elected: now,
+		nodeByID: map[wire.NodeID]*node{}, jobByID: map[wire.JobID]*job{}, cameOrWent: map[wire.NodeID]bool{},
+	}
 	c.cluster.Delay = config.Timing.Beat()
 	c.rosterChanged()
 	for _, j := range state.Jobs {
@@ -145,7 +149,7 @@ func (c *Core) Committed(commands []raftfsm.Command) {
 	}
 }
 
-// Decide returns what is to be done about the events so far. The next call reuses its list of messages.
+// Decide returns what is to be done about the events so far. The next call reuses its lists of messages and commands.
 func (c *Core) Decide() Decisions {
 	c.dialNodes()
 	if !c.settled {
@@ -162,7 +166,7 @@ func (c *Core) Decide() Decisions {
 	c.sendOrders()
 	c.ticked = false
 	decisions := c.decisions
-	c.decisions = Decisions{Messages: decisions.Messages[:0]}
+	c.decisions = Decisions{Messages: decisions.Messages[:0], Commands: decisions.Commands[:0]}
 	return decisions
 }
 

@@ -39,12 +39,7 @@ func (c *Core) findJob(id wire.JobID) (int, bool) {
 }
 
 // job returns the job with that ID, or nil if it holds no work.
-func (c *Core) job(id wire.JobID) *job {
-	if i, found := c.findJob(id); found {
-		return c.jobs[i]
-	}
-	return nil
-}
+func (c *Core) job(id wire.JobID) *job { return c.jobByID[id] }
 
 func (c *Core) jobChanged(id wire.JobID) {
 	c.viewStale, c.jobsStale = true, true
@@ -58,6 +53,7 @@ func (c *Core) jobChanged(id wire.JobID) {
 			}
 			c.untell(gone)
 			c.jobs = slices.Delete(c.jobs, i, i+1)
+			delete(c.jobByID, id)
 		}
 		return
 	}
@@ -69,6 +65,7 @@ func (c *Core) jobChanged(id wire.JobID) {
 			copies:   copies{copying: map[int]int{}, copiesFailed: map[int]int{}},
 			ownFiles: ownFiles{awaitedSince: map[string]time.Time{}},
 		})
+		c.jobByID[id] = c.jobs[i]
 	}
 	j := c.jobs[i]
 	if j.seenAs != j.State {

@@ -29,7 +29,7 @@ type link struct {
 
 	orders  orders.Orders // not yet sent
 	view    int           // the last one sent
-	told    map[wire.JobID]*told
+	told    map[wire.JobID]told
 	drained bool // it has been told that it may go
 }
 
@@ -47,7 +47,7 @@ func (c *Core) dialNodes() {
 			continue
 		}
 		c.streams++
-		n.link = &link{stream: Stream{Node: n.id, N: c.streams}, heard: c.now, told: map[wire.JobID]*told{}}
+		n.link = &link{stream: Stream{Node: n.id, N: c.streams}, heard: c.now, told: map[wire.JobID]told{}}
 		c.decisions.Dial = append(c.decisions.Dial, n.link.stream)
 	}
 }

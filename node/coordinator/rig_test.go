@@ -56,14 +56,14 @@ type program struct {
 }
 
 type event struct {
-	at     time.Time
+	at     time.Duration // as an age
 	happen func()
 }
 
 type events []event
 
 func (e events) Len() int           { return len(e) }
-func (e events) Less(i, j int) bool { return e[i].at.Before(e[j].at) }
+func (e events) Less(i, j int) bool { return e[i].at < e[j].at }
 func (e events) Swap(i, j int)      { e[i], e[j] = e[j], e[i] }
 func (e *events) Push(x any)        { *e = append(*e, x.(event)) }
 func (e *events) Pop() any {
@@ -98,14 +98,14 @@ func (r *rig) elect() {
 }
 
 func (r *rig) after(delay time.Duration, happen func()) {
-	heap.Push(&r.events, event{r.now.Add(delay), happen})
+	heap.Push(&r.events, event{r.age() + delay, happen})
 }
 
 func (r *rig) pass(span time.Duration) {
 	end := r.now.Add(span)
-	for !r.events[0].at.After(end) {
+	for r.events[0].at <= time.Duration(end.UnixNano()) {
 		e := heap.Pop(&r.events).(event)
-		r.now = e.at
+		r.now = time.Unix(0, int64(e.at))
 		e.happen()
 	}
 	r.now = end
@@ -150,7 +150,7 @@ func (r *rig) step(changes []raftfsm.Change, event func()) {
 	if len(r.commands) == 0 && len(d.Commands) > 0 {
 		r.after(latency, func() {
 			batch := r.commands
-			r.commands = nil
+			r.commands = make([]raftfsm.Command, 0, len(batch))
 			_, changes := r.state.Apply(1, raftfsm.Entry{Commands: batch})
 			r.step(changes, func() { r.core.Committed(batch) })
 		})
@@ -196,7 +196,8 @@ func (r *rig) obey(b *box, o orders.Orders) {
 		if r.started++; r.onStart != nil {
 			r.onStart(b.profile.ID, start)
 		}
-		r.after(takes, func() { r.end(b, a.ID, wire.Succeeded) })
+		id := a.ID
+		r.after(takes, func() { r.end(b, id, wire.Succeeded) })
 	}
 }
 

@@ -127,7 +127,7 @@ func (c *Core) brief(j *job) {
 		}
 		reduces := slices.ContainsFunc(n.link.attempts, func(a *attempt) bool { return a.job == j && a.Task.Kind == wire.ReduceTask })
 		_, host := slices.BinarySearchFunc(j.hosts, n.id, compareNodeID)
-		if n.link.told[j.ID] != nil || j.shuffling() && host {
+		if _, known := n.link.told[j.ID]; known || j.shuffling() && host {
 			c.tell(n, j, reduces || len(j.prefetch[n.id]) > 0)
 		}
 	}
@@ -160,23 +160,25 @@ func (c *Core) tell(n *node, j *job, fetches bool) {
 		c.spreadNews(j)
 	}
 	news := orders.JobNews{ID: j.ID}
-	t := n.link.told[j.ID]
-	fresh := t == nil || t.planned != (j.Plan != nil) || t.revision != j.Revision
+	t, known := n.link.told[j.ID]
+	fresh := !known || t.planned != (j.Plan != nil) || t.revision != j.Revision
 	if fresh {
-		fetches = fetches || t != nil && t.fetches
-		t, j.fetchers = &told{planned: j.Plan != nil, revision: j.Revision}, without(j.fetchers, n)
-		n.link.told[j.ID], news.Job = t, new(j.Job.Job)
+		fetches = fetches || t.fetches
+		t, j.fetchers = told{planned: j.Plan != nil, revision: j.Revision}, without(j.fetchers, n)
+		news.Job = new(j.Job.Job)
 	}
 	if j.shuffling() {
-		if partitions := j.prefetch[n.id]; fresh || !sameList(partitions, t.prefetch) {
+		partitions := j.prefetch[n.id]
+		if fresh || !sameList(partitions, t.prefetch) {
 			news.Prefetch = &orders.Prefetch{Partitions: partitions}
 		}
 		if fetches && !t.fetches {
 			t.fetches, j.fetchers = true, append(j.fetchers, n)
 			news.Sources = c.allSources(j)
 		}
-		t.prefetch = j.prefetch[n.id]
+		t.prefetch = partitions
 	}
+	n.link.told[j.ID] = t
 	if news.Job != nil || news.Prefetch != nil || news.Sources != nil {
 		o := c.ordersFor(n)
 		o.Jobs = append(o.Jobs, news)

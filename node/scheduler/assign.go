@@ -140,7 +140,7 @@ func (a *assignment) placeStage(s *Stage, p pass, nodes []*Node) bool {
 			continue
 		}
 		for _, node := range nodes {
-			if !s.reaches(node, r) || !node.holds(node.load(true), s.Memory) {
+			if !queue.mayHave(r, node) || !s.reaches(node, r) || !node.holds(node.load(true), s.Memory) {
 				continue
 			}
 			index, found := queue.find(r.on(node), func(task *Task) bool {

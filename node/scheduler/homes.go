@@ -33,20 +33,24 @@ type Gathering struct {
 // They are dealt over all the hosts' slots, and only those that fall to an unfit host are dealt again.
 // So a loss moves no other partition, and a new leader arrives at the same homes, but for those that had moved.
 func (g *Gathering) Deal(job wire.JobID, partitions int, hosts []Host) bool {
-	var all, fit []Host
+	slots := 0
+	for _, host := range hosts {
+		slots += host.Slots
+	}
+	all, fit := make([]int32, 0, slots), make([]int32, 0, slots) // for each slot, the index of its host
 	for slot, dealt := 0, true; dealt; slot++ {
 		dealt = false
-		for _, host := range hosts {
+		for i, host := range hosts {
 			if slot >= host.Slots {
 				continue
 			}
-			dealt, all = true, append(all, host)
+			dealt, all = true, append(all, int32(i))
 			if host.Fit {
-				fit = append(fit, host)
+				fit = append(fit, int32(i))
 			}
 		}
 	}
-	g.quota = map[wire.NodeID]int{}
+	g.quota = make(map[wire.NodeID]int, len(hosts))
 	for _, host := range hosts {
 		if host.Fit && len(fit) > 0 {
 			g.quota[host.ID] = (partitions*host.Slots + len(fit) - 1) / len(fit)
@@ -55,9 +59,9 @@ func (g *Gathering) Deal(job wire.JobID, partitions int, hosts []Host) bool {
 	homes, redealt := make([]wire.NodeID, partitions), 0
 	for p := 0; p < partitions && len(fit) > 0; p++ {
 		// Starting at the job's ID keeps jobs with one reducer from all choosing the same node.
-		host := all[(int(job%wire.JobID(len(all)))+p)%len(all)]
+		host := hosts[all[(int(job%wire.JobID(len(all)))+p)%len(all)]]
 		if !host.Fit {
-			host = fit[redealt%len(fit)]
+			host = hosts[fit[redealt%len(fit)]]
 			redealt++
 		}
 		if homes[p] = host.ID; g.quota[g.moved[p]] > 0 {

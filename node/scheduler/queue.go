@@ -60,6 +60,7 @@ type Queue struct {
 	pages  []*[pageSize]entry // by index; only those that have had a task
 	length int
 	lines  map[spot]*line
+	homes  map[*Node]bool // the nodes that have a line of their own
 	stays  int32
 	used   [anywhere + 1]bool // by reach: whether there is any such line
 	begun  bool               // a task has been taken. A step's tasks all come before that, so any that comes later has come back
@@ -110,7 +111,7 @@ func (q *Queue) set(index int, e entry) {
 // One that was preempted goes last, so that the next preemption falls on another.
 func (q *Queue) Put(index int, task *Task) {
 	if q.lines == nil {
-		q.lines = map[spot]*line{}
+		q.lines, q.homes = map[spot]*line{}, map[*Node]bool{}
 	}
 	old := q.at(index)
 	waits := old.Task != nil
@@ -136,6 +137,7 @@ func (q *Queue) Put(index int, task *Task) {
 	}
 	join(spot{reach: anywhere})
 	for i, home := range task.Homes {
+		q.homes[home] = true
 		join(pinned.on(home))
 		join(atHome.on(home))
 		if home.Zone != "" && !slices.ContainsFunc(task.Homes[:i], func(n *Node) bool { return n.Zone == home.Zone }) {
@@ -158,6 +160,9 @@ func (q *Queue) take(index int) *Task {
 	q.begun = true
 	return task
 }
+
+// mayHave is a quick test of whether a task could have that reach on node. Most nodes of a large cluster fail it.
+func (q *Queue) mayHave(r reach, node *Node) bool { return r > atHome || q.homes[node] }
 
 // find returns the first task of a line that fits.
 func (q *Queue) find(s spot, fits func(*Task) bool) (int, bool) {
