@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -51,7 +52,7 @@ func TestMixedFleet(t *testing.T) {
 	r.mentions(r.fails("run", foreign+"/wordcount", "-i", input), "no node can run the job", "built for linux/arm64")
 
 	arm := r.add("--label", "cpu=arm", "--no-vote")
-	arm.Prefix = append(prefix, "sh", "-c", `shift; exec "$0" "$@"`, foreign+"/mrnode")
+	arm.Prefix = slices.Concat(prefix, []string{"sh", "-c", `shift; exec "$0" "$@"`, foreign + "/mrnode"})
 	r.start(arm)
 	r.awaitRoster(func(list roster) bool { return len(list) == 2 && list.allAlive() })
 	r.mentions(r.mrnode("nodes"), "linux/arm64", "linux/"+runtime.GOARCH)

@@ -50,10 +50,8 @@ func (l *tabLayout) escaped(line string) string {
 }
 
 func (*tabLayout) group(key string) string {
-	if end := strings.IndexByte(key, '\t'); end >= 0 {
-		return key[:end]
-	}
-	return key
+	group, _, _ := strings.Cut(key, "\t")
+	return group
 }
 
 func (l *tabLayout) terms(key string) string { return l.group(key) }
@@ -105,8 +103,9 @@ func (l *fieldLayout) key(line string) string {
 			}
 		}
 	}
-	l.buffer = append(key, line...)
-	return run.View(l.buffer)
+	key = append(key, line...)
+	l.buffer = key
+	return run.View(key)
 }
 
 // appendWithoutZero keeps the order of texts. The bytes below LF move up into its place.

@@ -119,7 +119,7 @@ func parseDouble(text string) (x float64, ok bool) {
 	if strings.ContainsAny(text, "_nN") { // Go would take 1_000, inf and nan
 		return 0, false
 	}
-	if last := len(text) - 1; last > 0 && strings.Contains("dDfF", text[last:]) {
+	if last := len(text) - 1; last > 0 && strings.ContainsAny(text[last:], "dDfF") {
 		text = text[:last]
 	}
 	x, err := strconv.ParseFloat(text, 64)

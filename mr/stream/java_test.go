@@ -23,7 +23,7 @@ func TestDoublesAreWrittenAsInJava(t *testing.T) {
 }
 
 func TestDoublesAreReadAsInJava(t *testing.T) {
-	for text, want := range map[string]float64{" 1.5\t": 1.5, "2d": 2, "+.5F": .5, "1e999": math.Inf(1), "-Infinity": math.Inf(-1), "0x1p4": 16} {
+	for text, want := range map[string]float64{"\t1.5\t": 1.5, "2d": 2, "+.5F": .5, "1e999": math.Inf(1), "-Infinity": math.Inf(-1), "0x1p4": 16} {
 		if got, ok := parseDouble(text); !ok || got != want {
 			t.Errorf("%q is %v (%v), want %v", text, got, ok, want)
 		}

@@ -241,13 +241,13 @@ func (c canvas) ticks() (ticks []tick) {
 
 func roundStep(least time.Duration) time.Duration {
 	for _, unit := range []time.Duration{time.Millisecond, time.Second, time.Minute, time.Hour} {
-		multiples := []time.Duration{1, 2, 5, 10, 15, 30}
+		multiples := []int{1, 2, 5, 10, 15, 30}
 		if unit == time.Millisecond {
-			multiples = []time.Duration{1, 2, 5, 10, 20, 50, 100, 200, 500}
+			multiples = []int{1, 2, 5, 10, 20, 50, 100, 200, 500}
 		}
 		for _, multiple := range multiples {
-			if unit*multiple >= least {
-				return unit * multiple
+			if step := unit * time.Duration(multiple); step >= least {
+				return step
 			}
 		}
 	}

@@ -66,7 +66,7 @@ func builtinCanPrint(args []string) bool {
 	}
 	var verbs []byte
 	for _, rest, found := strings.Cut(args[0], "%"); found; _, rest, found = strings.Cut(rest[1:], "%") {
-		if rest = strings.TrimLeft(strings.TrimPrefix(rest, "-"), "0123456789"); rest == "" || !strings.Contains("%sbcdiuox", rest[:1]) {
+		if rest = strings.TrimLeft(strings.TrimPrefix(rest, "-"), "0123456789"); rest == "" || !strings.ContainsAny(rest[:1], "%sbcdiuox") {
 			return false
 		}
 		if rest[0] != '%' {

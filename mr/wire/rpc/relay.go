@@ -8,7 +8,7 @@ import (
 	"mrnode/mr/wire"
 )
 
-// RelayPath, followed by a node's ID and a path, has any node pass a call on to that one.
+// RelayPath is followed by a node's ID and a path, and has any node pass a call on to that one.
 // If it can't, the error is [wire.NotFound], since to ask a third node would be no use.
 const RelayPath = "/relay/"
 
