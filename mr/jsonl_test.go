@@ -35,7 +35,7 @@ func TestCompoundTypesInEachOutput(t *testing.T) {
 	}
 	type value struct {
 		tags  map[string][]float64
-		price *float64
+		price *float64 //nolint:unused // only the codec sees it
 	}
 	job := emitting(func(emit Emit[key, value]) {
 		emit(key{"a,b", time.Unix(0, 0).In(time.FixedZone("", 3600))}, value{tags: map[string][]float64{"y": {1.5, 2}, "x": nil}})

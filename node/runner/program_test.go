@@ -48,7 +48,7 @@ func TestDescribeNeedsNoSlotAndLeavesItsProcess(t *testing.T) {
 		t.Errorf("process %s described the job, and %d mapped", blueprint.Params[0], first)
 	}
 	f.job.Spec.Settings.Reuse = false
-	if pid(f.succeed(wire.MapTask, 0)) == pid(f.succeed(wire.MapTask, 0)) {
+	if first, second := pid(f.succeed(wire.MapTask, 0)), pid(f.succeed(wire.MapTask, 0)); first == second {
 		t.Error("a process was reused against the job's wish")
 	}
 }

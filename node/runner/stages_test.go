@@ -17,7 +17,7 @@ func (f *fixture) runStage(stage wire.Stage) {
 	f.job.ID, f.job.Stage, f.job.Spec.Output, f.parts = root.ID+1+wire.JobID(stage.Index), stage, wire.StageOutput(stage.Index), nil
 	publish := f.seal()
 	output := wire.Dataset{Name: f.job.Spec.Output.Path, ID: f.job.ID, Contents: *f.run(publish, wire.Succeeded, "").Contents}
-	f.job, f.parts = root, append(earlier, slices.DeleteFunc(publish.Manifest.Parts, func(p wire.Part) bool { return !p.IsExtra() })...)
+	f.job, f.parts = root, slices.Concat(earlier, slices.DeleteFunc(publish.Manifest.Parts, func(p wire.Part) bool { return !p.IsExtra() }))
 	f.job.Datasets = append(f.job.Datasets, output)
 }
 

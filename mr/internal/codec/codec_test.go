@@ -70,7 +70,7 @@ type everything struct {
 	inner // its fields are promoted
 	x     float64
 	_     int
-	none  struct{}
+	none  struct{} //nolint:unused // only the codec sees it
 	tags  []string
 	when  time.Time
 	pair  [2]int
@@ -234,7 +234,7 @@ func TestATimeKeepsItsLocation(t *testing.T) {
 // celsius brings its own encoding, which is shorter than its fields'.
 type celsius struct {
 	degrees int
-	cache   func()
+	cache   func() //nolint:unused // only the codec sees it
 }
 
 func (c celsius) MarshalBinary() ([]byte, error) {
@@ -354,7 +354,7 @@ func TestRefusals(t *testing.T) {
 		"func() means nothing":                           errorOf(For[func()]("value")),
 		"error is an interface":                          errorOf(For[struct{ E error }]("value")),
 		"root.next, list.Element has an unexported":      errorOf(For[list.List]("value")),
-		`no field "nmae" Did you mean "Name"?`:           errorOf(Ordered[everything]([]Field{{Name: "nmae"}})),
+		`no field "nane" Did you mean "Name"?`:           errorOf(Ordered[everything]([]Field{{Name: "nane"}})),
 		"string has no fields":                           errorOf(Ordered[string]([]Field{{Name: "x"}})),
 		"cannot be sorted by n, which is empty, is name": errorOf(Ordered[inner]([]Field{{Name: "n"}, {Name: "n"}})),
 		"cannot be sorted by index: a map":               errorOf(Ordered[tree]([]Field{{Name: "index"}})),
@@ -373,13 +373,18 @@ func TestDamagedTypesAreRefusedOrSafe(t *testing.T) {
 		t tree
 	}
 	c, d := must(For[both]("value")), newDice()
+	accepted := 0
 	for range 5000 {
 		stored, data := []byte(c.Layout().Type()), []byte(c.Encode(both{d.everything(), d.tree(1)}))
 		target := pick(d, stored, data)
 		target[d.IntN(len(target))] = byte(d.IntN(20))
 		if layout, ok := Type(stored).Layout(); ok && layout.String() != "" && layout.Size() != 0 && layout.Fits(string(data)) {
 			layout.Append(nil, string(data)) // must not panic
+			accepted++
 		}
+	}
+	if accepted == 0 || accepted == 5000 {
+		t.Errorf("%d of 5000 damaged values were accepted, so one of the two ways was never tried", accepted)
 	}
 }
 

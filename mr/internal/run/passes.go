@@ -20,7 +20,7 @@ type Merging struct {
 	Blame func(cause any) error
 }
 
-// Recover, when deferred, sets err to what [Merging.Blame] makes of a panic.
+// Recover is deferred, and sets err to what [Merging.Blame] makes of a panic.
 func (g Merging) Recover(err *error) {
 	if g.Blame == nil {
 		return
