@@ -4,13 +4,15 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/dustin/go-humanize"
+
 	"mrnode/mr/wire"
 	"mrnode/raftfsm"
 )
 
 // Obstacle says why a node can never run a job, in words that follow "it", or returns nil if it can.
 func Obstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
-	if obstacle := cannotRead(node, spec, wire.Shared); obstacle != nil {
+	if obstacle := cannotRun(node, spec, wire.Shared); obstacle != nil {
 		return obstacle
 	}
 	for _, label := range spec.On {
@@ -29,13 +31,17 @@ func Obstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
 
 // OwnObstacle is [Obstacle] for the tasks over a node's own files, which need nothing that is shared.
 func OwnObstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
-	return cannotRead(node, spec, wire.Each)
+	return cannotRun(node, spec, wire.Each)
 }
 
-func cannotRead(node *raftfsm.Profile, spec *wire.JobSpec, scheme wire.Scheme) *wire.Error {
+func cannotRun(node *raftfsm.Profile, spec *wire.JobSpec, scheme wire.Scheme) *wire.Error {
 	if !spec.RunsOn(node.Platform) {
 		return wire.Errorf(wire.Invalid, "is %s, and the program was built for %s", node.Platform, strings.Join(spec.Platforms, " and ")).
 			Fix("Build the program for %s, with GOOS and GOARCH.", node.Platform)
+	}
+	if need := spec.Settings.TaskMemory; need > node.TaskMemory {
+		return wire.Errorf(wire.Invalid, "has %s of memory for tasks, and task-memory is %s", humanize.IBytes(uint64(node.TaskMemory)), humanize.IBytes(uint64(need))).
+			Fix("Lower task-memory, or start a node with more --memory, of which tasks get three quarters.")
 	}
 	for _, input := range spec.Inputs {
 		if input.Scheme == scheme && !allows(node.Allow, input) {

@@ -200,11 +200,12 @@ func TestStragglersAreSlowForTheirInput(t *testing.T) {
 }
 
 func TestObstacles(t *testing.T) {
-	node := &raftfsm.Profile{Platform: "linux/arm64", Allow: []string{"/in"}, Labels: []wire.Label{{Key: "site", Value: "x"}}}
+	node := &raftfsm.Profile{Platform: "linux/arm64", TaskMemory: 100, Allow: []string{"/in"}, Labels: []wire.Label{{Key: "site", Value: "x"}}}
 	shared := func(path string) wire.Location { return wire.Location{Scheme: wire.Shared, Path: path} }
 	for remedy, spec := range map[string]wire.JobSpec{
-		"":              {Platforms: []string{"linux/arm64"}, Inputs: []wire.Location{shared("/in/a"), {Path: "/mine"}}, On: node.Labels},
+		"":              {Platforms: []string{"linux/arm64"}, Inputs: []wire.Location{shared("/in/a"), {Path: "/mine"}}, On: node.Labels, Settings: wire.Settings{TaskMemory: 100}},
 		"GOARCH":        {Platforms: []string{"linux/amd64"}},
+		"--memory":      {Platforms: []string{"linux/arm64"}, Settings: wire.Settings{TaskMemory: 101}},
 		"--label":       {Platforms: []string{"linux/arm64"}, On: []wire.Label{{Key: "site", Value: "y"}}},
 		"--allow and":   {Platforms: []string{"linux/arm64"}, Inputs: []wire.Location{shared("/input")}},
 		"--allow-write": {Platforms: []string{"linux/arm64"}, Output: shared("/in/out")},
