@@ -21,6 +21,7 @@ type Job struct {
 	Retries int           `msgpack:"retries"` // how often the user has resumed it
 	Began   int64         `msgpack:"began"`   // Unix nanoseconds, for show
 	Ended   int64         `msgpack:"ended"`
+	EndedIn string        `msgpack:"ended_in,omitempty"` // its pool then, whatever becomes of the pools
 
 	Steps [wire.TaskKinds]Step `msgpack:"steps"`
 	// Epoch rises whenever a map's output changes after it first counted. Only reduces of the

@@ -139,7 +139,7 @@ func (s *State) killRest(job *Job, now int64) {
 }
 
 func (s *State) end(job *Job, state wire.JobState, now int64) {
-	job.State, job.Ended = state, now
+	job.State, job.Ended, job.EndedIn = state, now, s.Pools.For(&job.Spec)
 	s.forgetTimelines()
 	if state == wire.JobSucceeded {
 		job.Staged, job.Uncollected = false, job.Spec.Output.Scheme == wire.Client

@@ -138,6 +138,8 @@ const maxKept = 50
 // time is up or its space is needed. Each leader counts from its own election, so no clock is trusted.
 func (c *Core) expireJobs() {
 	kept := 0
+	// A job that waits for room gets it while it still has time to use it.
+	pressed := slices.ContainsFunc(c.jobs, func(j *job) bool { return !j.stuck.IsZero() && c.now.Sub(j.stuck) >= c.after(stuckPatiences/2) })
 	for _, j := range slices.Backward(c.jobs) {
 		age := c.now.Sub(j.since)
 		switch {
@@ -147,7 +149,7 @@ func (c *Core) expireJobs() {
 			if j.Last() {
 				kept++
 			}
-			if age >= j.Spec.Settings.Keep || j.Last() && kept > maxKept || age >= c.after(stuckPatiences) && c.inTheWay(j) {
+			if age >= j.Spec.Settings.Keep || j.Last() && kept > maxKept || (pressed || age >= c.after(stuckPatiences)) && c.inTheWay(j) {
 				c.propose(raftfsm.Command{Release: new(j.Run())})
 			}
 		}

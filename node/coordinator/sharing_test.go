@@ -216,6 +216,30 @@ func TestAFullNodeIsNotTakenForAway(t *testing.T) {
 	}
 }
 
+func TestAJobThatFilledTheDisksDoesNotFailTheNext(t *testing.T) {
+	r := newRig(t, 1, 1)
+	big := r.submit(long("ann", "", time.Second))
+	r.pass(5 * time.Second)
+	r.boxes["n0"].health.Disk = "no space left"
+	r.until(time.Minute, func() bool { return r.state.Job(big.id).State == wire.JobFailed })
+	next := r.submit(small("bob"))
+	r.until(time.Minute, func() bool { return r.state.Job(big.id).Released })
+	r.pass(2 * time.Second) // to delete its files
+	r.boxes["n0"].health.Disk = ""
+	r.finish(next, 5*time.Second)
+}
+
+func TestAnEndedJobShowsThePoolThatItRanIn(t *testing.T) {
+	r := newRig(t, 1, 1)
+	r.pools("all default=true")
+	p := r.submit(small("bob"))
+	r.finish(p, time.Minute)
+	r.order(raftfsm.Command{RemovePool: new("all")})
+	if pool := r.status(p).Pool; pool != "all" {
+		t.Errorf("its pool is %q", pool)
+	}
+}
+
 func TestAMapOverOwnFilesWaitsBrieflyForASecondNode(t *testing.T) {
 	for _, returns := range []bool{true, false} {
 		r := newRig(t, 2, 1)

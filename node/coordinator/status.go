@@ -71,7 +71,7 @@ func (c *Core) summary(logged *raftfsm.Job) wire.JobStatus {
 	if status.State == wire.JobQueued && status.Maps.Running+status.Reduces.Running > 0 {
 		status.State = wire.JobRunning
 	}
-	if logged.Active() {
+	if status.Pool = logged.EndedIn; logged.Active() {
 		status.Pool = c.state.Pools.For(&logged.Spec)
 	}
 	if j != nil && j.Active() && !j.Blocked() {

@@ -78,7 +78,7 @@ func (c *Core) impasse(j *job, kind wire.TaskKind) (string, *wire.Error) {
 		}
 		troubles := someOf(diskTroubles(full))
 		return "disk space: " + troubles, wire.Errorf(wire.DiskFault, "no node has a disk that can take its work (%s)%s", troubles, j.Projection()).
-			Fix(`Free some space or add a node. Then run "mrnode retry %s", or submit it again if its work was deleted to make room.`, j.Root)
+			Fix("Free some space, raise --disk-quota or add a node. If its work is what fills the disks, that is soon deleted and it must be submitted again.")
 	}
 	i := slices.IndexFunc(j.suspects, func(id wire.TaskID) bool { return id.Kind == kind })
 	if i < 0 || slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) && !n.slots.Vital }) {
