@@ -64,8 +64,8 @@ func (d *disk) roomAbove(floor, n int64) error {
 		return d.fail(err)
 	}
 	if floor = cmp.Or(floor, min(max(total/50, minFloor), maxFloor)); free-n < floor {
-		return wire.Errorf(wire.DiskFault, "the disk under %s is full: %s is free, and %s is needed beyond a reserve of %s",
-			d.mount, sizeText(free), sizeText(n), sizeText(floor)).
+		return wire.Errorf(wire.DiskFault, "the disk under %s is full: it has %s free against a reserve of %s%s",
+			d.mount, sizeText(free), sizeText(floor), andNeeds(n)).
 			Fix("Free some space there. The node resumes by itself.")
 	}
 	return nil

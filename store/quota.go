@@ -21,10 +21,17 @@ type quota struct {
 
 func sizeText(bytes int64) string { return humanize.IBytes(uint64(max(bytes, 0))) }
 
+// andNeeds says what a refused write asked for, in a clause to append. A check after the fact asks for nothing.
+func andNeeds(bytes int64) string {
+	if bytes == 0 {
+		return ""
+	}
+	return ", and needs " + sizeText(bytes) + " more to go on"
+}
+
 func (q *quota) room(n int64) error {
 	if used := q.used.Load(); q.limit > 0 && used+n > q.limit {
-		return wire.Errorf(wire.DiskFault, "the node's disk quota of %s is used up: it holds %s, and needs %s more to go on",
-			sizeText(q.limit), sizeText(used), sizeText(n)).
+		return wire.Errorf(wire.DiskFault, "the node's disk quota of %s is used up: it holds %s%s", sizeText(q.limit), sizeText(used), andNeeds(n)).
 			Fix(`Raise --disk-quota, add a node, or delete datasets with "mrnode rm".`)
 	}
 	return nil

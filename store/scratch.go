@@ -151,7 +151,16 @@ func (s *Store) Workspace() (*Workspace, error) {
 // Check counts what the attempt has under dir, and returns a [wire.DiskFault] if the floor or the quota is passed.
 func (w *Workspace) Check(dir string) error {
 	w.claim.set(w.disk.quota, w.disk.quota.measure(dir))
-	return w.disk.room(0)
+	err := w.disk.room(0)
+	if err == nil {
+		return nil
+	}
+	size := spaceUnder(dir)
+	if size == 0 {
+		return err
+	}
+	refusal := wire.AsError(err)
+	return wire.Errorf(wire.DiskFault, "a task has %s of spills and files of its own, and %s", sizeText(size), refusal.Message).Fix("%s", refusal.Remedy)
 }
 
 // Close takes the attempt's files out of the quota. A check that is still under way no longer counts.

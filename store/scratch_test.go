@@ -97,7 +97,10 @@ func TestQuotaCoversChunksMapOutputAndWorkspaces(t *testing.T) {
 	w, attempt := must(s.Workspace()), t.TempDir()
 	check(t, w.Check(attempt))
 	check(t, os.WriteFile(filepath.Join(attempt, "spill"), noise(2, 7<<20), 0o600))
-	wantCode(t, w.Check(attempt), wire.DiskFault)
+	err = w.Check(attempt)
+	if wantCode(t, err, wire.DiskFault); !strings.Contains(err.Error(), "a task has 7.0 MiB") || strings.Contains(err.Error(), "0 B") {
+		t.Errorf("the refusal does not say what was needed: %v", err)
+	}
 	w.Close()
 	check(t, w.Check(attempt))
 
