@@ -32,7 +32,7 @@ func (h hands) Start(job wire.Job, assignment wire.Assignment, digests []wire.Di
 		disk := h.diskTrouble()
 		h.step(func() {
 			delete(h.attempts, a.ID)
-			h.health.Disk = disk
+			h.noteDisk(disk)
 			h.tally.Ended[outcome.Ending]++
 			h.core.Ended(outcome)
 		})

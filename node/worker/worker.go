@@ -168,13 +168,19 @@ func (w *Worker) tick() {
 		}
 		disk, followed, settled, space := w.diskTrouble(), w.Followed(), w.Chunks.Settled(), w.Store.Space()
 		w.step(func() {
-			if (disk == "") != (w.health.Disk == "") {
-				w.Logger.Warn("the disk's state has changed", "takes work", disk == "", "trouble", disk)
-			}
-			w.health.Disk, w.health.Followed, w.health.Settled, w.space = disk, followed, settled, space
+			w.noteDisk(disk)
+			w.health.Followed, w.health.Settled, w.space = followed, settled, space
 			w.core.Tick(time.Now(), func(id wire.AttemptID) wire.Progress { return w.attempts[id].meter.Read() })
 		})
 	}
+}
+
+// noteDisk sets what the leader hears of the disk, and logs when the node stops or resumes taking work. The caller holds w.mu.
+func (w *Worker) noteDisk(trouble string) {
+	if (trouble == "") != (w.health.Disk == "") {
+		w.Logger.Warn("the disk's state has changed", "takes work", trouble == "", "trouble", trouble)
+	}
+	w.health.Disk = trouble
 }
 
 func (w *Worker) diskTrouble() string {
