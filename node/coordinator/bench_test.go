@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -77,7 +78,7 @@ func BenchmarkScale(b *testing.B) {
 	for _, tasks := range []int{100_000, 1_000_000} {
 		b.Run(fmt.Sprint(tasks, "tasks"), func(b *testing.B) {
 			for b.Loop() {
-				r, began, most := newRig(b, 1000, 8), time.Now(), uint64(0)
+				r, began, cpu, most := newRig(b, 1000, 8), time.Now(), cpuTime(b), uint64(0)
 				var jobs []*program
 				for i := range 100 {
 					jobs = append(jobs, r.submit(program{user: fmt.Sprint(i % 20), plan: wire.Plan{Maps: tasks/100 - 100, Reducers: 100}, takes: time.Second}))
@@ -92,10 +93,20 @@ func BenchmarkScale(b *testing.B) {
 					r.finish(p, time.Hour)
 				}
 				b.ReportMetric(float64(r.started)/(spent+time.Since(began)).Seconds(), "decisions/s")
+				b.ReportMetric(float64(r.started)/(cpuTime(b)-cpu).Seconds(), "decisions/cpu-s")
 				b.ReportMetric(float64(most)/(1<<20), "MiB-state")
 			}
 		})
 	}
+}
+
+// cpuTime is what the process has used on all cores, the collector's part included. Other load on the machine hardly changes it.
+func cpuTime(t testing.TB) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		t.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 func liveHeap() uint64 {
