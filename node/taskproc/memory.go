@@ -1,6 +1,7 @@
 package taskproc
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -30,7 +31,8 @@ type load struct {
 
 // watchMemory kills the process if it takes more than the attempt may. unwatch says whether it did.
 func (p *Pool) watchMemory(proc *process, a Attempt) (unwatch func() *Crash) {
-	allowed := &allowance{share: a.Task.Memory, limit: a.Limit}
+	// A plan may promise more than this node has, as with a large sort buffer.
+	allowed := &allowance{share: min(a.Task.Memory, cmp.Or(p.config.Memory, a.Task.Memory)), limit: a.Limit}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.busy[proc] = allowed

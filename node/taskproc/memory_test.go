@@ -3,6 +3,9 @@ package taskproc
 import (
 	"slices"
 	"testing"
+	"time"
+
+	"mrnode/mr/wire/taskwire"
 )
 
 func TestWhoGoesWhenMemoryRunsShort(t *testing.T) {
@@ -27,5 +30,16 @@ func TestWhoGoesWhenMemoryRunsShort(t *testing.T) {
 		if got != c.want {
 			t.Errorf("%s: picked %d", name, got)
 		}
+	}
+}
+
+func TestNoShareIsLargerThanTheNode(t *testing.T) {
+	p := &Pool{config: Config{Memory: 100}, busy: map[*process]*allowance{}}
+	p.watch = time.NewTimer(time.Hour) // so that nothing weighs a process that is none
+	defer p.watch.Stop()
+	proc := &process{}
+	defer p.watchMemory(proc, Attempt{Task: taskwire.Task{Memory: 1000}})()
+	if worst([]load{{proc: proc, allowed: p.busy[proc], used: 200}}, p.config.Memory) == nil {
+		t.Error("a task may take twice the node's memory")
 	}
 }
