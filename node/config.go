@@ -15,6 +15,7 @@ import (
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
 	"mrnode/node/location/s3store"
+	"mrnode/node/membership"
 )
 
 // DefaultPatience suits a LAN, or a VPN with round trips of some tens of milliseconds.
@@ -40,6 +41,7 @@ type Config struct {
 	Listen, Advertise string
 	Name              string
 	Tokens            []trust.Token // the first is used and all are accepted; by default those in Dir, or a new one for a new cluster
+	TokenFile         string        // where they came from, if from a file
 
 	Found  bool     // start a new cluster if Dir belongs to none
 	Seeds  []string // or else join through these,
@@ -116,6 +118,11 @@ func absoluteDirs(flag string, paths []string) ([]string, error) {
 		dirs = append(dirs, dir)
 	}
 	return dirs, nil
+}
+
+// secrets gives the files that hold the node's token and keys.
+func (c Config) secrets() []string {
+	return append([]string{c.TokenFile, membership.TokenPath(stateDir(c.Dir))}, c.S3.Files()...)
 }
 
 // shuffleMemory is the share of the budget for blocks that are fetched ahead. Tasks have the rest.

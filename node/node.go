@@ -155,7 +155,7 @@ func (n *Node) assemble(embedded bool) error {
 	n.onClose(blocks.Close)
 	tasks, err := runner.New(runner.Config{
 		Dir: config.Dir, Node: self, Name: n.identity.Name, Cluster: n.identity.Cluster, Slots: config.Slots, Memory: config.Memory,
-		Allow: config.Allow, AllowWrite: config.AllowWrite, Embedded: embedded, Linger: config.linger(),
+		Allow: config.Allow, AllowWrite: config.AllowWrite, Secrets: config.secrets(), Embedded: embedded, Linger: config.linger(),
 		Store: disk, Chunks: chunks, Shuffle: blocks, S3: s3store.New(config.S3, n.identity.Name, config.Patience), Log: config.Log,
 	})
 	if err != nil {

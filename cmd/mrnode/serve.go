@@ -89,6 +89,7 @@ func (f *nodeFlags) resolve(cmd *cobra.Command) (config node.Config, err error) 
 		return config, misuse("", "--allow and --allow-write need a path")
 	}
 	config.Slots, config.Memory = f.capacity.slots, int64(f.capacity.memory)
+	config.TokenFile = f.token.target().NamedTokenFile()
 	config.S3, config.Version = s3store.FromEnvironment(os.Getenv), release()
 	if config.Dir, err = f.dir.path(); err != nil {
 		return config, err

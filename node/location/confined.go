@@ -20,6 +20,7 @@ type confined struct {
 	roots []string
 	flag  string // that adds a root
 
+	secrets  secrets
 	optional bool // a root that does not exist is merely empty
 }
 

@@ -158,6 +158,7 @@ type Access struct {
 	Dir               string   // the node's own directory, absolute and with no link in it
 	Scratch           []string // likewise, its directories on other disks
 	Allow, AllowWrite []string // absolute
+	Secrets           []string // files that no job may read
 	Embedded          bool
 	S3                *s3store.Store
 	Proxy             *Proxy // if set, reads every input that is not in chunks
@@ -240,7 +241,10 @@ func (a Access) tree(l wire.Location, roots []string, flag string) (files.Tree, 
 	case (l.Scheme == wire.InPlace || l.Scheme == wire.Each) && a.Embedded:
 		return files.OS{}, nil
 	case l.Scheme == wire.Shared || l.Scheme == wire.Each:
-		return confined{node: a.Node, own: append([]string{a.Dir}, a.Scratch...), roots: roots, flag: flag, optional: l.Scheme == wire.Each}, nil
+		return confined{
+			node: a.Node, own: append([]string{a.Dir}, a.Scratch...), roots: roots, flag: flag,
+			secrets: findSecrets(a.Secrets), optional: l.Scheme == wire.Each,
+		}, nil
 	case l.Scheme == wire.InPlace:
 		return nil, wire.Errorf(wire.Invalid, "node %s cannot use %q in place: only an embedded node does that", a.Node, l.Path).
 			Fix("Write it as shared:PATH, or send it from the client.")

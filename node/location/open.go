@@ -82,7 +82,11 @@ func (o *opener) open(path string) (*handle, error) {
 			return nil, err
 		}
 	}
-	if err := unix.Fstat(h.fd, &h.stat); err != nil {
+	err := unix.Fstat(h.fd, &h.stat)
+	if tree, ok := o.tree.(confined); ok && err == nil {
+		err = tree.checkNotSecret(path, &h.stat)
+	}
+	if err != nil {
 		h.close()
 		return nil, err
 	}

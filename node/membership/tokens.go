@@ -4,11 +4,15 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
 )
+
+// TokenPath gives the file in which a member whose [Config.Dir] is dir keeps its tokens.
+func TokenPath(dir string) string { return filepath.Join(dir, tokenFile) }
 
 // loadTokens makes the node's credentials from the tokens that were given, or else from those that are stored.
 func (m *Member) loadTokens(given []trust.Token, mayMint bool) (err error) {

@@ -32,6 +32,7 @@ type Config struct {
 	Slots             int
 	Memory            int64 // tasks that are over their share are killed when all together take more; 0 for no limit
 	Allow, AllowWrite []string
+	Secrets           []string // files that no job may read
 	Embedded          bool
 	Linger            time.Duration // how long a program that no job uses stays installed
 	Store             *store.Store
@@ -102,7 +103,7 @@ func New(config Config) (*Runner, error) {
 }
 
 func newAccess(config Config, dir string) (location.Access, error) {
-	access := location.Access{Node: config.Name, Cluster: config.Cluster, Embedded: config.Embedded, S3: config.S3}
+	access := location.Access{Node: config.Name, Cluster: config.Cluster, Secrets: config.Secrets, Embedded: config.Embedded, S3: config.S3}
 	var errs [3]error
 	access.Dir, errs[0] = filepath.EvalSymlinks(dir)
 	for _, scratch := range config.Store.ScratchDirs() {

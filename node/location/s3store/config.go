@@ -20,6 +20,7 @@ type Config struct {
 	region   string
 	keys     *keys // behind a pointer, so that printing a Config shows only an address
 	problem  *wire.Error
+	files    []string
 }
 
 type keys struct{ id, secret, session string }
@@ -39,6 +40,7 @@ func FromEnvironment(getenv func(string) string) Config {
 	endpoint := strings.TrimSpace(cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL")))
 
 	config := Config{region: strings.TrimSpace(cmp.Or(getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"), profile["region"]))}
+	config.files = []string{sharedFile(getenv, configVariable, "config"), sharedFile(getenv, credentialsVariable, "credentials")}
 	switch {
 	case problem != nil:
 		config.problem = problem
@@ -84,6 +86,22 @@ func parseEndpoint(text string) (*url.URL, *wire.Error) {
 	return &url.URL{Scheme: u.Scheme, Host: u.Host}, nil
 }
 
+// Files gives the paths at which keys were looked for.
+func (c Config) Files() []string { return c.files }
+
+// The variables that name AWS's shared files.
+const (
+	configVariable      = "AWS_CONFIG_FILE"
+	credentialsVariable = "AWS_SHARED_CREDENTIALS_FILE"
+)
+
+func sharedFile(getenv func(string) string, variable, name string) string {
+	if home := getenv("HOME"); getenv(variable) == "" && home != "" {
+		return filepath.Join(home, ".aws", name)
+	}
+	return getenv(variable)
+}
+
 // readProfile merges a profile's settings from the config file and the credentials file.
 func readProfile(getenv func(string) string) (map[string]string, *wire.Error) {
 	name := cmp.Or(getenv("AWS_PROFILE"), "default")
@@ -92,13 +110,10 @@ func readProfile(getenv func(string) string) (map[string]string, *wire.Error) {
 		variable, file string
 		sections       []string
 	}{
-		{"AWS_CONFIG_FILE", "config", []string{name, "profile " + name}},
-		{"AWS_SHARED_CREDENTIALS_FILE", "credentials", []string{name}},
+		{configVariable, "config", []string{name, "profile " + name}},
+		{credentialsVariable, "credentials", []string{name}},
 	} {
-		path := getenv(source.variable)
-		if home := getenv("HOME"); path == "" && home != "" {
-			path = filepath.Join(home, ".aws", source.file)
-		}
+		path := sharedFile(getenv, source.variable, source.file)
 		text, err := os.ReadFile(path)
 		// A service is often left with the HOME of the user who started it.
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) && getenv(source.variable) == "" {
