@@ -6,6 +6,7 @@ import "testing"
 func FuzzParse(f *testing.F) {
 	f.Add(`f() { grep "$1" || g; }; g() { f x; }; if f a; then x=$(sort | uniq -c); fi; echo $?`)
 	f.Add("while read -r a; do case $a in x) ! cat <(ls) ;; esac; done <<EOF\n$(date)\nEOF")
+	f.Add("()0")
 	f.Fuzz(func(t *testing.T, line string) {
 		if Check(line) != nil {
 			return

@@ -28,18 +28,33 @@ type place struct {
 
 // Check reports a syntax error in a line for the shell.
 func Check(line string) error {
-	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	file, err := parseText(line)
 	if err == nil && len(file.Stmts) == 0 {
 		return errors.New("there is no command in it")
 	}
 	return err
 }
 
+// parseText also refuses a function with no name, which the parser lets through.
+func parseText(text string) (*syntax.File, error) {
+	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
+	if err != nil {
+		return nil, err
+	}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if f, ok := node.(*syntax.FuncDecl); ok && f.Name == nil {
+			err = errors.New("a function has no name")
+		}
+		return err == nil
+	})
+	return file, err
+}
+
 // margin is the indent that keeps the positions in a line apart from those in what it evaluates or sources.
 const margin = 1000
 
 func parse(line string) (*script, error) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(strings.Repeat(" ", margin)+line), "")
+	file, err := parseText(strings.Repeat(" ", margin) + line)
 	if err != nil {
 		return nil, err
 	}
