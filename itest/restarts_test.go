@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"mrnode/itest/fleet"
+	"mrnode/mr/client"
+	"mrnode/mr/wire"
 )
 
 func TestEveryNodeStopsAtOnce(t *testing.T) {
@@ -63,11 +65,18 @@ func TestRollingRestartUnderManyJobs(t *testing.T) {
 }
 
 func TestJobGoesOnFromASnapshotOfTheLog(t *testing.T) {
-	const maps = 2200 // each outcome of the one slot is an entry, and a snapshot takes 2048
+	const maps, entriesBetweenSnapshots = 200, 2048
 	r := newCluster(t, 1, "--slots=1")
 	founder := r.Nodes[0]
 	j := r.submit(trial{maps: maps / 10, reducers: 2, flags: []string{"--split-size=100"}, rules: []string{"wait=go task=reduce-1"}})
 	j.awaitDone(maps, 1)
+	c, err := client.Connect(client.Target{Dir: founder.Dir})
+	r.must(err)
+	defer c.Close()
+	for range entriesBetweenSnapshots {
+		_, err := c.SetPool(r.ctx, "filler", []wire.Param{{Name: "weight", Value: "2"}})
+		r.must(err)
+	}
 	r.await(func() error {
 		snapshots, _ := filepath.Glob(filepath.Join(founder.Dir, "state", "raft", "snapshots", "*[0-9]"))
 		return unless(len(snapshots) > 0, "no snapshot has been taken")

@@ -177,7 +177,7 @@ func killDuringSnapshot(t *testing.T, c *lab.Cluster) {
 	for range readers {
 		go func() {
 			for range entriesBetweenSnapshots/readers + 1 {
-				_, _ = c.Client.Jobs(ctx) // each proves the lead with an entry
+				_, _ = c.Client.SetPool(ctx, "filler", []wire.Param{{Name: "weight", Value: "2"}})
 			}
 		}()
 	}
