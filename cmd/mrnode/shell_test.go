@@ -33,9 +33,11 @@ func readRecipes(t *testing.T, path string) (recipes []recipe) {
 	return recipes
 }
 
-func TestShellRecipes(t *testing.T) {
+func TestShellRecipes(t *testing.T) { followRecipes(t, "../../docs/shell-jobs.md") }
+
+func followRecipes(t *testing.T, page string) {
 	t.Parallel()
-	recipes, dir := readRecipes(t, "../../docs/shell-jobs.md"), t.TempDir()
+	recipes, dir := readRecipes(t, page), t.TempDir()
 	if len(recipes) == 0 {
 		t.Fatal("the page has no recipes")
 	}
