@@ -2,6 +2,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -62,7 +63,7 @@ type Node struct {
 func Start(ctx context.Context, config Config) (*Node, error) {
 	config, err := config.withDefaults()
 	if err == nil {
-		err = checkDirIsOurs(config.Dir)
+		err = cmp.Or(checkDirIsOurs(config.Dir), raftfsm.CheckFormat(raftDir(config.Dir)))
 	}
 	if err != nil {
 		return nil, err

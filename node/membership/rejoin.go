@@ -8,6 +8,7 @@ import (
 
 	"mrnode/gossip"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/trust"
 )
 
 // maxMissing bounds the missing peers that one round calls. Gossip spreads whatever any of them knows.
@@ -126,6 +127,8 @@ func (m *Member) callMissing(answered *sync.Map) {
 			if r.peer.Node != self.Node && !gossiping(r.peer.Incarnation, processes) {
 				_ = m.gossip.Join(r.endpoint) // gossip logs it, and the next round tries again
 			}
+		case trust.IsOtherVersion(r.err):
+			m.warnings.warn("a peer runs a release that this one cannot work with", r.err)
 		case estranged(self, r.peer) != nil:
 			m.warnings.warn("a node at a known address is not of this cluster", estranged(self, r.peer))
 		case r.seed && wire.HasCode(r.err, wire.Denied):

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/trust"
 )
 
 // seek finds the cluster of a node that has none, by joining one or, with --expect, by helping to found it.
@@ -109,12 +110,12 @@ func pickCluster(responses []response) (*charter, error) {
 	return newest.reply.Charter, nil
 }
 
-// deniedBySeeds reports a wrong token. When founding, the seed may be the
+// deniedBySeeds reports a wrong token or release. When founding, the seed may be the
 // one that is wrong, so the node waits on while a majority of seeds is possible.
 func deniedBySeeds(q quorum, responses []response) error {
 	denials := map[string]error{}
 	for _, r := range responses {
-		if r.seed && wire.HasCode(r.err, wire.Denied) {
+		if r.seed && (wire.HasCode(r.err, wire.Denied) || trust.IsOtherVersion(r.err)) {
 			denials[r.addr] = r.err
 			if q.expect == 0 || len(q.seeds)-len(denials) < q.seedsNeeded() {
 				return r.err

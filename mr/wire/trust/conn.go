@@ -112,7 +112,7 @@ func (c *Credentials) Dial(ctx context.Context, dialer *net.Dialer, addr string,
 		return nil, Greeting{}, explain(addr, err)
 	case answer.Version != greetingVersion:
 		raw.Close()
-		return nil, Greeting{}, otherVersion("the node at "+addr, answer.Version)
+		return nil, Greeting{}, versionError{otherVersion("the node at "+addr, answer.Version)}
 	case answer.Refusal != nil:
 		raw.Close()
 		return nil, answer, answer.Refusal
@@ -173,6 +173,16 @@ func within(ctx context.Context, conn net.Conn, exchange func() error) error {
 		conn.Close()
 	}
 	return err
+}
+
+type versionError struct{ error }
+
+func (v versionError) Unwrap() error { return v.error }
+
+// IsOtherVersion reports whether a call failed because the peer speaks another version of the protocol.
+func IsOtherVersion(err error) bool {
+	_, ok := errors.AsType[versionError](err)
+	return ok
 }
 
 func otherVersion(who string, version int) *wire.Error {

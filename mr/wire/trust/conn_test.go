@@ -96,6 +96,9 @@ func TestDialClientWordsItsErrors(t *testing.T) {
 	})
 	_, err = client.DialClient(t.Context(), addr)
 	wantError(t, err, wire.Unavailable, "version 2")
+	if !IsOtherVersion(err) {
+		t.Errorf("%v is not known for another version", err)
+	}
 
 	addr, _ = serveOne(t, drain)
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
