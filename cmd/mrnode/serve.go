@@ -56,7 +56,7 @@ func (f *nodeFlags) add(cmd *cobra.Command) {
 	flags.DurationVar(&f.config.Patience, "patience", node.DefaultPatience, "`TIME` without the leader before an election; raise it on every node of a slow network")
 	flags.StringVar(&f.metrics, "metrics", "", "serve /metrics and /healthz at `HOST:PORT`, to anyone who can connect (default: off)")
 	flags.Var(&f.logFormat, "log-format", "log as text or json")
-	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug (each attempt, Raft and gossip), info, warn or error")
+	flags.TextVar(&f.logLevel, "log-level", slog.LevelInfo, "the least `LEVEL` to log: debug (each attempt, Raft, gossip and Badger), info, warn or error")
 }
 
 // The range of --patience.
