@@ -47,6 +47,7 @@ func TestATaskCannotReachItsNodesSecrets(t *testing.T) {
 	r.mentions(seen, "PATH=", "--listen")
 	for _, path := range private {
 		r.mentions(seen, "shut "+path+"\n")
+		seen = strings.Replace(seen, "shut "+path+"\n", "", 1)
 	}
 	for _, secret := range []string{r.Token, cloudKey, "AWS_", filepath.Dir(token)} {
 		if strings.Contains(seen, secret) {
