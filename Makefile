@@ -13,7 +13,7 @@ export GOFLAGS += -trimpath
 
 BUILD = go build -ldflags='-s -w'
 
-.PHONY: build test lint race sim cross bench demo chaos bench-faults install uninstall dist size macos fuzz
+.PHONY: build test lint race race-all sim cross bench demo chaos bench-faults install uninstall dist size macos fuzz
 
 # mrnode and the examples, static, in bin/.
 build:
@@ -26,13 +26,18 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	go vet ./...
 
-# RACE picks the tests with real processes that run under the detector. RACE=. runs them all, in some six minutes.
-RACE ?= RollingRestart|DatasetsFromPutToRemoval|OwnFilesAreMappedWhereTheyLie|RetryKeeps|DrainedNode
+# The packages with the most goroutines, and then a sample of the tests with real nodes, which take all the cores.
+RACE_PACKAGES = ./gossip ./raftfsm ./store ./mr/client ./mr/wire/... ./mr/internal/command \
+	$(addprefix ./node/,coordinator location orders pace replica runner shuffle taskproc transport)
+RACE_TESTS = RollingRestart|DatasetsFromPutToRemoval|OwnFilesAreMappedWhereTheyLie|RetryKeeps|DrainedNode
 
-# One after the other, since nodes under the detector take all the cores. The simulator has only one goroutine.
 race:
-	CGO_ENABLED=1 go test -race $$(go list ./... | grep -v /itest)
-	CGO_ENABLED=1 go test -race -timeout=20m ./itest -run '$(RACE)'
+	CGO_ENABLED=1 go test -race $(RACE_PACKAGES)
+	CGO_ENABLED=1 go test -race ./itest -run '$(RACE_TESTS)'
+
+# Everything but the simulator, which has one goroutine.
+race-all:
+	CGO_ENABLED=1 go test -race -p 1 -timeout=30m $$(go list ./... | grep -v /itest/sim)
 
 # The same for the other boxes of a fleet, in bin/linux-arm64/ and bin/linux-armv7/.
 cross:

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"flag"
 	"io"
 	"log/slog"
 	"net"
@@ -21,10 +22,18 @@ import (
 )
 
 const (
-	testPatience = 150 * time.Millisecond
-	testTimeout  = 30 * time.Second
+	testPatience = defaultPatience // with less, a busy machine makes live peers look dead
+	testTimeout  = 2 * time.Minute
 	anyPort      = "127.0.0.1:0"
 )
+
+func TestMain(m *testing.M) {
+	// The tests mostly wait for timers, so more of them fit than there are cores. -parallel overrides this.
+	if err := flag.Set("test.parallel", "8"); err != nil {
+		panic(err)
+	}
+	m.Run()
+}
 
 // box is a machine: a directory, and the member that runs in it, if any.
 type box struct {

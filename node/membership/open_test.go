@@ -173,8 +173,8 @@ func TestJoinWaitsForASeedThatStartsLater(t *testing.T) {
 	a, b := newBox(t, "a"), newBox(t, "b")
 	own := reserve(t).take()
 	joined := make(chan error, 1)
-	// The wait for a seed must outlast the test.
-	config := Config{Listen: own, Tokens: token, Seeds: []string{port.addr}, Patience: testTimeout / joinPatience}
+	// The wait for a seed must outlast its start on a busy machine.
+	config := Config{Listen: own, Tokens: token, Seeds: []string{port.addr}, Patience: 4 * testPatience}
 	go func() { joined <- b.open(t.Context(), config) }()
 
 	credentials, err := trust.NewCredentials(token...)
