@@ -1,12 +1,11 @@
 package metrics
 
 import (
-	"strings"
-
 	"github.com/prometheus/client_golang/prometheus"
 
 	"mrnode/gossip"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 	"mrnode/node/worker"
 )
 
@@ -50,7 +49,7 @@ type sink chan<- prometheus.Metric
 func (s sink) put(kind prometheus.ValueType, name, help string, value float64, labels ...string) {
 	named := prometheus.Labels{}
 	for i := 0; i < len(labels); i += 2 {
-		named[labels[i]] = strings.ToValidUTF8(labels[i+1], "\uFFFD") // the library escapes the rest
+		named[labels[i]] = words.Printable(labels[i+1]) // the library lets control characters through, and metrics are read with curl too
 	}
 	s <- prometheus.MustNewConstMetric(prometheus.NewDesc("mrnode_"+name, help, nil, named), kind, value)
 }

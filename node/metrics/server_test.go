@@ -43,7 +43,7 @@ func TestServer(t *testing.T) {
 	want("/healthz", http.StatusServiceUnavailable, "looking for its cluster")
 	want("/metrics", http.StatusOK, "go_goroutines")
 
-	server.Watch(fixed{Cluster: &wire.ClusterStatus{}, Jobs: []wire.JobStatus{{ID: 7, State: wire.JobRunning, Name: "a\"} 1\nforged\xff\\"}}})
+	server.Watch(fixed{Cluster: &wire.ClusterStatus{}, Jobs: []wire.JobStatus{{ID: 7, State: wire.JobRunning, Name: "a\"} 1\nforged\x1b\xff\\"}}})
 	want("/healthz", http.StatusOK, "ok")
-	want("/metrics", http.StatusOK, `mrnode_job_progress_ratio{id="7",name="a\"} 1\nforged`+"\uFFFD"+`\\",phase="map",pool=""} 0`)
+	want("/metrics", http.StatusOK, `mrnode_job_progress_ratio{id="7",name="a\"} 1\\nforged\\x1b\\xff\\",phase="map",pool=""} 0`)
 }
