@@ -32,6 +32,11 @@ const (
 	minFree      = 16 << 20 // what Raft and a closing database need
 	minBandwidth = 64 << 10
 
+	// These go into the log, with the node's profile.
+	maxLabels = 64
+	maxLabel  = 512  // bytes of a key and its value
+	maxPaths  = 1024 // of one flag
+
 	slotMemory = 32 << 20 // the least that a task is given
 )
 
@@ -77,6 +82,13 @@ func (c Config) withDefaults() (Config, error) {
 	case c.Memory < minMemory:
 		return c, wire.Errorf(wire.Invalid, "%s of memory is too little to run a task", humanize.IBytes(uint64(max(c.Memory, 0)))).
 			Fix("Give --memory %s or more.", humanize.IBytes(minMemory))
+	case len(c.Labels) > maxLabels:
+		return c, wire.Errorf(wire.Invalid, "a node cannot have %d labels", len(c.Labels)).Fix("Give --label at most %d times.", maxLabels)
+	}
+	for _, label := range c.Labels {
+		if len(label.Key)+len(label.Value) > maxLabel {
+			return c, wire.Errorf(wire.Invalid, "the --label %.40q is too long", label.Key).Fix("Keep a key and its value within %d bytes.", maxLabel)
+		}
 	}
 	err := cmp.Or(atLeast("--disk-quota", c.DiskQuota, minQuota), atLeast("--min-free", c.MinFree, minFree), atLeast("--bandwidth", c.Bandwidth, minBandwidth))
 	if err != nil {
@@ -106,6 +118,9 @@ func atLeast(flag string, size, least int64) error {
 }
 
 func absoluteDirs(flag string, paths []string) ([]string, error) {
+	if len(paths) > maxPaths {
+		return nil, wire.Errorf(wire.Invalid, "%s has %d paths, and the limit is %d", flag, len(paths), maxPaths).Fix("Name fewer directories.")
+	}
 	var dirs []string
 	for _, given := range paths {
 		if given == "" {

@@ -4,6 +4,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"mrnode/mr/wire"
 )
 
 func TestDefaultSlotsFitTheMemory(t *testing.T) {
@@ -17,6 +19,9 @@ func TestDefaultSlotsFitTheMemory(t *testing.T) {
 func TestMeansThatCannotWorkAreRefusedByFlag(t *testing.T) {
 	for flag, c := range map[string]Config{
 		"--disk-quota": {DiskQuota: 10}, "--min-free": {MinFree: 10}, "--bandwidth": {Bandwidth: 10}, "--scratch": {Scratch: []string{""}},
+		"65 labels":        {Labels: make([]wire.Label, maxLabels+1)},
+		"--label \"k\"":    {Labels: []wire.Label{{Key: "k", Value: strings.Repeat("v", maxLabel)}}},
+		"--allow has 1025": {Allow: make([]string, maxPaths+1)},
 	} {
 		if _, err := c.withDefaults(); err == nil || !strings.Contains(err.Error(), flag) {
 			t.Errorf("%s: got %v", flag, err)
