@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
@@ -42,6 +43,7 @@ const (
 // database is an open Badger instance.
 type database struct {
 	*badger.DB
+	log    *badgerLog
 	mapped int64 // address space
 
 	// These are set only while it can be written.
@@ -52,7 +54,6 @@ type database struct {
 
 func badgerOptions(dir string, capacity int64) badger.Options {
 	return badger.DefaultOptions(dir).
-		WithLogger(nil).
 		WithBypassLockGuard(true). // the node locks its whole directory
 		WithValueThreshold(32).
 		WithValueLogFileSize(capacity).
@@ -79,10 +80,10 @@ func guard(f func() error) (err error) {
 	return f()
 }
 
-func openBadger(opts badger.Options, mapped int64) (*database, error) {
-	db := &database{mapped: mapped}
+func openBadger(opts badger.Options, mapped int64, log *slog.Logger) (*database, error) {
+	db := &database{mapped: mapped, log: &badgerLog{log: log.With("dir", opts.Dir)}}
 	err := guard(func() (err error) {
-		db.DB, err = badger.Open(opts)
+		db.DB, err = badger.Open(opts.WithLogger(db.log))
 		return err
 	})
 	if err != nil {
@@ -92,12 +93,12 @@ func openBadger(opts badger.Options, mapped int64) (*database, error) {
 }
 
 // createDatabase makes a database in an empty directory. If it fails once Badger is open, it returns that too.
-func createDatabase(dir string, capacity int64) (*database, error) {
+func createDatabase(dir string, capacity int64, log *slog.Logger) (*database, error) {
 	// Badger ends the process if it cannot make this file itself.
 	if err := os.WriteFile(filepath.Join(dir, discardFile), make([]byte, logHeader), 0o600); err != nil {
 		return nil, err
 	}
-	db, err := openBadger(badgerOptions(dir, capacity), 2*capacity)
+	db, err := openBadger(badgerOptions(dir, capacity), 2*capacity, log)
 	if err != nil {
 		return nil, err
 	}
@@ -113,7 +114,7 @@ func createDatabase(dir string, capacity int64) (*database, error) {
 }
 
 // repairDatabase opens a database that was never closed. Closing it then makes it fit for [readDatabase].
-func repairDatabase(dir string) (*database, error) {
+func repairDatabase(dir string, log *slog.Logger) (*database, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -126,16 +127,16 @@ func repairDatabase(dir string) (*database, error) {
 			}
 		}
 	}
-	return openBadger(badgerOptions(dir, memTableSize), 0)
+	return openBadger(badgerOptions(dir, memTableSize), 0, log)
 }
 
 // readDatabase opens a database that was closed. It writes nothing, so it works on a full disk.
-func readDatabase(dir string) (*database, error) {
+func readDatabase(dir string, log *slog.Logger) (*database, error) {
 	info, err := os.Stat(filepath.Join(dir, valueLogFile))
 	if err != nil {
 		return nil, err
 	}
-	return openBadger(badgerOptions(dir, memTableSize).WithReadOnly(true), info.Size())
+	return openBadger(badgerOptions(dir, memTableSize).WithReadOnly(true), info.Size(), log)
 }
 
 // footprint gives what a value takes: entries, and bytes of the value log.
@@ -238,6 +239,7 @@ func (db *database) close() error {
 // abandon frees a database whose directory has been deleted, and writes none of it to the disk.
 // Every step but the first ends in an error about the missing directory.
 func (db *database) abandon(wedged bool) {
+	db.log.abandoned.Store(true)
 	if db.valueLog != nil {
 		_ = db.valueLog.Truncate(0) // drops the dirty pages, which Close would sync
 		_ = db.valueLog.Close()

@@ -92,7 +92,7 @@ func (s *Store) createInstance(job wire.JobID, size int) (*instance, error) {
 		err = cmp.Or(os.Mkdir(in.dir(), 0o700), markUnsynced(in.dir()))
 	}
 	if err == nil {
-		in.db, err = createDatabase(in.dir(), capacity)
+		in.db, err = createDatabase(in.dir(), capacity, in.store.log)
 	}
 	if err == nil {
 		in.opened()
@@ -147,7 +147,7 @@ func (in *instance) reopen() error {
 	}
 	err := checkSynced(in.dir())
 	if err == nil {
-		in.db, err = readDatabase(in.dir())
+		in.db, err = readDatabase(in.dir(), in.store.log)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnopenable, err)

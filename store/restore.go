@@ -176,7 +176,7 @@ func (in *instance) repair() error {
 	if err := cmp.Or(valueLog.Sync(), valueLog.Close(), in.disk.roomForTable()); err != nil {
 		return err
 	}
-	db, err := repairDatabase(in.dir())
+	db, err := repairDatabase(in.dir(), in.store.log)
 	if err != nil {
 		return err
 	}
