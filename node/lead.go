@@ -52,6 +52,7 @@ func (n *Node) lead(ctx context.Context, term uint64) error {
 	}
 	c, err := coordinator.Lead(ctx, config, coordinator.World{
 		Log: n.log, Machine: n.machine, Peers: n.peers, Logger: n.config.Log,
+		Confirm: func(ctx context.Context) error { return n.confirm(ctx, term) },
 		Dial: func(ctx context.Context, id wire.NodeID) (net.Conn, error) {
 			return n.cluster.Dial(ctx, id, trust.Orders)
 		},

@@ -49,6 +49,7 @@ type Node struct {
 	machine *raftfsm.Machine
 	log     *raftfsm.Log
 	worker  *worker.Worker
+	voters  *rpc.Client // for [Node.confirm]
 	leading atomic.Pointer[coordinator.Coordinator]
 
 	allowed      Grants // as of the last reload
@@ -176,6 +177,7 @@ func (n *Node) assemble(embedded bool) error {
 	n.onClose(n.worker.Close)
 
 	mux := http.NewServeMux()
+	n.serveTerms(mux)
 	chunks.Register(mux)
 	blocks.Register(mux)
 	viewer.Server{Self: self, Peers: peers, Read: tasks.Read}.Register(mux)

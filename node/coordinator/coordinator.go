@@ -22,6 +22,7 @@ type World struct {
 	Log     *raftfsm.Log
 	Machine *raftfsm.Machine
 	Dial    func(context.Context, wire.NodeID) (net.Conn, error)
+	Confirm func(context.Context) error // see [Coordinator.Confirm]
 	Peers   func() []Peer
 	Logger  *slog.Logger
 }
@@ -121,7 +122,7 @@ func (c *Coordinator) Commit(ctx context.Context, commands ...raftfsm.Command) (
 }
 
 // Confirm proves that this node still leads, so that what is read next is current.
-func (c *Coordinator) Confirm(ctx context.Context) error { return c.world.Log.Barrier(ctx) }
+func (c *Coordinator) Confirm(ctx context.Context) error { return c.world.Confirm(ctx) }
 
 // Await describes a job once it has ended, or when the time is up.
 func (c *Coordinator) Await(ctx context.Context, id wire.JobID, atMost time.Duration) (wire.JobStatus, error) {
