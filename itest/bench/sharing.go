@@ -141,7 +141,8 @@ func (b *bench) measureFleet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	counts, err := many.CLI().Run(ctx, append([]string{"run"}, args...)...)
+	// Only winners are counted, so a backup would hide the node that it beat.
+	counts, err := many.CLI().Run(ctx, append([]string{"run", "--set=speculate=false"}, args...)...)
 	if err != nil {
 		return err
 	}
