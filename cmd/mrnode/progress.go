@@ -102,11 +102,11 @@ func barsOf(job wire.JobStatus) (bars []bar) {
 		if isPaused(job) {
 			caption += "  paused"
 		}
-		for _, a := range job.Running {
-			if a.Status != "" && a.Task.Kind == kind && (len(job.Stages) == 0 || a.Job == stage) {
-				caption += fmt.Sprintf("  %v: %s", a.Task, a.Status)
-				break
-			}
+		speaks := func(a wire.AttemptStatus) bool {
+			return a.Status != "" && a.Task.Kind == kind && (len(job.Stages) == 0 || a.Job == stage)
+		}
+		if i := slices.IndexFunc(job.Running, speaks); i >= 0 {
+			caption += fmt.Sprintf("  %v: %s", job.Running[i].Task, job.Running[i].Status)
 		}
 		bars = append(bars, bar{printable(prefix + kind.String()), phase.Fraction, printable(caption)})
 	}

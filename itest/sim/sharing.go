@@ -35,7 +35,7 @@ func (w *world) reshare() {
 				w.setting("weight", "0.1", "3"), w.setting("min", "1", "40%", "100%"), w.setting("max", "1", "50%", "all"),
 				w.setting("order", "fifo", "fair"), w.setting("max-jobs", "1", "2"), w.setting("default", "true")))
 		}
-		w.ask(func(r *reign) {
+		w.ask(func(*reign) {
 			if _, refusal := w.raft.state.Pools.With(change.Name, change.Changes, w.raft.state.Slots()); refusal != nil {
 				w.reach(poolRefused)
 			}

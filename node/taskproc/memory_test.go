@@ -38,7 +38,7 @@ func TestNoShareIsLargerThanTheNode(t *testing.T) {
 	p.watch = time.NewTimer(time.Hour) // so that nothing weighs a process that is none
 	defer p.watch.Stop()
 	proc := &process{}
-	defer p.watchMemory(proc, Attempt{Task: taskwire.Task{Memory: 1000}})()
+	p.watchMemory(proc, Attempt{Task: taskwire.Task{Memory: 1000}})
 	if worst([]load{{proc: proc, allowed: p.busy[proc], used: 200}}, p.config.Memory) == nil {
 		t.Error("a task may take twice the node's memory")
 	}

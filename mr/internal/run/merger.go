@@ -57,10 +57,10 @@ func (m *Merger) NextKey() bool {
 	return true
 }
 
-// StartGroup, straight after [Merger.NextKey], makes the key the first of a group. It needs [Merging.Grouped].
+// StartGroup makes the key that [Merger.NextKey] has just given the first of a group. It needs [Merging.Grouped].
 func (m *Merger) StartGroup() { m.heads.StartGroup(m.tree[0].run) }
 
-// InGroup, straight after [Merger.NextKey], reports whether the key belongs to that group.
+// InGroup reports whether the key that [Merger.NextKey] has just given belongs to that group.
 func (m *Merger) InGroup() bool { return m.heads.InGroup(m.tree[0].run) }
 
 // NextValues gives more of the current key's values, and none after the last.

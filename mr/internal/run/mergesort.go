@@ -75,7 +75,8 @@ func (t *table[K]) merge(list []int32, middle int) {
 	if compare(keys[list[middle-1]], keys[list[middle]]) <= 0 {
 		return
 	}
-	left, right := append(t.scratch[:0], list[:middle]...), list[middle:]
+	left, right := t.scratch[:middle], list[middle:]
+	copy(left, list)
 	if len(list) > 4 && compare(keys[left[0]], keys[right[len(right)-1]]) > 0 { // they only change places
 		copy(list[copy(list, right):], left)
 		return
