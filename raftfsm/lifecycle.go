@@ -1,6 +1,7 @@
 package raftfsm
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -17,7 +18,7 @@ func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) 
 		}
 		return job.ID, nil
 	}
-	if refusal := s.checkOutputFree(spec.Output); refusal != nil {
+	if refusal := cmp.Or(s.checkRoomForJob(), s.checkOutputFree(spec.Output)); refusal != nil {
 		return 0, refusal
 	}
 	if refusal := s.Pools.Admit(spec.Settings.Pool); refusal != nil {
@@ -38,6 +39,20 @@ func (s *State) reserve(spec wire.JobSpec, now int64) (wire.JobID, *wire.Error) 
 func fingerprint(spec wire.JobSpec) uint64 {
 	spec.User, spec.Platforms = "", nil
 	return xxh3.Hash(wire.Marshal(spec))
+}
+
+func (s *State) checkRoomForJob() *wire.Error {
+	unfinished := 0
+	for _, job := range s.Jobs {
+		if !job.State.Ended() {
+			unfinished++
+		}
+	}
+	if unfinished < wire.MaxUnfinished {
+		return nil
+	}
+	return wire.Errorf(wire.Conflict, "the cluster has %d jobs and stages that have not ended, and takes no more above %d", unfinished, wire.MaxUnfinished).
+		Fix(`Wait for some to end, or end some with "mrnode kill".`)
 }
 
 // checkOutputFree refuses an output that is, holds or lies in that of a job that has not ended.

@@ -74,3 +74,18 @@ func TestRoster(t *testing.T) {
 		t.Errorf("after a recovery there are %d members and the last job is %d", len(s.Members), s.LastJob)
 	}
 }
+
+func TestUnfinishedJobsAreBounded(t *testing.T) {
+	state := &State{LastJob: wire.MaxUnfinished}
+	for id := range state.LastJob {
+		state.Jobs = append(state.Jobs, &Job{Job: wire.Job{ID: id + 1, Root: id + 1}, State: wire.JobQueued})
+	}
+	reserve := Entry{Commands: []Command{{Reserve: &wire.JobSpec{Key: "one more"}}}}
+	if results, _ := state.Apply(1, reserve); results[0].Refusal == nil {
+		t.Error("a job over the limit was taken")
+	}
+	state.Jobs[0].State = wire.JobKilled
+	if results, _ := state.Apply(2, reserve); results[0].Refusal != nil {
+		t.Errorf("after one job had ended, the next was refused: %v", results[0].Refusal)
+	}
+}

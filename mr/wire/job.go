@@ -106,6 +106,9 @@ const (
 	MaxSpecSize = 256 << 10
 )
 
+// MaxUnfinished is how many jobs and stages a cluster may have uploading, queued or running before it refuses the next.
+const MaxUnfinished = 10_000
+
 // Payload is what a client uploaded for a job. The blobs belong to [Job.Root], [ForControl].
 type Payload struct {
 	Programs  []Blob     `msgpack:"programs"` // for each of [JobSpec.Platforms]
