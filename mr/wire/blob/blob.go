@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"golang.org/x/sync/errgroup"
 
@@ -31,6 +32,24 @@ type Store interface {
 // Write stores all that r yields, in one stripe.
 func Write(ctx context.Context, store Store, owner wire.Owner, r io.Reader) (wire.Blob, error) {
 	return WriteStriped(ctx, store, owner, wire.Striping{}, r)
+}
+
+// WriteBytes is [Write] for data that will never change. It copies nothing, and hashes chunks side by side.
+func WriteBytes(ctx context.Context, store Store, owner wire.Owner, data []byte) (wire.Blob, error) {
+	puts, ctx := errgroup.WithContext(ctx)
+	puts.SetLimit(inFlight)
+	chunks := slices.Collect(slices.Chunk(data, wire.ChunkSize))
+	blob := wire.Blob{Size: int64(len(data)), Chunks: make([]wire.Hash, len(chunks))}
+	for i, chunk := range chunks {
+		puts.Go(func() error {
+			blob.Chunks[i] = sha256.Sum256(chunk)
+			return store.PutChunk(ctx, blob.Of(owner, i), blob.Chunks[i], chunk)
+		})
+	}
+	if err := puts.Wait(); err != nil {
+		return wire.Blob{}, err
+	}
+	return blob, nil
 }
 
 // WriteStriped stores all that r yields.
@@ -143,7 +162,7 @@ func Save[T any](ctx context.Context, store Store, owner wire.Owner, message T) 
 	if len(data) <= maxInline {
 		return wire.Blob{Size: int64(len(data)), Inline: data}, nil
 	}
-	return Write(ctx, store, owner, bytes.NewReader(data))
+	return WriteBytes(ctx, store, owner, data)
 }
 
 // Load is the inverse of [Save].

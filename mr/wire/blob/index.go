@@ -1,7 +1,6 @@
 package blob
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"path"
@@ -42,7 +41,7 @@ func SaveIndex(ctx context.Context, store Store, id wire.JobID, index Index) (co
 		contents.Files += len(pack.Files)
 		contents.Bytes += pack.Data.Size
 	}
-	contents.Index, err = Write(ctx, store, DatasetOwner(id), bytes.NewReader(wire.Marshal(index)))
+	contents.Index, err = WriteBytes(ctx, store, DatasetOwner(id), wire.Marshal(index))
 	return contents, err
 }
 
