@@ -8,15 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
-
-	"mrnode/itest/fleet"
 )
 
-const (
-	boundedMemory = 256 << 20
-	memoryPoll    = 20 * time.Millisecond
-)
+const boundedMemory = 256 << 20
 
 func init() { suites["bounded"] = (*bench).measureBounded }
 
@@ -75,24 +69,8 @@ func (b *bench) boundedSort(ctx context.Context, input string) (seconds float64,
 
 // runBounded runs a program on the embedded node with little memory, and gives what it printed and the most that it took.
 func (b *bench) runBounded(ctx context.Context, program string, flags ...string) (printed string, peak int64, err error) {
-	args := slices.Concat([]string{"run", b.binaries.Path(program), "--local", "--memory", strconv.Itoa(boundedMemory)}, flags, b.runFlags)
-	cmd := fleet.CLI{Mrnode: b.binaries.Mrnode()}.Command(ctx, args...)
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Start(); err != nil {
-		return "", 0, err
-	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
-	for {
-		select {
-		case err := <-exited:
-			if err != nil {
-				return "", 0, fmt.Errorf("%v: %w\n%s", args, err, &stderr)
-			}
-			return stdout.String(), peak, nil
-		case <-time.After(memoryPoll):
-			peak = max(peak, fleet.TreeMemory(cmd.Process.Pid))
-		}
-	}
+	args := slices.Concat([]string{"run", b.binaries.Path(program), "--memory", strconv.Itoa(boundedMemory)}, flags, b.runFlags)
+	var stdout bytes.Buffer
+	cost, err := b.mrnode(ctx, embedded, &stdout, args...)
+	return stdout.String(), cost.peak, err
 }

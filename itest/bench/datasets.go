@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"syscall"
-	"time"
 )
 
 func init() { suites["datasets"] = (*bench).measureDatasets }
@@ -68,16 +67,6 @@ func (b *bench) measureDatasets(ctx context.Context) error {
 		{"bytes read locally, in the worst run", "", fmt.Sprintf("%.1f%%", 100*slices.Min(shares))},
 	})
 	return nil
-}
-
-// timeLevel gives the seconds that do takes, after [level].
-func timeLevel(input string, do func() error) (float64, error) {
-	if err := level(input); err != nil {
-		return 0, err
-	}
-	began := time.Now()
-	err := do()
-	return time.Since(began).Seconds(), err
 }
 
 func (b *bench) timeCopies(ctx context.Context, input string) (float64, error) {

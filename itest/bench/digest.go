@@ -35,7 +35,12 @@ func (d *digest) add(line []byte) {
 func (d digest) String() string { return fmt.Sprintf("%d lines, digest %016x", d.lines, d.sum) }
 
 // digestOutput sums up the parts in dir, and checks their order.
-func digestOutput(dir string, promised order) (d digest, err error) {
+func digestOutput(dir string, promised order) (digest, error) {
+	return visitOutput(dir, promised, func([]byte) {})
+}
+
+// visitOutput is [digestOutput] that also shows visit each line.
+func visitOutput(dir string, promised order, visit func(line []byte)) (d digest, err error) {
 	parts, _ := filepath.Glob(filepath.Join(dir, "part-*"))
 	if len(parts) == 0 {
 		return d, fmt.Errorf("%s has no parts", dir)
@@ -47,6 +52,7 @@ func digestOutput(dir string, promised order) (d digest, err error) {
 		}
 		err := eachLine(part, func(line []byte) error {
 			d.add(line)
+			visit(line)
 			line = bytes.TrimSuffix(line, []byte("\n"))
 			if promised != anyOrder && bytes.Compare(previous, line) > 0 {
 				return fmt.Errorf("%s is out of order: %.60q follows %.60q", part, line, previous)

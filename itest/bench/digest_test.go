@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -54,6 +55,32 @@ func TestOrderIsCheckedAsPromised(t *testing.T) {
 	} {
 		if _, err := digestOutput(output(t, test.parts...), promisedOrder(test.job)); (err == nil) != test.ok {
 			t.Errorf("%s with %q: %v", test.job, test.parts, err)
+		}
+	}
+}
+
+func TestTallyTellsARightOutputFromItsInput(t *testing.T) {
+	for _, test := range []struct {
+		job, input, output string
+		right              bool
+	}{
+		{"wordcount", "a b\n\n\ta\n", "b\t1\na\t2\n", true},
+		{"wordcount", "a b\n\n\ta\n", "b\t2\na\t1\n", false},
+		{"wordcount", "a\n", "\n", false},
+		{"secondary", "s\t1\t5\ns\t2\t7\ns\t1\t-3\n", "s\t1\t-3,5\ns\t2\t7\n", true},
+		{"secondary", "s\t1\t5\ns\t2\t7\ns\t1\t-3\n", "s\t1\t-3,7\ns\t2\t5\n", false},
+		{"sort", "b\na\n", "a\nb\n", true},
+		{"sort", "b\na\n", "a\na\n", false},
+	} {
+		var in, out tally
+		for line := range bytes.Lines([]byte(test.input)) {
+			in.addInput(test.job, line)
+		}
+		for line := range bytes.Lines([]byte(test.output)) {
+			out.addOutput(test.job, line)
+		}
+		if (in == out) != test.right {
+			t.Errorf("%s of %q as %q: %v and %v", test.job, test.input, test.output, in, out)
 		}
 	}
 }

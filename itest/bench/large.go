@@ -3,58 +3,82 @@ package main
 import (
 	"context"
 	"fmt"
-	"io"
 	"log"
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 )
 
-// measureLarge prints each job's time on each system, and its ratio to the first system's.
+// floorColumn stands among the systems for [bench.floor].
+const floorColumn = "floor"
+
+// measureLarge prints each job's time and memory on each system, and their ratios to the first system's.
 func (b *bench) measureLarge(ctx context.Context, inputs []string) error {
 	if len(b.jobs) == 0 {
 		return nil
 	}
-	rows := [][]string{append([]string{"job"}, b.systems...)}
+	heading := []string{"job"}
+	for _, system := range b.systems {
+		if system == spark {
+			system += ", less its start-up"
+		}
+		heading = append(heading, system)
+	}
+	times := [][]string{slices.Concat(heading, []string{floorColumn, b.systems[0] + " over the floor"})}
+	memory := [][]string{append([]string{"job"}, b.systems...)}
 	for i, job := range b.jobs {
-		times, err := b.measureJob(ctx, job, inputs[i])
+		runs, err := b.measureJob(ctx, job, inputs[i])
 		if err != nil {
 			return fmt.Errorf("%s: %w", job, err)
 		}
-		row, base := []string{job}, median(times[b.systems[0]])
+		timeRow, memoryRow, base := []string{job}, []string{job}, runs[b.systems[0]]
 		for j, system := range b.systems {
-			all := times[system]
-			cell := fmt.Sprintf("%.2f s (%.2f-%.2f)", median(all), slices.Min(all), slices.Max(all))
+			took, peak := spread(runs[system]), fmt.Sprintf("%d MiB", runs[system].peak()>>20)
 			if j > 0 {
-				cell += fmt.Sprintf(", **%.2fx**", median(all)/base)
+				took += fmt.Sprintf(", **%.2fx**", runs[system].median()/base.median())
+				peak += fmt.Sprintf(", **%.2fx**", float64(runs[system].peak())/float64(base.peak()))
 			}
-			row = append(row, cell)
+			timeRow, memoryRow = append(timeRow, took), append(memoryRow, peak)
 		}
-		rows = append(rows, row)
+		floor := runs[floorColumn]
+		times = append(times, append(timeRow, spread(floor), fmt.Sprintf("%.1fx", base.median()/floor.median())))
+		memory = append(memory, memoryRow)
 	}
-	printTable(fmt.Sprintf("%d MB, median (and range) of %d runs, and that as a multiple of the time of %s. All outputs agree.",
-		b.megabytes, b.runs, b.systems[0]), rows)
+	printTable(fmt.Sprintf("%d MB, median (and range) of %d runs, or %d on a JVM, and that as a multiple of the time of %s. All outputs agree. "+
+		"The floor reads the input, then writes and syncs the output's bytes.", b.megabytes, b.runs, min(b.jvmRuns, b.runs), b.systems[0]), times)
+	printTable("The most memory in any of those runs: for mrnode the anonymous and shared memory of nodes and tasks together, for a peer its resident memory.", memory)
 	return nil
 }
 
-// measureJob gives every run's time, by system.
-func (b *bench) measureJob(ctx context.Context, job, input string) (map[string][]float64, error) {
-	times := make(map[string][]float64)
+func spread(runs samples) string {
+	if len(runs) == 1 {
+		return fmt.Sprintf("%.2f s", runs.median())
+	}
+	return fmt.Sprintf("%.2f s (%.2f-%.2f)", runs.median(), slices.Min(runs.times()), slices.Max(runs.times()))
+}
+
+// measureJob gives every run, by system.
+func (b *bench) measureJob(ctx context.Context, job, input string) (map[string]samples, error) {
+	runs := make(map[string]samples)
 	output := filepath.Join(b.data, job)
 	var want digest
+	var size int64 // of the output
 	for round := range b.runs {
 		for turn := range b.systems {
 			// Each round begins with another system, so none always runs in the same one's wake.
 			system := b.systems[(round+turn)%len(b.systems)]
+			if onJVM(system) && round >= b.jvmRuns {
+				continue
+			}
 			if err := level(input); err != nil {
 				return nil, err
 			}
-			seconds, err := b.time(ctx, system, job, input, output)
+			cost, err := b.measure(ctx, system, job, input, output)
 			if err != nil {
 				return nil, err
 			}
-			got, err := digestOutput(output, promisedOrder(job))
+			size = 0
+			got, err := visitOutput(output, promisedOrder(job), func(line []byte) { size += int64(len(line)) })
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", system, err)
 			}
@@ -63,24 +87,17 @@ func (b *bench) measureJob(ctx context.Context, job, input string) (map[string][
 			} else if got != want {
 				return nil, fmt.Errorf("%s wrote %v, but %s first wrote %v", system, got, b.systems[0], want)
 			}
-			log.Printf("%-9s %-9s %7.2f s  %v", job, system, seconds, got)
-			times[system] = append(times[system], seconds)
+			log.Printf("%-9s %-9s %7.2f s %5d MiB  %v", job, system, cost.seconds, cost.peak>>20, got)
+			runs[system] = append(runs[system], cost)
 			if err := os.RemoveAll(output); err != nil {
 				return nil, err
 			}
 		}
+		floor, err := b.floor(input, size)
+		if err != nil {
+			return nil, err
+		}
+		runs[floorColumn] = append(runs[floorColumn], floor)
 	}
-	return times, nil
-}
-
-// level gives every run the same start: its input in the page cache, and no earlier writes pending.
-func level(input string) error {
-	file, err := os.Open(input)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	_, err = io.Copy(io.Discard, file)
-	syscall.Sync()
-	return err
+	return runs, nil
 }

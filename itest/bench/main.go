@@ -3,6 +3,10 @@
 // A time is a whole process's, from start to exit with its output synced, and is the median of runs that
 // take turns with the other systems'. Every run's output must be in order and equal to every other's.
 // The peers and inputs are kept in $PEERS_HOME, by default $TMPDIR/peers.
+//
+// The breadth of inputs and interfaces is measured by
+//
+//	make bench BENCH='-jobs= -small=false -suites matrix,views'
 package main
 
 import (
@@ -19,6 +23,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/dustin/go-humanize"
+
 	"mrnode/itest/fleet"
 )
 
@@ -29,6 +35,10 @@ var suites = map[string]func(*bench, context.Context) error{}
 
 type options struct {
 	megabytes, runs int
+	jvmRuns         int
+	rows            []string
+	sizes           []int64
+	built           string
 	jobs, systems   []string
 	small           bool
 	suites          []string
@@ -39,18 +49,26 @@ type options struct {
 
 func main() {
 	log.SetFlags(0)
-	o := options{jobs: []string{"wordcount", "sort", "secondary"}, systems: []string{embedded, cluster, "duckdb", "hadoop"}}
+	o := options{jobs: []string{"wordcount", "sort", "secondary"}, systems: []string{embedded, cluster, "duckdb", hadoop, spark}}
+	o.sizes = []int64{1e3, 100e6, 1000e6}
+	for _, row := range matrixRows() {
+		o.rows = append(o.rows, row.name)
+	}
 	flag.IntVar(&o.megabytes, "mb", 1000, "size of each input in MB")
 	flag.IntVar(&o.runs, "runs", 3, "runs of each job on each system")
+	flag.IntVar(&o.jvmRuns, "jvm-runs", 1, "how many of those runs Hadoop and Spark take part in")
 	listFlag(&o.jobs, "jobs", append(slices.Clone(o.jobs), "csvsum", "jsonsum"))
-	listFlag(&o.systems, "systems", append(slices.Clone(o.systems), "spark", "coreutils"))
+	listFlag(&o.systems, "systems", append(slices.Clone(o.systems), "coreutils"))
 	flag.BoolVar(&o.small, "small", true, "also measure a 1 KB job and an idle node")
 	listFlag(&o.suites, "suites", slices.Sorted(maps.Keys(suites)))
+	listFlag(&o.rows, "rows", slices.Clone(o.rows))
+	flag.Func("sizes", "comma-separated `sizes` of input for the suites matrix and views (default 1KB,100MB,1000MB)", o.setSizes)
+	flag.StringVar(&o.built, "bin", "", "a `directory` that has mrnode and the jobs already built")
 	flag.StringVar(&o.script, "script", "itest/bench/peers", "the script that installs and runs the peers")
 	runFlags := flag.String("run-flags", "", `more flags for "mrnode run" on the large jobs`)
 	nodeFlags := flag.String("node-flags", "", "more flags for the cluster's nodes")
 	flag.Parse()
-	if flag.NArg() > 0 || o.megabytes < 1 || o.runs < 1 || len(o.systems) == 0 {
+	if flag.NArg() > 0 || o.megabytes < 1 || o.runs < 1 || o.jvmRuns < 1 || len(o.systems) == 0 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -62,6 +80,20 @@ func main() {
 	if err != nil {
 		log.Fatal("bench: ", err)
 	}
+}
+
+func (o *options) setSizes(list string) error {
+	o.sizes = nil
+	for text := range strings.SplitSeq(list, ",") {
+		size, err := humanize.ParseBytes(text)
+		if err != nil || size < 1e3 || size > 1e15 {
+			return fmt.Errorf("%q is not a size from 1KB to 1PB", text)
+		}
+		o.sizes = append(o.sizes, int64(size))
+	}
+	slices.Sort(o.sizes)
+	o.sizes = slices.Compact(o.sizes)
+	return nil
 }
 
 // listFlag defines a flag that picks from choices.
@@ -81,10 +113,11 @@ func listFlag(list *[]string, name string, choices []string) {
 // bench is what the measurements share.
 type bench struct {
 	options
-	binaries  fleet.Binaries
-	data      string // outputs and the small input; open to the cluster
-	fleet     *fleet.Fleet
-	clustered bool
+	binaries   fleet.Binaries
+	data       string // outputs and the small input; open to the cluster
+	fleet      *fleet.Fleet
+	clustered  bool
+	hasDataset bool // the cluster has [matrixDataset]
 }
 
 func run(ctx context.Context, o options) error {
@@ -98,7 +131,13 @@ func run(ctx context.Context, o options) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	if b.binaries, err = fleet.Build(ctx, filepath.Join(dir, "bin"), "mrnode/cmd/examples/...", "mrnode/itest/bench/jobs/..."); err != nil {
+	if o.built != "" {
+		o.built, err = filepath.Abs(o.built)
+		b.binaries = fleet.Binaries(o.built)
+	} else {
+		b.binaries, err = fleet.Build(ctx, filepath.Join(dir, "bin"), "mrnode/cmd/examples/...", "mrnode/itest/bench/jobs/...")
+	}
+	if err != nil {
 		return err
 	}
 	b.data = filepath.Join(dir, "data")
@@ -149,9 +188,4 @@ func printTable(title string, rows [][]string) {
 			fmt.Println("|---|" + strings.Repeat("---:|", len(row)-1))
 		}
 	}
-}
-
-func median(values []float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	return (sorted[len(sorted)/2] + sorted[(len(sorted)-1)/2]) / 2
 }

@@ -97,8 +97,7 @@ func (b *bench) timeLine(ctx context.Context, line, input string, promised order
 	defer os.RemoveAll(dir)
 	cmd := exec.CommandContext(ctx, "bash", "-e", "-o", "pipefail", "-c", line)
 	cmd.Env = append(os.Environ(), "LC_ALL=C", "IN="+input, "OUT="+dir, "MRNODE="+b.binaries.Mrnode(), "SORT="+b.binaries.Path("sort"),
-		`WORDS=mawk '{ for (i = 1; i <= NF; i++) print $i "\t1" }'`,
-		`TOTALS=mawk -F '\t' '$1 "" != word { if (n) print word "\t" n; word = $1 ""; n = 0 } { n += $2 } END { if (n) print word "\t" n }'`)
+		"WORDS="+mawkWords, "TOTALS="+mawkTotals)
 	seconds, err = timeLevel(input, func() error {
 		if said, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", line, err, said)
