@@ -1,6 +1,9 @@
 package wire
 
-import "slices"
+import (
+	"errors"
+	"slices"
+)
 
 // Missing says what a job does about a node that is away while its own files are still to be read.
 type Missing uint8
@@ -11,6 +14,29 @@ const (
 	FailOnMissing
 	SkipMissing // leave out all of that node's files, even those that were already mapped
 )
+
+// Unended says what a job does with a last record that lacks its end, in a node's own file that may still have a writer.
+type Unended uint8
+
+// The choices of the setting "unended".
+const (
+	RefuseUnended Unended = iota
+	ReadUnended
+	SkipUnended
+)
+
+var unendedNames = []string{"refuse", "read", "skip"}
+
+func (u *Unended) parse(value string) error {
+	i := slices.Index(unendedNames, value)
+	if i < 0 {
+		return errors.New("refuse, read or skip")
+	}
+	*u = Unended(i)
+	return nil
+}
+
+func (u Unended) String() string { return unendedNames[min(u, SkipUnended)] }
 
 // Listing is what a list task found on its node.
 type Listing struct {

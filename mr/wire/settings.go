@@ -32,6 +32,7 @@ type Settings struct {
 	TolerateReduces int           `msgpack:"tolerate_reduces"` // percent
 	Keep            time.Duration `msgpack:"keep"`
 	Await           time.Duration `msgpack:"await"`
+	Unended         Unended       `msgpack:"unended"`
 
 	Pool     string `msgpack:"pool"` // empty for that of [JobSpec.User]
 	Priority int    `msgpack:"priority"`
@@ -105,6 +106,8 @@ var AllSettings = []Setting{
 		func(s *Settings, v string) error { return parseDuration(&s.Keep, v) }},
 	{"await", "10m", live, `how long "--missing wait" waits for a node whose own files are needed; 0 for ever`,
 		func(s *Settings, v string) error { return parseDuration(&s.Await, v) }},
+	{"unended", "refuse", fixed, "what becomes of a last line with no newline in an each: file, if its node cannot tell whether it is still being written: refuse, read or skip",
+		func(s *Settings, v string) error { return s.Unended.parse(v) }},
 	{"pool", "auto", live, "the pool whose share the job uses; auto is the one named after the user",
 		func(s *Settings, v string) error { return parsePool(&s.Pool, v) }},
 	{"priority", "normal", live, "the job's rank in its pool: very-low, low, normal, high or very-high",

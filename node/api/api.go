@@ -41,6 +41,7 @@ func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.Describe, s.describe)
 	route(s, mux, rpc.Submit, submit)
 	route(s, mux, rpc.Jobs, jobs)
+	route(s, mux, rpc.JobsAfter, jobsAfter)
 	route(s, mux, rpc.Status, status)
 	route(s, mux, rpc.Detail, detail)
 	route(s, mux, rpc.Wait, wait)

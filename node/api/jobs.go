@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"mrnode/mr/wire"
@@ -40,6 +41,23 @@ func currentRun(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) 
 
 func jobs(ctx context.Context, c *coordinator.Coordinator, _ rpc.None) ([]wire.JobStatus, error) {
 	return read(ctx, c, func(core *coordinator.Core, _ *raftfsm.State) ([]wire.JobStatus, error) { return core.Jobs(), nil })
+}
+
+func jobsAfter(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (rpc.JobPage, error) {
+	all, err := read(ctx, c, func(core *coordinator.Core, _ *raftfsm.State) ([]wire.JobStatus, error) { return core.Jobs(), nil })
+	return pageAfter(all, id), err
+}
+
+// pageSize is the bytes at which a page of jobs ends. One job takes little more than [wire.MaxSpecSize].
+const pageSize = 4 << 20
+
+func pageAfter(jobs []wire.JobStatus, id wire.JobID) rpc.JobPage {
+	jobs = slices.DeleteFunc(jobs, func(job wire.JobStatus) bool { return job.ID <= id })
+	n := 0
+	for size := 0; n < len(jobs) && size < pageSize; n++ {
+		size += len(wire.Marshal(jobs[n]))
+	}
+	return rpc.JobPage{Jobs: jobs[:n], More: n < len(jobs)}
 }
 
 func status(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (wire.JobStatus, error) {

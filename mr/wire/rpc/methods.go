@@ -28,6 +28,8 @@ const (
 	Submit Method[Submission, None] = "/jobs/submit"
 	// Jobs lists the jobs, oldest first.
 	Jobs Method[None, []wire.JobStatus] = "/jobs/list"
+	// JobsAfter lists the jobs that come after an ID, oldest first, a page at a time.
+	JobsAfter Method[wire.JobID, JobPage] = "/jobs/after"
 	// Status describes one job.
 	Status Method[wire.JobID, wire.JobStatus] = "/jobs/status"
 	// Wait is Status, answered when the job ends or the time is up.
@@ -74,6 +76,12 @@ type Submission struct {
 	Job       wire.JobID     `msgpack:"job"`
 	Payload   wire.Payload   `msgpack:"payload"`
 	Blueprint wire.Blueprint `msgpack:"blueprint"`
+}
+
+// JobPage is the reply of [JobsAfter].
+type JobPage struct {
+	Jobs []wire.JobStatus `msgpack:"jobs"`
+	More bool             `msgpack:"more"` // others follow the last of these
 }
 
 // SetRequest is the request of [Set].

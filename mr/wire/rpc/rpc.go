@@ -111,7 +111,12 @@ func (m Method[Request, Reply]) Handle(mux *http.ServeMux, f func(context.Contex
 			Refuse(w, err)
 			return
 		}
-		_, _ = w.Write(wire.Marshal(reply)) // the caller has gone
+		data := wire.Marshal(reply)
+		if len(data) > wire.MaxMessage {
+			Refuse(w, wire.Errorf(wire.Internal, "the reply to %s has %d MiB, and the limit is %d MiB", m, len(data)>>20, wire.MaxMessage>>20))
+			return
+		}
+		_, _ = w.Write(data) // the caller has gone
 	})
 }
 
