@@ -20,6 +20,8 @@ type Job struct {
 	Open func(engine.Source) Records
 	// PerFile starts a mapper for each piece of a file, and not one for all of a task's.
 	PerFile bool
+	// Raw starts a mapper for each file, and gives it the bytes as they are stored. The file is then the record.
+	Raw bool
 
 	Map, Combine, Reduce Step
 	MapOnly              bool // the job has no reducer, not even the one that passes pairs on

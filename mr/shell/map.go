@@ -94,6 +94,9 @@ func eachRecord(a *engine.Attempt, in *engine.Feed, r Records, take func(line st
 
 // runMappers runs the map command once, or once for each file.
 func (j *Job) runMappers(a *engine.Attempt, in *engine.Feed, output func(lines string) error) error {
+	if j.Raw {
+		return j.runRawMappers(a, in, output)
+	}
 	source, more := in.Next()
 	for sampling := source.Sampling; ; {
 		f := filter{role: mapper, command: j.Map.Command, output: output}

@@ -127,6 +127,22 @@ func TestAMapperKnowsItsFile(t *testing.T) {
 	check(Spec{Map: "name"}, "a\nb\nc\n")
 }
 
+func TestARawMapperGetsEachFilesBytes(t *testing.T) {
+	s := Spec{Raw: true, Map: `echo $MRNODE_INPUT_FILE $(head -c 4 | od -An -tx1)`}
+	files := []memhost.File{
+		{Name: "a", Text: "\uFEFF"}, {Name: "b.gz", Text: "x\r\n"}, {Name: "c"}, {Name: "d", Text: "PK\x03\x04" + strings.Repeat("x", 1<<20)}, {Name: "e", Text: "y"},
+	}
+	const want = "a ef bb bf\nb.gz 78 0d 0a\nc\nd 50 4b 03 04\ne 79\n"
+	if result, host := mapFiles(t, s, taskwire.Skipping{}, files...); result.Failure != nil || host.Part.String() != want {
+		t.Errorf("got %q and %+v", host.Part.String(), result.Failure)
+	}
+	s.Map = "wc -c | tr -d ' '"
+	result, host := mapFiles(t, s, taskwire.Skipping{Budget: 1, Known: []taskwire.Culprit{{Ordinal: 1}}}, files...)
+	if result.Failure != nil || host.Part.String() != "3\n0\n1048580\n1\n" {
+		t.Errorf("without the second file, got %q and %+v", host.Part.String(), result.Failure)
+	}
+}
+
 func TestUnreadableInputFailsWhateverTheCommandSays(t *testing.T) {
 	var packed bytes.Buffer
 	w := gzip.NewWriter(&packed)
@@ -172,6 +188,8 @@ func TestAValueThatIsNoNumberIsNamed(t *testing.T) {
 
 func TestRefusals(t *testing.T) {
 	for want, s := range map[string]Spec{
+		"--raw needs --map":              {Raw: true, Reduce: "cat"},
+		"--raw does not go":              {Raw: true, Map: "cat", KeepCR: true},
 		"has no command":                 {PerFile: true},
 		"--map is not a shell line: 1:5": {Map: "awk '{"},
 		"no command in it":               {Map: "cat", Reduce: "# nothing"},

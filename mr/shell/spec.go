@@ -36,6 +36,7 @@ type Spec struct {
 	TotalOrder bool   `msgpack:"total_order"`
 
 	PerFile      bool     `msgpack:"per_file"`
+	Raw          bool     `msgpack:"raw"`
 	LinesPerTask int      `msgpack:"lines_per_task"`
 	KeepCR       bool     `msgpack:"keep_cr"`
 	Env          []string `msgpack:"env"`
@@ -73,8 +74,8 @@ func (s Spec) job() (*Job, error) {
 		return nil, err
 	}
 	j := &Job{
-		Input:   engine.Input{Division: taskwire.Division{WholeFiles: s.PerFile, Lines: s.LinesPerTask}},
-		PerFile: s.PerFile, MapOnly: s.Reduce == "", Env: s.environment,
+		Input:   engine.Input{Division: taskwire.Division{WholeFiles: s.PerFile || s.Raw, Lines: s.LinesPerTask}},
+		PerFile: s.PerFile, Raw: s.Raw, MapOnly: s.Reduce == "", Env: s.environment,
 		Map:     Step{Command: command.Command{Line: s.Map}},
 		Combine: Step{Command: command.Command{Line: s.Combine}},
 	}
@@ -200,6 +201,11 @@ func (s Spec) checkOptions() error {
 		return wire.Errorf(wire.Invalid, "--lines-per-task cannot be %d", s.LinesPerTask).Fix("Give at least 1.")
 	case s.LinesPerTask > 0 && s.PerFile:
 		return wire.Errorf(wire.Invalid, "--lines-per-task and --per-file divide the input in different ways").Fix("Give one of them.")
+	case s.Raw && s.Map == "":
+		return wire.Errorf(wire.Invalid, "--raw needs --map").Fix("Give a command that makes lines of a file's bytes.")
+	case s.Raw && (s.LinesPerTask > 0 || s.KeepCR || s.TotalOrder):
+		return wire.Errorf(wire.Invalid, "--raw does not go with --lines-per-task, --keep-cr or --total-order").
+			Fix("Those read the input as lines. For a sorted output, give --reducers 1.")
 	}
 	for _, variable := range s.Env {
 		if name, _, ok := strings.Cut(variable, "="); !ok || !syntax.ValidName(name) {

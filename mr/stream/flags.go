@@ -105,6 +105,9 @@ func splitFlag(word string) (name string, attached []string) {
 }
 
 func unknownFlag(word string) error {
+	if word == "jar" {
+		return wire.Errorf(wire.Invalid, "mrnode runs no jar").Fix(`Leave out "jar" and the jar's name: "mrnode stream" stands for all three words.`)
+	}
 	if !strings.HasPrefix(word, "-") {
 		return wire.Errorf(wire.Invalid, "%.100q belongs to no flag", word).
 			Fix(`Quote a command that has arguments, as in -mapper "cut -f 2", and join the paths of -files with commas.`)

@@ -13,7 +13,7 @@ import (
 
 const longestSignature = 10
 
-const convert = "Convert it to plain UTF-8 text, or leave it out of the input."
+const convert = "Convert it to plain UTF-8 text, or leave it out of the input. A shell job with --raw, or mr.WholeFiles, reads any bytes."
 
 // unreadable are the signatures of files that hold text, but would give nonsense if they were cut into lines.
 var unreadable = []struct{ signature, format, remedy string }{
@@ -40,11 +40,16 @@ func checkText(start string) error {
 // Stream gives the bytes of a piece's file from an offset to the file's end, decompressed if its name says so,
 // in which case the offset must be 0. The file is not touched once Close has returned.
 func Stream(file io.ReaderAt, piece taskwire.Piece, offset int64) io.ReadCloser {
-	stored := &section{file, offset, piece.FileSize}
+	stored := Stored(file, piece, offset)
 	if c := wire.CompressionOf(piece.Name); c != "" {
 		return compress.ReadAhead(c, stored, piece.FileSize)
 	}
 	return stored
+}
+
+// Stored is like [Stream], but never decompresses.
+func Stored(file io.ReaderAt, piece taskwire.Piece, offset int64) io.ReadCloser {
+	return &section{file, offset, piece.FileSize}
 }
 
 // ReadAll gives all that [Stream] does, as a record that may not be longer than limit.
