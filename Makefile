@@ -2,6 +2,9 @@
 BENCH ?=
 # FAULTS holds flags for "make bench-faults", such as FAULTS='-rows leader,worker -runs 3'. FAULTS=-h lists them.
 FAULTS ?=
+# SOAK is how long "make soak" runs jobs, and SEED picks them and the faults.
+SOAK ?= 1h
+SEED ?= 1
 GOLANGCI_LINT ?= golangci-lint
 NFPM ?= nfpm
 # "make install" puts mrnode in $(DESTDIR)$(PREFIX)/bin.
@@ -13,7 +16,7 @@ export GOFLAGS += -trimpath
 
 BUILD = go build -ldflags='-s -w'
 
-.PHONY: build test lint race race-all sim cross bench demo chaos bench-faults install uninstall dist size macos fuzz
+.PHONY: build test lint race race-all sim cross bench demo chaos soak bench-faults install uninstall dist size macos fuzz
 
 # mrnode and the examples, static, in bin/.
 build:
@@ -94,6 +97,10 @@ sim:
 chaos:
 	go test -count=1 -timeout=30m -v ./itest/chaos -run Seeded -runs 200
 	go test -count=1 -timeout=30m -v ./itest/chaos -skip Seeded -long
+
+# Mixed jobs on one cluster under those faults. Every output must be right, and the nodes must end as they began.
+soak:
+	go test -count=1 -timeout=0 -v ./itest/chaos -run Soak -soak $(SOAK) -seed $(SEED)
 
 bench-faults:
 	go run ./itest/faults $(FAULTS)

@@ -64,6 +64,9 @@ var faults = []fault{
 	{"packet loss", networked, anyone, losePackets},
 }
 
+// mild faults touch neither a node's process nor its disk.
+var mild = []string{"SIGSTOP", "partition", "partition between two nodes", "one-way partition", "packet loss"}
+
 // faultsFor lists the faults that a cluster of that shape can suffer.
 func faultsFor(shape lab.Shape) []fault {
 	return slices.DeleteFunc(slices.Clone(faults), func(f fault) bool { return !f.fits(shape) })

@@ -12,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"mrnode/itest/fleet"
 	"mrnode/itest/lab"
@@ -144,16 +143,25 @@ func (j *job) finish() result {
 }
 
 // sequential gives the lines that the job must write, sorted.
-func (j *job) sequential() (lines []string) {
+func (j *job) sequential() []string {
 	if j.random {
 		return slices.Sorted(strings.Lines(string(j.input.Text)))
 	}
+	return countWords(string(j.input.Text))
+}
+
+func countWords(text string) []string {
 	counts := map[string]int{}
-	for word := range strings.FieldsSeq(string(j.input.Text)) {
+	for word := range strings.FieldsSeq(text) {
 		counts[word]++
 	}
-	for word, count := range counts {
-		lines = append(lines, fmt.Sprintf("%s\t%d\n", word, count))
+	return tabulate(counts)
+}
+
+// tabulate gives a sorted line for each key and its number.
+func tabulate(numbers map[string]int) (lines []string) {
+	for key, number := range numbers {
+		lines = append(lines, fmt.Sprintf("%s\t%d\n", key, number))
 	}
 	slices.Sort(lines)
 	return lines
@@ -162,9 +170,13 @@ func (j *job) sequential() (lines []string) {
 // awaitRest waits until every node is back at work and nothing is left of any job. No node may have exited.
 func awaitRest(t *testing.T, c *lab.Cluster) {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	must(t, fleet.Until(ctx, func() error {
+	must(t, rest(t, c))
+}
+
+func rest(t *testing.T, c *lab.Cluster) error {
+	t.Helper()
+	ctx := limited(t)
+	return fleet.Until(ctx, func() error {
 		requireRunning(t, c.Hosts...)
 		status, err := c.Client.Nodes(ctx)
 		if err != nil {
@@ -188,17 +200,21 @@ func awaitRest(t *testing.T, c *lab.Cluster) {
 			return fmt.Errorf("the shared disk still has %v", left)
 		}
 		return nil
-	}))
+	})
 }
 
 func requireRunning(t *testing.T, hosts ...*lab.Host) {
 	t.Helper()
 	for _, h := range hosts {
 		if !h.Running() {
-			log := h.Log()
-			t.Fatalf("%s has exited by itself:\n%s", h.Name, log[max(0, len(log)-3000):])
+			t.Fatal(exited(h))
 		}
 	}
+}
+
+func exited(h *lab.Host) string {
+	log := h.Log()
+	return fmt.Sprintf("%s has exited by itself:\n%s", h.Name, log[max(0, len(log)-3000):])
 }
 
 func notes(n wire.NodeStatus, text string) bool {

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package chaos runs jobs on real nodes while they crash, freeze, lose power and lose each other.
-// "go test" runs a short set, and "make chaos" all of it.
+// "go test" runs a short set, "make chaos" all of it, and "make soak" one cluster for an hour.
 package chaos
 
 import (
@@ -19,6 +19,7 @@ var (
 	runs      = flag.Int("runs", 12, "how many seeded runs to make")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first run; the others count up from it")
 	long      = flag.Bool("long", false, "also run the tests that take minutes")
+	soakTime  = flag.Duration("soak", 0, "for how long TestSoak runs jobs")
 )
 
 // patience is short, so that a fault is noticed soon. The false alarms that it brings are more chaos.

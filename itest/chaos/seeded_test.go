@@ -185,7 +185,15 @@ func (t *tally) add(what string, n int) {
 	t.counts[what] += n
 }
 
+func (t *tally) count(what string) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.counts[what]
+}
+
 func (t *tally) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	var lines []string
 	for what, count := range t.counts {
 		lines = append(lines, fmt.Sprintf("\n%-55s %5d", what, count))

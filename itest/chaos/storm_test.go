@@ -21,6 +21,7 @@ type storm struct {
 	t       *testing.T
 	ctx     context.Context
 	cluster *lab.Cluster
+	spared  []*lab.Host // suffer only the mild faults
 	active  []activeFault
 }
 
@@ -39,6 +40,11 @@ func (s *storm) strike(f fault, busy *lab.Host, random *rand.Rand) bool {
 		victims = slices.Clone(s.cluster.Hosts)
 	case f.target == theLeader || leader:
 		victims[0] = s.cluster.Leader()
+	}
+	if !slices.Contains(mild, f.name) {
+		if victims = slices.DeleteFunc(victims, func(h *lab.Host) bool { return slices.Contains(s.spared, h) }); len(victims) == 0 {
+			return false
+		}
 	}
 	s.liftIf(func(a activeFault) bool {
 		return slices.ContainsFunc(a.victims, func(h *lab.Host) bool { return slices.Contains(victims, h) })

@@ -52,8 +52,8 @@ type Host struct {
 	ip      string
 	enter   []string // runs a command in its network namespace
 	filters int
-	bootID  string // the file that it sees as the kernel's
-	log     eventLog
+	bootID  string              // the file that it sees as the kernel's
+	logs    map[string]eventLog // by the text that was looked for
 }
 
 // Start starts a cluster that logs at debug level, and returns once it has settled.
@@ -126,7 +126,7 @@ func (c *Cluster) addHost(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	h := &Host{Node: node}
+	h := &Host{Node: node, logs: map[string]eventLog{}}
 	c.Hosts = append(c.Hosts, h)
 	if h.Disk, err = c.addDisk(h.Name); err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 )
 
@@ -30,18 +31,26 @@ type eventLog struct {
 var field = regexp.MustCompile(`(\w+)=("(?:[^"\\]|\\.)*"|\S*)`)
 
 // Events gives what the node has logged over all its runs, oldest first.
-func (h *Host) Events() []Event {
+func (h *Host) Events() []Event { return h.eventsWith("") }
+
+// eventsWith parses and remembers only the lines that hold that text, since an hour's log is long.
+func (h *Host) eventsWith(text string) []Event {
+	log := h.logs[text]
+	defer func() { h.logs[text] = log }()
 	file, err := os.Open(h.LogFile)
 	if err != nil {
 		return nil // it has never run
 	}
 	defer file.Close()
-	for lines := bufio.NewReader(io.NewSectionReader(file, h.log.offset, 1<<62)); ; {
+	for lines := bufio.NewReader(io.NewSectionReader(file, log.offset, 1<<62)); ; {
 		line, err := lines.ReadString('\n')
 		if err != nil {
-			return h.log.events
+			return log.events
 		}
-		h.log.offset += int64(len(line))
+		log.offset += int64(len(line))
+		if !strings.Contains(line, text) {
+			continue
+		}
 		fields := map[string]string{}
 		for _, match := range field.FindAllStringSubmatch(line, -1) {
 			if fields[match[1]], err = strconv.Unquote(match[2]); err != nil {
@@ -49,7 +58,7 @@ func (h *Host) Events() []Event {
 			}
 		}
 		if at, err := time.Parse(time.RFC3339, fields["time"]); err == nil {
-			h.log.events = append(h.log.events, Event{Host: h, Time: at, Level: fields["level"], Message: fields["msg"], Fields: fields})
+			log.events = append(log.events, Event{Host: h, Time: at, Level: fields["level"], Message: fields["msg"], Fields: fields})
 		}
 	}
 }
@@ -66,7 +75,7 @@ const (
 func (c *Cluster) Events(message string, since time.Time) (events []Event) {
 	since = since.Truncate(time.Millisecond)
 	for _, h := range c.Hosts {
-		for _, event := range h.Events() {
+		for _, event := range h.eventsWith(message) {
 			if event.Message == message && !event.Time.Before(since) {
 				events = append(events, event)
 			}
