@@ -37,8 +37,8 @@ func TestLeaderIsKilledInMidJob(t *testing.T) {
 			}
 			for _, e := range before {
 				// A reduce that has begun has all of its input, and a map needs nothing from the leader.
-				if e.node != leader.Name {
-					r.started(e.task, 1)
+				if e.Node != leader.Name {
+					r.started(e.Task, 1)
 				}
 			}
 			r.awaitClean()
@@ -52,7 +52,7 @@ func TestReducersNeverMixTwoRunsOfAMap(t *testing.T) {
 	waiting := r.awaitEvents(3, "wait", "*", "*")
 	j.awaitDone(10, 1)
 	// Its reduce moves to a node that has not fetched that partition, so its maps must run again.
-	r.Node(waiting[0].node).Kill()
+	r.Node(waiting[0].Node).Kill()
 	r.open("go")
 	j.succeeds()
 	if runs := r.events("start", "reduce-0", "*"); len(runs) < 2 {
@@ -79,12 +79,12 @@ func TestPartIsWrittenButItsSuccessIsNotRecorded(t *testing.T) {
 			}
 			r.open("go")
 			j.awaitEnded(reduce)
-			if !slices.ContainsFunc(filesUnder(r.shared), func(path string) bool { return strings.Contains(path, "part-00000") }) {
+			if !slices.ContainsFunc(fleet.Files(r.shared), func(path string) bool { return strings.Contains(path, "part-00000") }) {
 				t.Fatal("the part has not been written")
 			}
 			leader.Kill()
 			if victim == "reducer" {
-				r.Node(reduce.node).Kill()
+				r.Node(reduce.Node).Kill()
 			}
 			r.start(followers...)
 			j.succeeds()
@@ -98,7 +98,7 @@ func TestKeyHasOnePartitionInEveryProcess(t *testing.T) {
 	r := newCluster(t, 3, "--slots=1")
 	line := "k" + strings.Repeat(" ", lineSize-2)
 	j := r.submit(trial{maps: 6, reducers: 5, lines: slices.Repeat([]string{line}, 6*linesPerMap), rules: []string{"wait=go task=map-[3-5]"}})
-	restarted := r.Node(r.awaitEvents(3, "wait", "*", "*")[0].node)
+	restarted := r.Node(r.awaitEvents(3, "wait", "*", "*")[0].Node)
 	restarted.Kill()
 	r.start(restarted)
 	r.open("go")
@@ -112,7 +112,7 @@ func (r *rig) findStored(n *fleet.Node, task string) (path string, offset int64)
 	var index int
 	_, err := fmt.Sscanf(task, "map-%d", &index)
 	r.must(err)
-	for _, path := range filesUnder(filepath.Join(n.Dir, "shuffle")) {
+	for _, path := range fleet.Files(filepath.Join(n.Dir, "shuffle")) {
 		file, err := os.Open(path)
 		r.must(err)
 		data, err := io.ReadAll(io.LimitReader(file, 1<<20)) // the rest is a hole
@@ -160,17 +160,17 @@ func TestDamagedMapOutputIsMadeAgain(t *testing.T) {
 	t.Run("flipped on a peer", func(t *testing.T) {
 		r := newCluster(t, 3)
 		j := r.submit(trial{maps: 6, reducers: 1, ids: true, rules: []string{"wait=go first task=reduce-0"}})
-		reducer := r.Node(r.awaitEvents(1, "wait", "*", "*")[0].node)
-		var damaged []event
+		reducer := r.Node(r.awaitEvents(1, "wait", "*", "*")[0].Node)
+		var damaged []fleet.Entry
 		for _, n := range r.others(reducer) { // so whichever reduces next fetches a bad block
 			e := r.events("start", "map-*", n.Name)[0]
-			r.flipStored(n, e.task)
+			r.flipStored(n, e.Task)
 			damaged = append(damaged, e)
 		}
 		reducer.Kill()
 		j.succeeds()
 		for _, e := range damaged {
-			r.started(e.task, 2)
+			r.started(e.Task, 2)
 		}
 	})
 }
@@ -180,7 +180,7 @@ func TestDamagedChunksAreFetchedElsewhere(t *testing.T) {
 	j := r.submit(trial{maps: 6, reducers: 2, rules: []string{"wait=go task=reduce-*"}})
 	r.awaitEvents(2, "wait", "*", "*")
 	r.await(func() error {
-		copies := func(i int) int { return len(filesUnder(filepath.Join(r.Nodes[i].Dir, "chunks"))) }
+		copies := func(i int) int { return len(fleet.Files(filepath.Join(r.Nodes[i].Dir, "chunks"))) }
 		return unless(copies(0) == copies(1) && copies(1) == copies(2), "some node lacks a chunk")
 	})
 	r.Close()
@@ -188,7 +188,7 @@ func TestDamagedChunksAreFetchedElsewhere(t *testing.T) {
 	for _, n := range r.Nodes {
 		r.must(os.RemoveAll(filepath.Join(n.Dir, "shuffle")))
 	}
-	for _, path := range filesUnder(filepath.Join(r.Nodes[0].Dir, "chunks"), filepath.Join(r.Nodes[1].Dir, "chunks")) {
+	for _, path := range fleet.Files(filepath.Join(r.Nodes[0].Dir, "chunks"), filepath.Join(r.Nodes[1].Dir, "chunks")) {
 		data, err := os.ReadFile(path)
 		r.must(err)
 		data[len(data)/2] ^= 1
@@ -203,7 +203,7 @@ func TestDamagedChunksAreFetchedElsewhere(t *testing.T) {
 func TestLostMapsThatNoReducerNeedsDoNotRunAgain(t *testing.T) {
 	r := newCluster(t, 3)
 	j := r.submit(trial{maps: 6, reducers: 1, rules: []string{"wait=go task=reduce-0"}})
-	reducer := r.Node(r.awaitEvents(1, "wait", "*", "*")[0].node)
+	reducer := r.Node(r.awaitEvents(1, "wait", "*", "*")[0].Node)
 	lost := r.others(reducer, r.leader())[0]
 	lost.Kill()
 	r.awaitRoster(func(list roster) bool { return list.of(lost).State != "alive" })
@@ -227,8 +227,8 @@ func TestFrozenNodeHasItsTasksBackedUpAndItsOutputTakenBack(t *testing.T) {
 	j.awaitDone(3, 0)
 	r.open("go")
 	j.succeeds()
-	r.started(finished.task, 1)
-	r.started(stuck.task, 1)
+	r.started(finished.Task, 1)
+	r.started(stuck.Task, 1)
 }
 
 func TestJobFinishesWithoutAFrozenNode(t *testing.T) {

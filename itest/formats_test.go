@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mrnode/itest/fleet"
 )
 
 func gzipped(text string) string {
@@ -17,16 +19,6 @@ func gzipped(text string) string {
 	_, _ = w.Write([]byte(text)) // a buffer takes all
 	_ = w.Close()
 	return stored.String()
-}
-
-// saveFiles makes a directory that the nodes share.
-func (r *rig) saveFiles(name string, files map[string]string) (dir string) {
-	dir = filepath.Join(r.shared, name)
-	r.must(os.Mkdir(dir, 0o755))
-	for name, content := range files {
-		r.must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
-	}
-	return dir
 }
 
 func (r *rig) prints(want string, args ...string) {
@@ -41,7 +33,7 @@ func TestCompressedInputAndOutput(t *testing.T) {
 		lines = append(lines, fmt.Sprintln(uint32(i)*2654435761))
 	}
 	big := gzipped(strings.Join(lines[:50_000], ""))
-	input := r.saveFiles("in", map[string]string{"a.GZ": big + gzipped(lines[50_000]), "b": strings.Join(lines[50_001:], ""), "c.gz": gzipped("")})
+	input := r.writeTree("in", tree{"a.GZ": big + gzipped(lines[50_000]), "b": strings.Join(lines[50_001:], ""), "c.gz": gzipped("")})
 	want := strings.Join(slices.Sorted(slices.Values(lines)), "")
 	run := []string{"run", binaries.Path("sort"), "--reducers=3", "--split-size=64KiB", "-i"}
 
@@ -54,7 +46,7 @@ func TestCompressedInputAndOutput(t *testing.T) {
 	r.prints(want, append(run, "each:"+output)...)
 
 	for i, cut := range []string{big[:len(big)/2], ""} {
-		bad := r.saveFiles(fmt.Sprint("bad", i), map[string]string{"cut.gz": cut, "whole": "a\n"})
+		bad := r.writeTree(fmt.Sprint("bad", i), tree{"cut.gz": cut, "whole": "a\n"})
 		r.mentions(r.fails(append(run, "shared:"+bad)...), "cut.gz", "truncated")
 		r.mentions(r.fails("cat", bad), "cut.gz", "truncated")
 	}
@@ -62,7 +54,7 @@ func TestCompressedInputAndOutput(t *testing.T) {
 
 func TestFormatsThatDivideTheirOwnInput(t *testing.T) {
 	r := newCluster(t, 1)
-	input := r.saveFiles("in", map[string]string{"a": "1\n2\n3\n4\n5", "b": "", "c.gz": gzipped("6\n")})
+	input := r.writeTree("in", tree{"a": "1\n2\n3\n4\n5", "b": "", "c.gz": gzipped("6\n")})
 	r.mrnode("put", input, "mr:in")
 	run := []string{"run", binaries.Path("formats"), "--reducers=2", "--split-size=4", "-i"}
 	for i, from := range []string{input, "shared:" + input, "each:" + input, "mr:in"} {
@@ -76,7 +68,7 @@ func TestFormatsThatDivideTheirOwnInput(t *testing.T) {
 
 // holdOpen keeps a directory's files open for writing until the test ends.
 func (r *rig) holdOpen(dir string) {
-	for _, path := range filesUnder(dir) {
+	for _, path := range fleet.Files(dir) {
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		r.must(err)
 		r.Cleanup(func() { file.Close() })
@@ -101,7 +93,7 @@ func TestEachFormatLeavesOutItsOwnHalfWrittenRecord(t *testing.T) {
 		{"notes", "id,note\n1,a\n2,\"half\n", `"a"`, true},
 		{"notes", "id,note\n1,a\n2,\"" + long + "x", `"a"`, true},
 	} {
-		dir := r.saveFiles(fmt.Sprint(i), map[string]string{"log": c.content})
+		dir := r.writeTree(fmt.Sprint(i), tree{"log": c.content})
 		r.holdOpen(dir)
 		command := r.begin(r.CLI(), "run", binaries.Path("formats"), "-i", "each:"+dir, "--", c.format)
 		got := strings.Join(splitLines(command.succeeds()), " ")
@@ -110,11 +102,11 @@ func TestEachFormatLeavesOutItsOwnHalfWrittenRecord(t *testing.T) {
 		}
 	}
 	run := []string{"run", binaries.Path("formats"), "-i"}
-	stray := r.saveFiles("stray", map[string]string{"log": "id,note\n1,\"a\n" + strings.Repeat("2,b\n", 20_000)})
+	stray := r.writeTree("stray", tree{"log": "id,note\n1,\"a\n" + strings.Repeat("2,b\n", 20_000)})
 	r.holdOpen(stray)
 	r.mentions(r.fails(append(run, "each:"+stray, "--", "notes")...), "line 2", "never closed")
 
-	whole, sizes := r.saveFiles("whole", map[string]string{"half": "a\nb\n", "empty": ""}), filepath.Join(r.shared, "sizes")
+	whole, sizes := r.writeTree("whole", tree{"half": "a\nb\n", "empty": ""}), filepath.Join(r.shared, "sizes")
 	r.holdOpen(whole)
 	r.must(os.WriteFile(filepath.Join(whole, "done"), []byte("a\nb"), 0o644))
 	command := r.begin(r.CLI(), append(run, "each:"+whole, "-o", sizes, "--", "sizes")...)
@@ -129,7 +121,7 @@ func TestTablesOnACluster(t *testing.T) {
 	r := newCluster(t, 3)
 	const rows = 3000
 	sheet := "\xef\xbb\xbfCity;Note;Amount\r\n" + strings.Repeat("Oslo;\"two\r\nBonn;;9\r\n\";1,5\r\n\"Paris, TX\";;2\r\n", rows)
-	sheets := r.saveFiles("sheets", map[string]string{"März 1.csv": sheet, "b.CSV.gz": gzipped(sheet)})
+	sheets := r.writeTree("sheets", tree{"März 1.csv": sheet, "b.CSV.gz": gzipped(sheet)})
 	r.mrnode("put", sheets, "mr:sheets")
 	stats := func(from string, flags ...string) []string {
 		return slices.Concat([]string{"run", binaries.Path("csvstats"), "--reducers=1", "--split-size=10001", "-i", from}, flags, []string{"--", "amount", "city"})
@@ -146,11 +138,11 @@ func TestTablesOnACluster(t *testing.T) {
 	r.mentions(r.fails(stats("shared:"+sheets+"/M*", "--split-size=1MiB")...), "März 1.csv", "line 2", `"1,5"`, "--set decimal=comma")
 
 	sales := strings.Repeat("{\"city\":\"Oslo\",\"amount\":1.5}\r\n\r\n", rows)
-	input := r.saveFiles("sales", map[string]string{"a.jsonl": sales, "b.jsonl.gz": gzipped(sales)})
+	input := r.writeTree("sales", tree{"a.jsonl": sales, "b.jsonl.gz": gzipped(sales)})
 	run := []string{"run", binaries.Path("sales"), "--reducers=3", "--split-size=10001", "-i"}
 	r.mrnode(append(run, input, "-o", "mr:sums", "--set=compress=gzip")...)
 	r.prints("{\"city\":\"Oslo\",\"amount\":9000}\n", "cat", "mr:sums")
 	r.prints("{\"city\":\"Oslo\",\"amount\":36000}\n", append(run, "mr:sums", "-i", "each:"+input)...)
-	bad := r.saveFiles("bad", map[string]string{"a.jsonl": sales + "{\"city\":7}\n"})
+	bad := r.writeTree("bad", tree{"a.jsonl": sales + "{\"city\":7}\n"})
 	r.mentions(r.fails(append(run, "shared:"+bad)...), "a.jsonl", "line 6001")
 }

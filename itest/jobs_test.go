@@ -52,7 +52,7 @@ func TestInterruptEndsAnEmbeddedJobWithoutATrace(t *testing.T) {
 	cli.Prefix = []string{"env", "TMPDIR=" + scratch}
 	client := r.begin(cli, j.run("--local")...)
 	r.awaitEvents(1, "hang", "*", "*")
-	if len(filesUnder(scratch)) == 0 {
+	if len(fleet.Files(scratch)) == 0 {
 		t.Error("the embedded node keeps its files elsewhere")
 	}
 	if ports := portsOf(client.Process.Pid); len(ports) > 0 {
@@ -181,7 +181,7 @@ func TestJobsThatDoNotSucceedLeaveNothingBehind(t *testing.T) {
 	discarded := r.submit(trial{maps: 6, reducers: 3, shared: true, rules: []string{"hang task=reduce-2"}})
 	discarded.awaitDone(6, 2)
 	for _, kept := range []string{"chunks", "shuffle", "work"} {
-		if len(filesUnder(filepath.Join(r.Nodes[0].Dir, kept))) == 0 {
+		if len(fleet.Files(filepath.Join(r.Nodes[0].Dir, kept))) == 0 {
 			t.Errorf("a running job has nothing in %s, so this test looks in the wrong place", kept)
 		}
 	}
@@ -221,8 +221,8 @@ func TestJobRunsOnlyOnNodesWithItsLabel(t *testing.T) {
 	j.succeeds()
 	pids := map[int]bool{}
 	for _, e := range r.events("start", "*", "*") {
-		if pids[e.pid] = true; e.node != fast.Name {
-			t.Errorf("%s ran on %s", e.task, e.node)
+		if pids[e.PID] = true; e.Node != fast.Name {
+			t.Errorf("%s ran on %s", e.Task, e.Node)
 		}
 	}
 	if len(pids) > 3 {

@@ -45,7 +45,7 @@ func runTests(m *testing.M) error {
 		return err
 	}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		if err := binaries.DetectRaces(ctx); err != nil {
+		if _, err := (fleet.Variant{Env: []string{"CGO_ENABLED=1"}, Flags: []string{"-race"}}).Build(ctx, dir); err != nil {
 			return err
 		}
 		os.Setenv("GORACE", "atexit_sleep_ms=0") // or each command would take a second

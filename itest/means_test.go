@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"mrnode/itest/fleet"
 )
 
 func TestACappedWideJobOutlastsAScratchDirectory(t *testing.T) {
@@ -27,7 +29,7 @@ func TestACappedWideJobOutlastsAScratchDirectory(t *testing.T) {
 	j.succeeds()
 	r.works("after")
 	r.await(func() error {
-		left := filesUnder(lasting)
+		left := fleet.Files(lasting)
 		return unless(len(left) == 0, "left behind: %v", left)
 	})
 }

@@ -157,7 +157,7 @@ func TestDrainedNodeCanStopAtNoCost(t *testing.T) {
 	drained.Kill()
 	// Attempts that start afresh must find every map's output elsewhere.
 	for _, e := range r.awaitEvents(4, "wait", "reduce-*", "*") {
-		r.mrnode("kill", j.id, e.task)
+		r.mrnode("kill", j.id, e.Task)
 	}
 	r.open("reduces")
 	j.succeeds()
@@ -203,7 +203,7 @@ func TestTerminatedLeaderHandsOverItsLeadAndItsOutput(t *testing.T) {
 	r.awaitEvents(3, "wait", "*", "*")
 	r.must(leaving.Stop(r.ctx))
 	for _, e := range r.events("*", "*", leaving.Name) {
-		if isRunning(e.pid) {
+		if fleet.Alive(e.PID) {
 			t.Errorf("the process of %v outlives its node", e)
 		}
 	}

@@ -24,7 +24,7 @@ func (r *rig) matching(pattern ...string) string {
 func TestPipelineWithJoinSidesParametersAndBadRecords(t *testing.T) {
 	r := newCluster(t, 2)
 	const good = "ann 10\nbob 20\nann 1\ncy 40\n"
-	input := r.saveFiles("in", map[string]string{
+	input := r.writeTree("in", tree{
 		"orders":    good + "exit 50\nbob many\n" + good + "doomed 7\ndee 9\n",
 		"customers": "city,name\nOslo,ann\nRome,bob\nOslo,cy\nBern,exit\nBern,doomed\nLima,eve\n",
 	})

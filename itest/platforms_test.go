@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mrnode/itest/fleet"
 )
 
 // emulate is a shell script that runs its arguments from the second on, with the first as the interpreter of arm64
@@ -37,22 +39,19 @@ func arm64Prefix(t *testing.T) []string {
 
 func TestMixedFleet(t *testing.T) {
 	prefix := arm64Prefix(t)
-	// With a cold cache this takes minutes, so it comes before the rig and its deadline. "make cross" fills the same cache.
-	foreign := t.TempDir()
-	build := exec.CommandContext(t.Context(), "go", "build", "-buildvcs=false", "-ldflags=-s -w", "-o", foreign+"/", "mrnode/cmd/mrnode", "mrnode/cmd/examples/wordcount")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH=arm64")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
-
 	r := newRig(t, "--patience=5s") // an emulated node is slow to answer
+	// With a cold cache this takes minutes, so the rig's deadline starts after it. "make cross" fills the same cache.
+	foreign, err := fleet.Variant{Env: []string{"GOARCH=arm64"}}.Build(t.Context(), t.TempDir(), "mrnode/cmd/examples/wordcount")
+	r.must(err)
+	r.startClock()
+
 	r.join("--label", "cpu=native")
 	input := filepath.Join(r.shared, "words.txt")
 	r.must(os.WriteFile(input, []byte(strings.Repeat("to be or not to be that is the question\n", 1000)), 0o644))
-	r.mentions(r.fails("run", foreign+"/wordcount", "-i", input), "no node can run the job", "built for linux/arm64")
+	r.mentions(r.fails("run", foreign.Path("wordcount"), "-i", input), "no node can run the job", "built for linux/arm64")
 
 	arm := r.add("--label", "cpu=arm", "--no-vote")
-	arm.Prefix = slices.Concat(prefix, []string{"sh", "-c", `shift; exec "$0" "$@"`, foreign + "/mrnode"})
+	arm.Prefix = slices.Concat(prefix, []string{"sh", "-c", `shift; exec "$0" "$@"`, foreign.Mrnode()})
 	r.start(arm)
 	r.awaitRoster(func(list roster) bool { return len(list) == 2 && list.allAlive() })
 	r.mentions(r.mrnode("nodes"), "linux/arm64", "linux/"+runtime.GOARCH)
@@ -63,7 +62,7 @@ func TestMixedFleet(t *testing.T) {
 	if got := r.mrnode("run", "../cmd/examples/wordcount", "-i", "each:"+input, "--reducers=4"); got != want || !strings.Contains(got, "be\t4000\n") {
 		t.Errorf("the two platforms together counted\n%sand one alone\n%s", got, want)
 	}
-	if got := r.mrnode("run", foreign+"/wordcount", "-i", input, "-i", input, "--reducers=4"); got != want {
+	if got := r.mrnode("run", foreign.Path("wordcount"), "-i", input, "-i", input, "--reducers=4"); got != want {
 		t.Errorf("arm64 alone counted\n%sand not\n%s", got, want)
 	}
 

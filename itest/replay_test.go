@@ -10,16 +10,15 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"mrnode/itest/fleet"
 )
 
 // TestLookingIntoFailures shares one cluster among the stories of replay and logs. The last kills a node.
 func TestLookingIntoFailures(t *testing.T) {
 	r := newRig(t, "--allow", ownDir)
 	for range 2 {
-		n := r.add()
-		r.must(os.Mkdir(r.own(n.Name, ""), 0o755))
-		n.Prefix, n.Flags = []string{"sh", "-c", `cd "$0" && exec "$@"`, r.own(n.Name, "")}, []string{"--label", "id=" + n.Name}
-		r.start(n)
+		r.joinAsOwner()
 	}
 	r.settle()
 	for _, story := range []struct {
@@ -110,8 +109,8 @@ func replayMap(r *rig) {
 	_, err = io.WriteString(keys, "\n")
 	r.must(err)
 	rest, _ := io.ReadAll(shown)
-	if err := held.Wait(); exitStatus(err) != 1 || isRunning(pid) {
-		r.Errorf("the replay ended with %v, and its process runs: %t", err, isRunning(pid))
+	if err := held.Wait(); exitStatus(err) != 1 || fleet.Alive(pid) {
+		r.Errorf("the replay ended with %v, and its process runs: %t", err, fleet.Alive(pid))
 	}
 	r.mentions(string(rest), fmt.Sprint("dlv attach ", pid), "panic: told to")
 

@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,21 +38,29 @@ type rig struct {
 func newRig(t *testing.T, flags ...string) *rig {
 	t.Helper()
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), longestTest)
-	r := &rig{T: t, ctx: ctx}
+	r := &rig{T: t}
 	r.must(dependOnSources())
 	dir, err := fleet.TempDir("")
 	r.must(err)
-	r.dir, r.shared, r.board = dir, filepath.Join(dir, "shared"), filepath.Join(dir, "board")
+	r.dir, r.shared = dir, filepath.Join(dir, "shared")
 	r.Fleet = fleet.New(binaries, dir, append([]string{"--slots=2", "--allow", r.shared, "--allow-write", r.shared}, flags...)...)
 	t.Cleanup(func() {
-		cancel()
 		r.Close()
 		r.inspectLogs()
 		os.RemoveAll(dir)
 	})
-	r.must(errors.Join(os.Mkdir(r.shared, 0o755), os.Mkdir(r.board, 0o777), os.Chmod(r.board, 0o777)))
+	board, err := fleet.NewBoard(dir)
+	r.must(errors.Join(err, os.Mkdir(r.shared, 0o755)))
+	r.board = string(board)
+	r.startClock()
 	return r
+}
+
+// startClock gives the test its full time from now.
+func (r *rig) startClock() {
+	ctx, cancel := context.WithTimeout(r.Context(), longestTest)
+	r.Cleanup(cancel)
+	r.ctx = ctx
 }
 
 // newCluster is a rig with that many nodes, settled.
@@ -67,15 +74,11 @@ func newCluster(t *testing.T, nodes int, flags ...string) *rig {
 	return r
 }
 
-var crashReport = regexp.MustCompile(`WARNING: DATA RACE|(?m)^(panic|fatal error): |panic serving`)
-
 func (r *rig) inspectLogs() {
-	paths, _ := filepath.Glob(filepath.Join(r.dir, "*.log"))
-	for _, path := range paths {
-		if log, _ := os.ReadFile(path); crashReport.Match(log) {
-			r.Errorf("%s reports a race or a crash", filepath.Base(path))
-		}
+	for _, report := range r.Crashes() {
+		r.Error(report)
 	}
+	paths, _ := filepath.Glob(filepath.Join(r.dir, "*.log"))
 	if r.Failed() {
 		for _, path := range append(paths, filepath.Join(r.board, "journal")) {
 			log, _ := os.ReadFile(path)
@@ -91,24 +94,9 @@ func (r *rig) must(err error) {
 	}
 }
 
-// await polls until check returns nil, ever more slowly, since most checks start a process.
 func (r *rig) await(check func() error) {
 	r.Helper()
-	var complaint error
-	for pause := 10 * time.Millisecond; ; pause = min(pause*3/2, 250*time.Millisecond) {
-		err := check()
-		if err == nil {
-			return
-		}
-		if complaint == nil || r.ctx.Err() == nil {
-			complaint = err
-		}
-		select {
-		case <-time.After(pause):
-		case <-r.ctx.Done():
-			r.Fatalf("gave up waiting: %v", complaint)
-		}
-	}
+	r.must(fleet.Until(r.ctx, check))
 }
 
 // unless is an error if the condition is false.
@@ -141,6 +129,16 @@ func (r *rig) add(flags ...string) *fleet.Node {
 func (r *rig) join(flags ...string) *fleet.Node {
 	r.Helper()
 	n := r.add(flags...)
+	r.start(n)
+	return n
+}
+
+// joinAsOwner is join for a node that has files of its own, and a label "id" with its name.
+func (r *rig) joinAsOwner(flags ...string) *fleet.Node {
+	r.Helper()
+	n := r.add()
+	r.must(os.Mkdir(r.own(n.Name, ""), 0o755))
+	n.Prefix, n.Flags = []string{"env", "-C", r.own(n.Name, "")}, append([]string{"--label", "id=" + n.Name}, flags...)
 	r.start(n)
 	return n
 }

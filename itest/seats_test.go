@@ -146,7 +146,7 @@ func TestWithoutAMajorityCommandsSaySoAndAttemptsGoOn(t *testing.T) {
 			r.start(lost[0])
 			j.succeeds()
 			for _, e := range running {
-				r.started(e.task, 1)
+				r.started(e.Task, 1)
 			}
 			r.onlyJob()
 		})
@@ -185,7 +185,7 @@ func TestRecoverRebuildsAClusterFromASurvivor(t *testing.T) {
 			j := r.submit(trial{maps: 2 * size, reducers: 2, shared: true, rules: []string{"wait=go task=reduce-*"}})
 			r.awaitEvents(2, "wait", "*", "*")
 			r.await(func() error { // an acknowledgement does not wait for the last voter, or for a standby
-				has, all := filesUnder(filepath.Join(survivor.Dir, "chunks")), filesUnder(filepath.Join(old.Dir, "chunks"))
+				has, all := fleet.Files(filepath.Join(survivor.Dir, "chunks")), fleet.Files(filepath.Join(old.Dir, "chunks"))
 				return unless(len(has) == len(all), "the survivor has only %v of %v", has, all)
 			})
 			for _, n := range r.others(survivor) {

@@ -2,7 +2,6 @@ package itest
 
 import (
 	"bytes"
-	"compress/gzip"
 	"errors"
 	"fmt"
 	"os"
@@ -71,11 +70,8 @@ func (r *rig) writeAccessLogs(node string, lines int, counts map[string]int) {
 		}
 		fmt.Fprintf(&log, "%s %s %d %d\n", node, path, status, i)
 	}
-	var packed bytes.Buffer
-	w := gzip.NewWriter(&packed)
-	_, err := w.Write(log.Bytes())
-	r.must(errors.Join(err, w.Close(),
+	r.must(errors.Join(
 		os.WriteFile(r.own(node, "access.log"), append([]byte("\x00\x00\x00 after a crash\n"), log.Bytes()...), 0o600),
 		os.WriteFile(r.own(node, "access.log.1"), []byte("no error here\n"), 0o600),
-		os.WriteFile(r.own(node, "access.log.2.gz"), packed.Bytes(), 0o600)))
+		os.WriteFile(r.own(node, "access.log.2.gz"), []byte(gzipped(log.String())), 0o600)))
 }

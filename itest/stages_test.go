@@ -29,10 +29,7 @@ func TestPartsAndSkippedLinesReachEachOutputFromANodeThatCannotWriteIt(t *testin
 	r.must(os.Mkdir(private, 0o755))
 	var want string
 	for _, flags := range [][]string{{"--allow-write", private}, nil} {
-		n := r.add(flags...)
-		r.must(os.Mkdir(r.own(n.Name, ""), 0o755))
-		n.Prefix = []string{"sh", "-c", `cd "$0" && exec "$@"`, r.own(n.Name, "")}
-		r.start(n)
+		n := r.joinAsOwner(flags...)
 		good := strings.Repeat(n.Name+"\n", 3000) // too much to ride in the log
 		r.must(os.WriteFile(r.own(n.Name, "app.log"), []byte(good+"bad on "+n.Name+"\nlast\n"), 0o644))
 		want += good + "last\n"

@@ -32,7 +32,7 @@ func TestFailureNamesItsCauseFileAndOffset(t *testing.T) {
 			place := fmt.Sprintf("%s, offset %d", j.input, offset)
 			r.mentions(j.fails(), "map-1", "all 4 attempts", place, cause)
 			r.started("map-1", 4)
-			if e := r.events("start", "map-1", "*"); e[0].node == e[1].node || e[1].node == e[2].node || e[0].node == e[2].node {
+			if e := r.events("start", "map-1", "*"); e[0].Node == e[1].Node || e[1].Node == e[2].Node || e[0].Node == e[2].Node {
 				t.Errorf("a retry went back to where the task had failed: %v", e)
 			}
 			switch action {
@@ -60,8 +60,8 @@ func TestFailedAttemptsCountForNothing(t *testing.T) {
 	}
 	events := r.events("start", "*", "*")
 	for i, e := range events {
-		failed := slices.ContainsFunc(events[i+1:], func(later event) bool { return later.task == e.task })
-		if failed && slices.ContainsFunc(events[i+1:], func(later event) bool { return later.pid == e.pid }) {
+		failed := slices.ContainsFunc(events[i+1:], func(later fleet.Entry) bool { return later.Task == e.Task })
+		if failed && slices.ContainsFunc(events[i+1:], func(later fleet.Entry) bool { return later.PID == e.PID }) {
 			t.Errorf("the process of %v was used again after it failed: %v", e, events)
 		}
 	}
@@ -106,7 +106,7 @@ func TestNoProcessOutlivesItsTask(t *testing.T) {
 	stuck := trial{maps: 1, reducers: 1, rules: []string{"spawn until=go", "hang until=go"}}
 	j := r.submit(stuck)
 	r.awaitEvents(1, "hang", "*", "*")
-	if grandchild := r.events("spawn", "*", "*")[3]; !isRunning(grandchild.pid) {
+	if grandchild := r.events("spawn", "*", "*")[3]; !fleet.Alive(grandchild.PID) {
 		t.Fatal("the task's own child does not run")
 	}
 	r.mrnode("kill", "--discard", j.id)

@@ -3,9 +3,7 @@ package itest
 import (
 	"encoding/json"
 	"fmt"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -82,17 +80,10 @@ func (r *rig) submit(t trial) *job {
 }
 
 // await waits until the job's status is as wanted, and fails at once if it ends without that.
-func (j *job) await(wanted func(fleet.JobInfo) bool) (info fleet.JobInfo) {
+func (j *job) await(wanted func(fleet.JobInfo) bool) fleet.JobInfo {
 	j.rig.Helper()
-	j.rig.await(func() (err error) {
-		if info, err = j.rig.CLI().Status(j.rig.ctx, j.id); err != nil || wanted(info) {
-			return err
-		}
-		if info.Ended() {
-			j.rig.Fatalf("the job ended too soon: %+v", info)
-		}
-		return fmt.Errorf("the job is %+v", info)
-	})
+	info, err := j.rig.CLI().Await(j.rig.ctx, j.id, wanted)
+	j.rig.must(err)
 	return info
 }
 
@@ -203,31 +194,16 @@ func splitLines(text string) (lines []string) {
 
 func (r *rig) open(gate string) {
 	r.Helper()
-	r.must(os.WriteFile(filepath.Join(r.board, gate), nil, 0o644))
+	r.must(fleet.Board(r.board).Open(gate))
 }
 
-// event is a line of the trial program's journal.
-type event struct {
-	kind, task, node string
-	pid              int
-}
-
-// events gives those whose kind, task and node match the globs.
-func (r *rig) events(kind, task, node string) (found []event) {
-	matches := func(glob, name string) bool { ok, _ := path.Match(glob, name); return ok }
-	journal, _ := os.ReadFile(filepath.Join(r.board, "journal")) // there is none before the first event
-	for line := range strings.Lines(string(journal)) {
-		var e event
-		_, err := fmt.Sscanf(line, "%s %s %s %d\n", &e.kind, &e.task, &e.node, &e.pid)
-		if err == nil && matches(kind, e.kind) && matches(task, e.task) && matches(node, e.node) {
-			found = append(found, e)
-		}
-	}
-	return found
+// events gives the journal's entries whose kind, task and node match the globs.
+func (r *rig) events(kind, task, node string) []fleet.Entry {
+	return fleet.Board(r.board).Entries(kind, task, node)
 }
 
 // awaitEvents waits until there are that many such events.
-func (r *rig) awaitEvents(count int, kind, task, node string) (found []event) {
+func (r *rig) awaitEvents(count int, kind, task, node string) (found []fleet.Entry) {
 	r.Helper()
 	r.await(func() error {
 		found = r.events(kind, task, node)
@@ -244,15 +220,10 @@ func (r *rig) started(task string, want int) {
 	}
 }
 
-func isRunning(pid int) bool {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	return err == nil && !strings.Contains(string(status), "State:\tZ")
-}
-
-func (r *rig) awaitGone(events ...event) {
+func (r *rig) awaitGone(events ...fleet.Entry) {
 	r.Helper()
 	for _, e := range events {
-		r.await(func() error { return unless(!isRunning(e.pid), "the process of %v is still running", e) })
+		r.await(func() error { return unless(!fleet.Alive(e.PID), "the process of %v is still running", e) })
 	}
 }
 
@@ -279,34 +250,24 @@ func (r *rig) awaitEmpty() {
 	r.await(func() error {
 		var left []string
 		for _, n := range r.others() {
-			left = append(left, filesUnder(filepath.Join(n.Dir, "chunks"), filepath.Join(n.Dir, "work"))...)
+			left = append(left, fleet.Files(filepath.Join(n.Dir, "chunks"), filepath.Join(n.Dir, "work"))...)
 		}
 		return unless(len(left) == 0, "left behind: %v", left)
 	})
 }
 
-func filesUnder(dirs ...string) (files []string) {
-	for _, dir := range dirs {
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() { // the node may be deleting meanwhile
-				files = append(files, path)
-			}
-			return nil
-		})
-	}
-	return files
-}
+var filesUnder = fleet.Files
 
 // awaitEnded waits until a task's attempts on its node have ended, whether or not a leader knows.
-func (j *job) awaitEnded(e event) {
+func (j *job) awaitEnded(e fleet.Entry) {
 	j.rig.Helper()
 	j.rig.await(func() error {
-		running, err := runner.Running(j.rig.Node(e.node).Dir)
+		running, err := runner.Running(j.rig.Node(e.Node).Dir)
 		if err != nil {
 			return err
 		}
-		same := func(a wire.Attempt) bool { return a.Job.String() == j.id && a.Task.String() == e.task }
-		return unless(!slices.ContainsFunc(running, same), "%s still runs on %s", e.task, e.node)
+		same := func(a wire.Attempt) bool { return a.Job.String() == j.id && a.Task.String() == e.Task }
+		return unless(!slices.ContainsFunc(running, same), "%s still runs on %s", e.Task, e.Node)
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"mrnode/itest/fleet"
 )
 
 func TestTasksSeeNoSecretInTheirEnvironment(t *testing.T) {
@@ -34,7 +36,7 @@ func TestTasksOfARootNodeAreUnprivileged(t *testing.T) {
 	}
 	r := newCluster(t, 1)
 	n := r.Nodes[0]
-	private := append(filesUnder(filepath.Join(n.Dir, "state")), fmt.Sprintf("/proc/%d/environ", n.PID()))
+	private := append(fleet.Files(filepath.Join(n.Dir, "state")), fmt.Sprintf("/proc/%d/environ", n.PID()))
 	r.mentions(strings.Join(private, " "), "state/token")
 	for _, dir := range []string{".", "state", "chunks", "shuffle", "logs"} {
 		private = append(private, filepath.Join(n.Dir, dir))
@@ -86,7 +88,7 @@ func TestSharedPathsAreConfined(t *testing.T) {
 		r.mentions(r.fails(append(allowed, c.flag, "shared:"+c.path)...), c.want)
 	}
 	r.onlyJob()
-	if files := filesUnder(readOnly, outside); len(files) != 2 {
+	if files := fleet.Files(readOnly, outside); len(files) != 2 {
 		t.Errorf("something was written: %v", files)
 	}
 }

@@ -63,12 +63,9 @@ func buildWithSkew(t *testing.T) fleet.Binaries {
 	must(t, err)
 	must(t, os.WriteFile(filepath.Join(dir, "time.go"), []byte(changed), 0o644))
 	must(t, os.WriteFile(filepath.Join(dir, "overlay.json"), overlay, 0o644))
-	build := exec.Command("go", "build", "-buildvcs=false", "-overlay", filepath.Join(dir, "overlay.json"), "-o", dir, "mrnode/cmd/mrnode")
-	build.Env = append(os.Environ(), "CGO_ENABLED=0")
-	if output, err := build.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %s", err, output)
-	}
-	return fleet.Binaries(dir)
+	binaries, err := fleet.Variant{Flags: []string{"-overlay", filepath.Join(dir, "overlay.json")}}.Build(t.Context(), dir)
+	must(t, err)
+	return binaries
 }
 
 func TestWrongClocks(t *testing.T) {

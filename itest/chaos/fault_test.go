@@ -12,6 +12,7 @@ import (
 	"slices"
 	"syscall"
 
+	"mrnode/itest/fleet"
 	"mrnode/itest/lab"
 )
 
@@ -104,7 +105,7 @@ func fill(s strike) (func() error, error) {
 func flip(dir string) func(strike) (func() error, error) {
 	return func(s strike) (func() error, error) {
 		err := errMissed
-		for _, path := range lab.Files(filepath.Join(s.victims[0].Dir, dir)) {
+		for _, path := range fleet.Files(filepath.Join(s.victims[0].Dir, dir)) {
 			if flipBytes(path, s.random) {
 				err = nil
 			}

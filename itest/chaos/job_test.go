@@ -32,7 +32,7 @@ type job struct {
 	ctx     context.Context
 	cluster *lab.Cluster
 	input   lab.Input
-	board   lab.Board
+	board   fleet.Board
 	random  bool // it spreads the lines by a random key, and does not count words
 	id      wire.JobID
 }
@@ -44,7 +44,7 @@ func newInput(t *testing.T, c *lab.Cluster, linesPerMap int) lab.Input {
 }
 
 func newJob(t *testing.T, c *lab.Cluster, input lab.Input, rules ...string) *job {
-	board, err := c.NewBoard()
+	board, err := fleet.NewBoard(c.Dir)
 	must(t, err)
 	args := append([]string{"-board", string(board)}, rules...)
 	return &job{Job: c.Trial(input, reducers, args...), t: t, ctx: limited(t), cluster: c, input: input, board: board}
@@ -76,7 +76,7 @@ func (j *job) submitThrough(c *client.Client) *job {
 }
 
 // begun gives how many different tasks have begun, and the latest attempt to begin.
-func (j *job) begun() (tasks int, latest lab.Start) {
+func (j *job) begun() (tasks int, latest fleet.Entry) {
 	seen := map[string]bool{}
 	for _, latest = range j.board.Starts() {
 		seen[latest.Task] = true
@@ -190,7 +190,7 @@ func rest(t *testing.T, c *lab.Cluster) error {
 		}
 		for _, h := range c.Hosts {
 			for _, dir := range []string{"shuffle", "chunks", "work"} {
-				if left := lab.Files(filepath.Join(h.Dir, dir)); len(left) > 0 {
+				if left := fleet.Files(filepath.Join(h.Dir, dir)); len(left) > 0 {
 					return fmt.Errorf("%s still keeps %v", h.Name, left)
 				}
 			}

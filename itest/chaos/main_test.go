@@ -70,6 +70,9 @@ func start(t *testing.T, shape lab.Shape) *lab.Cluster {
 
 func keepLogsOnFailure(t *testing.T, c *lab.Cluster) {
 	t.Cleanup(func() {
+		for _, report := range c.Fleet.Crashes() {
+			t.Error(report)
+		}
 		if t.Failed() {
 			t.Log(c.KeepLogs(strings.ReplaceAll(t.Name(), "/", "-")))
 		}

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"mrnode/itest/fleet"
 	"mrnode/itest/lab"
 )
 
@@ -127,7 +128,7 @@ func (l *lane) run(t *testing.T, seed uint64) {
 
 // land strikes as soon as that many tasks have begun, and again until the fault finds something to damage.
 func (l *lane) land(s *storm, j *job, f fault, tasks int, random *rand.Rand) {
-	var latest lab.Start
+	var latest fleet.Entry
 	landed := s.until(func() bool {
 		var begun int
 		begun, latest = j.begun()

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"mrnode/itest/fleet"
-	"mrnode/itest/lab"
 	"mrnode/mr/wire"
 )
 
@@ -136,11 +135,11 @@ func (c *chore) pipeline() error {
 type trial struct {
 	submission
 	orders []string
-	board  lab.Board
+	board  fleet.Board
 }
 
 func (c *chore) trial(flags []string, rules ...string) (t trial, err error) {
-	if t.board, err = c.NewBoard(); err != nil {
+	if t.board, err = fleet.NewBoard(c.Dir); err != nil {
 		return t, err
 	}
 	c.removeLater(string(t.board))
@@ -239,7 +238,7 @@ func (c *chore) hog() error {
 	defer cancel()
 	context.AfterFunc(ctx, func() { _ = t.board.Open("go") }) // the chore may be over
 	_ = fleet.Until(ctx, func() error {
-		if !slices.ContainsFunc(t.board.Starts(), func(s lab.Start) bool { return s.Task == "reduce-7" }) {
+		if !slices.ContainsFunc(t.board.Starts(), func(s fleet.Entry) bool { return s.Task == "reduce-7" }) {
 			return errors.New("it has few slots")
 		}
 		return nil

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 	"testing"
 
@@ -25,7 +24,7 @@ func TestStoppedTaskEndsWithItsNode(t *testing.T) {
 	must(t, syscall.Kill(-pid, syscall.SIGSTOP))
 	c.Hosts[0].Kill()
 	must(t, fleet.Until(j.ctx, func() error {
-		if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); err == nil && !strings.Contains(string(status), "zombie") {
+		if fleet.Alive(pid) {
 			return fmt.Errorf("process %d lives on", pid)
 		}
 		return nil
@@ -41,7 +40,7 @@ func TestChunkDamagedUnderAMap(t *testing.T) {
 	j := newJob(t, c, input, "wait=damaged task=map-0 first").uploadInput().submit()
 	j.awaitBegun(1)
 	damaged := false
-	for _, path := range lab.Files(filepath.Join(c.Host(j.board.Starts()[0].Node).Dir, "chunks")) {
+	for _, path := range fleet.Files(filepath.Join(c.Host(j.board.Starts()[0].Node).Dir, "chunks")) {
 		if data, err := os.ReadFile(path); err == nil && bytes.HasPrefix(data, input.Text) {
 			data[len(input.Text)-2] ^= 1
 			must(t, os.WriteFile(path, data, 0o600))

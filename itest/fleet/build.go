@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 )
 
 // Binaries is a directory of executables, each named after its package.
@@ -15,13 +16,23 @@ type Binaries string
 // Build builds mrnode and the given packages into dir, stripped and without cgo as they are shipped.
 // The working directory must be in this module.
 func Build(ctx context.Context, dir string, packages ...string) (Binaries, error) {
+	return Variant{}.Build(ctx, dir, packages...)
+}
+
+// Variant is another way to build.
+type Variant struct {
+	Env, Flags []string // for the go command
+}
+
+// Build is as the function [Build].
+func (v Variant) Build(ctx context.Context, dir string, packages ...string) (Binaries, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return "", err
 	}
-	args := append([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir + "/", "mrnode/cmd/mrnode"}, packages...)
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", dir + "/"}, v.Flags, []string{"mrnode/cmd/mrnode"}, packages)
 	cmd := exec.CommandContext(ctx, "go", args...)
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
+	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0"}, v.Env)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("go build: %w\n%s", err, output)
 	}

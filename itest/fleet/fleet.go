@@ -140,8 +140,9 @@ func (f *Fleet) Close() {
 
 // Bounds on [Until].
 const (
-	pollInterval = 20 * time.Millisecond
-	longestWait  = 2 * time.Minute
+	shortestPause = 20 * time.Millisecond
+	longestPause  = 250 * time.Millisecond
+	longestWait   = 2 * time.Minute
 )
 
 // final is an error after which [Until] need not wait any longer.
@@ -154,7 +155,8 @@ func Until(ctx context.Context, check func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, longestWait)
 	defer cancel()
 	var complaint error
-	for {
+	for began := time.Now(); ; {
+		asked := time.Now()
 		err := check()
 		if _, hopeless := errors.AsType[final](err); err == nil || hopeless {
 			return err
@@ -162,10 +164,12 @@ func Until(ctx context.Context, check func() error) error {
 		if complaint == nil || ctx.Err() == nil { // a check that was cut short says nothing new
 			complaint = err
 		}
+		// A check that is costly, as one that starts a process is, comes ever more rarely.
+		pause := min(10*time.Since(asked), time.Since(began)/2, longestPause)
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%w: %w", context.Cause(ctx), complaint)
-		case <-time.After(pollInterval):
+		case <-time.After(max(pause, shortestPause)):
 		}
 	}
 }

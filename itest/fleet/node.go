@@ -180,7 +180,7 @@ func TreeMemory(pid int) int64 {
 		children, _ := os.ReadFile(thread)
 		for text := range strings.FieldsSeq(string(children)) {
 			// Between its fork and its exec, a child shows its parent's memory as its own.
-			if child, _ := strconv.Atoi(text); executableOf(child) != executableOf(pid) {
+			if child, _ := strconv.Atoi(text); commandOf(child) != commandOf(pid) {
 				memory.Own += TreeMemory(child)
 			}
 		}
@@ -188,9 +188,9 @@ func TreeMemory(pid int) int64 {
 	return memory.Own
 }
 
-func executableOf(pid int) string {
-	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
-	return path
+func commandOf(pid int) string {
+	line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+	return string(line)
 }
 
 func processMemory(pid int) (Memory, error) {

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -112,7 +111,7 @@ func (d *Disk) Free() error { return errors.Join(os.Remove(d.ballast()), durable
 
 // tear makes names and renames durable, and with them only random pieces of what the files hold.
 func (d *Disk) tear(random *rand.Rand) error {
-	for _, path := range Files(d.Dir) {
+	for _, path := range fleet.Files(d.Dir) {
 		file, err := os.Open(path)
 		if err != nil {
 			continue // a task that has yet to die removed it
@@ -161,13 +160,5 @@ func (d *Disk) restore(ctx context.Context) error {
 	})
 }
 
-// Files lists the regular files under dir, which may be changing.
-func Files(dir string) (paths []string) {
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() {
-			paths = append(paths, path)
-		}
-		return nil
-	})
-	return paths
-}
+// Files is [fleet.Files].
+func Files(dir string) []string { return fleet.Files(dir) }

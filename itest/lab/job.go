@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"runtime"
 
 	"mrnode/mr/client"
@@ -46,39 +45,4 @@ func (c *Cluster) Trial(input Input, reducers int, args ...string) client.Job {
 		Inputs:   []wire.Location{{Scheme: wire.Shared, Path: input.Path}},
 		Reducers: reducers, SplitSize: input.SplitSize, Settings: wire.DefaultSettings(),
 	}}
-}
-
-// Board is the directory of a trial's gates and journal, which no fault touches.
-type Board string
-
-// NewBoard makes a board that tasks may write to.
-func (c *Cluster) NewBoard() (Board, error) {
-	dir, err := os.MkdirTemp(c.Dir, "board-")
-	if err != nil {
-		return "", err
-	}
-	return Board(dir), os.Chmod(dir, 0o777)
-}
-
-// Open lets the tasks go on that wait at a gate.
-func (b Board) Open(gate string) error {
-	return os.WriteFile(filepath.Join(string(b), gate), nil, 0o644)
-}
-
-// Start is an attempt that has come to its first record or key.
-type Start struct {
-	Task, Node string
-	PID        int
-}
-
-// Starts lists them in order.
-func (b Board) Starts() (starts []Start) {
-	journal, _ := os.ReadFile(filepath.Join(string(b), "journal")) // there is none before the first
-	for line := range bytes.Lines(journal) {
-		var start Start
-		if _, err := fmt.Sscanf(string(line), "start %s %s %d\n", &start.Task, &start.Node, &start.PID); err == nil {
-			starts = append(starts, start)
-		}
-	}
-	return starts
 }
