@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // maxAllowFile is small because the paths are in every member's copy of the roster.
@@ -33,7 +34,7 @@ func readAllowFile(path string) (read, write []string, err error) {
 		return nil, nil, wire.Errorf(wire.Invalid, "cannot read the --allow-file %q: %v", path, err).Fix("Name a file that the node can read. It may be empty.")
 	}
 	if len(text) > maxAllowFile {
-		return nil, nil, wire.Errorf(wire.Invalid, "the --allow-file %q is larger than %s", path, formatSize(maxAllowFile)).Fix("Allow the paths' parents instead.")
+		return nil, nil, wire.Errorf(wire.Invalid, "the --allow-file %q is larger than %s", path, words.Size(maxAllowFile)).Fix("Allow the paths' parents instead.")
 	}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
 		line = strings.TrimSpace(line)

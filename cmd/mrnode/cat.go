@@ -38,7 +38,7 @@ With no cluster, or with --local, the command reads s3:// with its own.`,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			locations := make([]wire.Location, len(args))
 			for i, arg := range args {
-				if locations[i], err = parseLocation(arg); err != nil {
+				if locations[i], err = client.ParseLocation(arg); err != nil {
 					return err
 				}
 			}

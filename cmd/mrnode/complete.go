@@ -11,6 +11,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // completionLimit is how long a press of Tab waits for a cluster.
@@ -32,15 +33,15 @@ func addCompletions(cmd *cobra.Command) {
 }
 
 func completeArgument(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-	words := strings.Fields(cmd.Use)[1:]
+	usage := strings.Fields(cmd.Use)[1:]
 	at := len(args)
-	if last := len(words) - 1; at > last {
-		if last < 0 || !strings.Contains(words[last], "...") {
+	if last := len(usage) - 1; at > last {
+		if last < 0 || !strings.Contains(usage[last], "...") {
 			return nil, cobra.ShellCompDirectiveNoFileComp
 		}
 		at = last
 	}
-	complete := argumentCompletion(cmd, strings.Trim(words[at], "[]."))
+	complete := argumentCompletion(cmd, strings.Trim(usage[at], "[]."))
 	if complete == nil {
 		return nil, cobra.ShellCompDirectiveDefault
 	}
@@ -67,9 +68,9 @@ func argumentCompletion(cmd *cobra.Command, word string) cobra.CompletionFunc {
 		return completeLocation
 	case "NAME=VALUE":
 		if cmd.Parent().Name() == "pools" {
-			return settingNames(each(wire.PoolSettings, func(s wire.PoolSetting) choice { return choice{s.Name, s.Help} }))
+			return settingNames(poolSettings())
 		}
-		return jobSettingNames(func(s wire.Setting) bool { return s.Live })
+		return settingNames(jobSettings(true))
 	case "PEER":
 		return cobra.NoFileCompletions
 	}
@@ -77,20 +78,20 @@ func argumentCompletion(cmd *cobra.Command, word string) cobra.CompletionFunc {
 }
 
 func flagCompletion(flag *pflag.Flag) cobra.CompletionFunc {
-	oneOf := func(words ...string) cobra.CompletionFunc {
-		return cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)
+	oneOf := func(values ...string) cobra.CompletionFunc {
+		return cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
 	}
 	switch flag.Name {
 	case "input":
 		return completeLocation
 	case "set":
-		return jobSettingNames(func(wire.Setting) bool { return true })
+		return settingNames(jobSettings(false))
 	case "pool":
 		return fromCluster(poolChoices)
 	case "on":
 		return fromCluster(labelChoices)
 	case "missing":
-		return oneOf("wait", "fail", "skip")
+		return oneOf(missingNames...)
 	case "log-level":
 		return oneOf("debug", "info", "warn", "error")
 	case "dir", "scratch":
@@ -105,28 +106,18 @@ type choice struct{ word, about string }
 // offer gives the choices that go on from what is typed. One that a terminal would obey is left out.
 func offer(choices []choice, typed string) (offered []cobra.Completion) {
 	for _, c := range choices {
-		if strings.HasPrefix(c.word, typed) && printable(c.word) == c.word {
-			offered = append(offered, cobra.CompletionWithDesc(c.word, printable(c.about)))
+		if strings.HasPrefix(c.word, typed) && words.Printable(c.word) == c.word {
+			offered = append(offered, cobra.CompletionWithDesc(c.word, words.Printable(c.about)))
 		}
 	}
 	return offered
 }
 
-func settingNames(settings []choice) cobra.CompletionFunc {
+func settingNames(settings []setting) cobra.CompletionFunc {
 	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
-		assignments := each(settings, func(c choice) choice { return choice{c.word + "=", c.about} })
+		assignments := each(settings, func(s setting) choice { return choice{s.name + "=", s.help} })
 		return offer(assignments, typed), cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveNoSpace
 	}
-}
-
-func jobSettingNames(pick func(wire.Setting) bool) cobra.CompletionFunc {
-	var settings []choice
-	for _, s := range wire.AllSettings {
-		if pick(s) {
-			settings = append(settings, choice{s.Name, s.Help})
-		}
-	}
-	return settingNames(settings)
 }
 
 func completeLocation(cmd *cobra.Command, args []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
@@ -190,12 +181,12 @@ func labelChoices(ctx context.Context, c *client.Client, _ []string) ([]choice, 
 
 func poolChoices(ctx context.Context, c *client.Client, _ []string) ([]choice, error) {
 	sharing, err := c.Pools(ctx)
-	return each(sharing.Pools, func(p wire.PoolStatus) choice { return choice{p.Name, plural(p.Jobs, "job")} }), err
+	return each(sharing.Pools, func(p wire.PoolStatus) choice { return choice{p.Name, words.Plural(p.Jobs, "job")} }), err
 }
 
 func datasetChoices(ctx context.Context, c *client.Client, _ []string) ([]choice, error) {
 	datasets, err := c.Datasets(ctx)
-	return each(datasets, func(d wire.Dataset) choice { return choice{wire.Stored.Prefix() + d.Name, formatSize(d.Bytes)} }), err
+	return each(datasets, func(d wire.Dataset) choice { return choice{wire.Stored.Prefix() + d.Name, words.Size(d.Bytes)} }), err
 }
 
 // addShellCommands adds cobra's own commands now, so that they can be given examples like the rest.

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,25 +9,8 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
-
-// missingFlag is --missing.
-type missingFlag wire.Missing
-
-// missingNames are in the order of [wire.Missing].
-var missingNames = []string{"wait", "fail", "skip"}
-
-func (m *missingFlag) Type() string   { return strings.Join(missingNames, "|") }
-func (m *missingFlag) String() string { return missingNames[*m] }
-
-func (m *missingFlag) Set(text string) error {
-	i := slices.Index(missingNames, text)
-	if i < 0 {
-		return errors.New("give wait, fail or skip")
-	}
-	*m = missingFlag(i)
-	return nil
-}
 
 // coverageState is where a node stands with its own files.
 type coverageState string
@@ -70,7 +52,7 @@ func viewCoverage(job wire.JobStatus) []coverageView {
 func writeCoverage(w io.Writer, job wire.JobStatus) {
 	writeSection(w, viewCoverage(job), []string{"OWN FILES OF", "STATE", "FILES", "BYTES", "NOTE"}, func(c coverageView) []string {
 		if !c.Listed {
-			return []string{c.Node, string(c.State), "-", "-"}
+			return []string{c.Node, string(c.State), "-", "-", ""}
 		}
 		return []string{c.Node, string(c.State), humanize.Comma(int64(c.Files)), humanize.Comma(c.Bytes), listingNote(c.Listing)}
 	})
@@ -81,9 +63,9 @@ func listingNote(l wire.Listing) string {
 	case l.Files == 0:
 		return "no file matches"
 	case l.Unfinished > 0 && l.Unverified > 0:
-		return "less " + plural(l.Unfinished, "half-written record") + ", and with " + unverified(l)
+		return "less " + words.Plural(l.Unfinished, "half-written record") + ", and with " + unverified(l)
 	case l.Unfinished > 0:
-		return "less " + plural(l.Unfinished, "half-written record")
+		return "less " + words.Plural(l.Unfinished, "half-written record")
 	case l.Unverified > 0:
 		return "with " + unverified(l)
 	}
@@ -91,7 +73,7 @@ func listingNote(l wire.Listing) string {
 }
 
 func unverified(l wire.Listing) string {
-	return plural(l.Unverified, "last record") + " that may be half-written"
+	return words.Plural(l.Unverified, "last record") + " that may be half-written"
 }
 
 // announceCoverage says whose files a job that succeeded has read, and whose it has not.
@@ -109,11 +91,11 @@ func announceCoverage(job wire.JobStatus) {
 	const named = 8 // beyond this, the status and the manifest name them
 	where := strings.Join(nodes[covered], ", ")
 	if len(nodes[covered]) > named {
-		where = plural(len(nodes[covered]), "node")
+		where = words.Plural(len(nodes[covered]), "node")
 	}
-	say("read %s (%s) on %s", plural(total.Files, "file"), formatSize(total.Bytes), where)
+	say("read %s (%s) on %s", words.Plural(total.Files, "file"), words.Size(total.Bytes), where)
 	if total.Unfinished > 0 {
-		say("left out %s", plural(total.Unfinished, "half-written record"))
+		say("left out %s", words.Plural(total.Unfinished, "half-written record"))
 	}
 	if total.Unverified > 0 {
 		say("read %s; a node can rule that out only on a local disk, as root or as the file's owner", unverified(total))
@@ -131,11 +113,20 @@ func coverageNews(job wire.JobStatus) (news []string) {
 	for _, c := range viewCoverage(job) {
 		switch c.State {
 		case awaited:
-			news = append(news, fmt.Sprintf("job %v awaits node %s, which is away with files still to be read", job.ID, c.Node))
+			news = append(news, fmt.Sprintf("job %v awaits node %s, which is away with files still to be read; %s", job.ID, c.Node, awaitLimit(job)))
 		case skipped:
 			news = append(news, fmt.Sprintf("job %v skips node %s, which is away", job.ID, c.Node))
 		default:
 		}
 	}
 	return news
+}
+
+// awaitLimit says how long a job waits for a node, and how to have an answer sooner.
+func awaitLimit(job wire.JobStatus) string {
+	const skip = "a job with --missing skip would leave it out"
+	if job.Settings.Await == 0 {
+		return skip
+	}
+	return "it waits for up to " + words.Duration(job.Settings.Await) + ", and " + skip
 }

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
-	"os"
 	"strings"
 	"time"
 
@@ -12,6 +10,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // datasetArguments checks the arguments that are named. Those that pick chooses must be datasets, and the rest plain paths.
@@ -22,7 +21,7 @@ func datasetArguments(pick func(i, count int) bool, names ...string) cobra.Posit
 				if _, err := client.ParseDataset(arg); err != nil {
 					return err
 				}
-			} else if l, err := parseLocation(arg); err != nil || l.Scheme != wire.Client {
+			} else if !isPlainPath(arg) {
 				return misuse("", "%s needs a path on this machine, not %q", cmd.Name(), arg)
 			}
 		}
@@ -60,9 +59,9 @@ once all its copies are on disk, and never changes.`,
 		if err != nil {
 			return fmt.Errorf("cannot put %s: %w", target, err)
 		}
-		say("%s holds %s (%s)", target, plural(contents.Files, "file"), formatSize(contents.Bytes))
+		say("%s holds %s (%s)", target, words.Plural(contents.Files, "file"), words.Size(contents.Bytes))
 		if copies, err := c.Copies(cmd.Context()); err == nil && copies < wire.Copies {
-			say("it is on only %s, which is all that take data now; it gets %d copies as nodes join or return", plural(copies, "node"), wire.Copies)
+			say("it is on only %s, which is all that take data now; it gets %d copies as nodes join or return", words.Plural(copies, "node"), wire.Copies)
 		}
 		return nil
 	})
@@ -140,22 +139,7 @@ func lsCommand() *cobra.Command {
 			return datasetView{d.Name, d.Files, d.Bytes, time.Unix(0, d.Created).UTC()}
 		})
 		return printList(views, asJSON, []string{"DATASET", "FILES", "SIZE", "CREATED"}, func(d datasetView) []string {
-			return []string{wire.Stored.Prefix() + d.Name, humanize.Comma(int64(d.Files)), formatSize(d.Bytes), d.Created.Local().Format(time.DateTime)}
+			return []string{wire.Stored.Prefix() + d.Name, humanize.Comma(int64(d.Files)), words.Size(d.Bytes), d.Created.Local().Format(time.DateTime)}
 		})
 	})
-}
-
-func printList[T any](items []T, asJSON bool, header []string, cells func(T) []string) error {
-	if asJSON {
-		return printJSON(items)
-	}
-	var text bytes.Buffer
-	rows := newTable(&text)
-	rows.row(header...)
-	for _, item := range items {
-		rows.row(cells(item)...)
-	}
-	rows.Flush()
-	_, err := text.WriteTo(os.Stdout)
-	return err
 }

@@ -11,6 +11,7 @@ import (
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 	"mrnode/node/doctor"
+	"mrnode/node/words"
 )
 
 func doctorCommand() *cobra.Command {
@@ -48,19 +49,19 @@ It needs no leader, and changes nothing. It exits with 1 on a problem, but not o
 			}
 		}
 		if problems > 0 {
-			return fmt.Errorf("found %s", plural(problems, "problem"))
+			return fmt.Errorf("found %s", words.Plural(problems, "problem"))
 		}
 		return err
 	})
 }
 
 func writeFindings(w io.Writer, findings []doctor.Finding) error {
-	rows := newTable(w)
+	var rows table
 	for _, finding := range findings {
 		rows.row(string(finding.Severity), finding.Check, finding.Message)
 		if finding.Remedy != "" {
 			rows.row("", "", "  "+finding.Remedy)
 		}
 	}
-	return rows.Flush()
+	return rows.writeTo(w)
 }

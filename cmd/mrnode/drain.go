@@ -4,11 +4,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 func drainCommand() *cobra.Command {
@@ -38,7 +38,7 @@ NODE is a name or an ID. It takes no new work until the drain is undone.`,
 			draining = true
 			if !told && time.Since(began) > waitDelay {
 				told = true
-				say("%s", strings.Join(append([]string{name + " is draining", english.Plural(n.Running, "task", "") + " running"}, n.Notes...), "; "))
+				say("%s", strings.Join(append([]string{name + " is draining", words.Plural(n.Running, "task") + " running"}, n.Notes...), "; "))
 			}
 		})
 		if err != nil && ctx.Err() != nil && draining {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -9,11 +8,9 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize"
-	"github.com/spf13/cobra"
 
-	"mrnode/mr/client"
-	"mrnode/mr/client/scratch"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // surveyView is a dry run in JSON.
@@ -32,27 +29,8 @@ type findingView struct {
 }
 
 // dryRun prints what a job would read. It fails if the job would, as far as can be told without running it.
-func (p *placeFlags) dryRun(cmd *cobra.Command, spec wire.JobSpec, asJSON bool) (err error) {
-	if !p.embedded() {
-		c, err := p.cluster.connect(cmd)
-		if err != nil {
-			return err
-		}
-		defer c.Close()
-		return showSurvey(cmd.Context(), c, spec, asJSON)
-	}
-	dir, err := scratch.New()
-	if err != nil {
-		return err
-	}
-	defer func() { err = cmp.Or(err, dir.Remove()) }()
-	return withEmbedded(cmd, p.embeddedConfig(spec, dir), func(_ context.Context, c *client.Client, _ *progress) error {
-		return showSurvey(cmd.Context(), c, inPlace(spec, dir), asJSON)
-	})
-}
-
-func showSurvey(ctx context.Context, c *client.Client, spec wire.JobSpec, asJSON bool) error {
-	survey, err := c.Survey(ctx, spec)
+func (s *session) dryRun(ctx context.Context, spec wire.JobSpec, asJSON bool) error {
+	survey, err := s.Survey(ctx, spec)
 	if err == nil {
 		err = printSurvey(spec, survey, asJSON)
 	}
@@ -74,8 +52,7 @@ func printSurvey(spec wire.JobSpec, survey wire.Survey, asJSON bool) error {
 	if asJSON {
 		return printJSON(view)
 	}
-	var text bytes.Buffer
-	rows := newTable(&text)
+	var rows table
 	rows.row("INPUT", "NODE", "FILES", "BYTES", "NOTE")
 	for _, f := range view.Inputs {
 		if f.Away {
@@ -84,11 +61,10 @@ func printSurvey(spec wire.JobSpec, survey wire.Survey, asJSON bool) error {
 			rows.row(f.Input, cmp.Or(f.Node, "any"), humanize.Comma(int64(f.Files)), humanize.Comma(f.Bytes), listingNote(f.Listing))
 		}
 	}
-	rows.Flush()
-	fmt.Fprintf(&text, "\nThe job would read %s (%s), and run on %s. Nothing was submitted.\n",
-		plural(view.Files, "file"), formatSize(view.Bytes), printable(cmp.Or(strings.Join(view.Nodes, ", "), "no node that is up")))
-	_, err := text.WriteTo(os.Stdout)
-	return err
+	rows.row()
+	rows.row(fmt.Sprintf("The job would read %s (%s), and run on %s. Nothing was submitted.",
+		words.Plural(view.Files, "file"), words.Size(view.Bytes), cmp.Or(strings.Join(view.Nodes, ", "), "no node that is up")))
+	return rows.writeTo(os.Stdout)
 }
 
 // foreseeFailure reports an each: input that matches nowhere, and nodes that are away if the job would fail on those.

@@ -5,12 +5,15 @@ import (
 	"log/slog"
 	"math"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // sizeFlag is a positive number of bytes, or 0 if the flag was not given.
@@ -22,7 +25,7 @@ func (s *sizeFlag) String() string {
 	if *s == 0 {
 		return ""
 	}
-	return formatSize(int64(*s))
+	return words.Size(int64(*s))
 }
 
 func (s *sizeFlag) Set(text string) error {
@@ -69,6 +72,25 @@ func (l *labelsFlag) Set(text string) error {
 		}
 	}
 	*l = append(*l, wire.Label{Key: key, Value: value})
+	return nil
+}
+
+// missingFlag is --missing.
+type missingFlag wire.Missing
+
+// missingNames are in the order of [wire.Missing].
+var missingNames = []string{"wait", "fail", "skip"}
+
+func (m *missingFlag) Type() string { return strings.Join(missingNames, "|") }
+
+func (m *missingFlag) String() string { return missingNames[*m] }
+
+func (m *missingFlag) Set(text string) error {
+	i := slices.Index(missingNames, text)
+	if i < 0 {
+		return errors.New("give wait, fail or skip")
+	}
+	*m = missingFlag(i)
 	return nil
 }
 
@@ -132,4 +154,10 @@ func arguments(names ...string) cobra.PositionalArgs {
 
 func addJSONFlag(cmd *cobra.Command, asJSON *bool) {
 	cmd.Flags().BoolVar(asJSON, "json", false, "print JSON")
+}
+
+// isPlainPath reports whether an argument is a path on this machine.
+func isPlainPath(text string) bool {
+	location, err := client.ParseLocation(text)
+	return err == nil && location.Scheme == wire.Client
 }

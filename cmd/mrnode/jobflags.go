@@ -2,10 +2,10 @@ package main
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"mrnode/cmd/mrnode/internal/stdin"
 	"mrnode/mr/client"
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
@@ -15,8 +15,7 @@ import (
 type jobFlags struct {
 	request   client.Request
 	splitSize sizeFlag
-	on        labelsFlag
-	missing   missingFlag
+	nodes     selectionFlags
 	pool      string
 }
 
@@ -26,8 +25,7 @@ func (f *jobFlags) add(cmd *cobra.Command) {
 	flags.StringVarP(&f.request.Output, "output", "o", "", "a new directory, as `PATH`, shared:PATH, mr:NAME or s3://BUCKET/PREFIX (default: standard output)")
 	flags.IntVar(&f.request.Reducers, "reducers", 0, "run `N` reducers, each of which writes one part; with 0 the maps write the output (default: to suit the input and the nodes)")
 	flags.Var(&f.splitSize, "split-size", "how much input one map reads (default: to suit the input and the nodes)")
-	flags.Var(&f.on, "on", "run only on nodes with this label (repeatable)")
-	flags.Var(&f.missing, "missing", "what to do about a node that is away while its each: files are still to be read")
+	f.nodes.add(cmd)
 	flags.StringArrayVar(&f.request.Files, "file", nil, "put the file or directory `PATH[#NAME]` in every task's directory (repeatable)")
 	flags.StringArrayVar(&f.request.Archives, "archive", nil, "unpack the zip or tar file `PATH[#NAME]` into a directory of that name beside every task (repeatable)")
 	flags.StringArrayVar(&f.request.Set, "set", nil, "change a setting or a parameter of the program, as `NAME=VALUE` (repeatable)")
@@ -44,23 +42,38 @@ func (f *jobFlags) job(cmd *cobra.Command) (client.Job, error) {
 	case given("output") && request.Output == "":
 		return client.Job{}, misuse("Name a new directory. For standard output, leave out -o.", "--output is empty")
 	}
-	if len(request.Inputs) == 0 && stdinHasData() {
+	if len(request.Inputs) == 0 && stdin.HasData() {
 		request.Inputs = []string{client.StandardInput}
 	}
 	if given("pool") {
 		request.Set = append(slices.Clip(request.Set), "pool="+f.pool)
 	}
 	request.MapOnly = given("reducers") && request.Reducers == 0
-	request.SplitSize, request.Missing = int64(f.splitSize), wire.Missing(f.missing)
+	request.SplitSize = int64(f.splitSize)
 	job, err := request.Job()
-	job.Spec.On = f.on
+	f.nodes.describe(&job.Spec)
 	return job, err
+}
+
+// selectionFlags say which nodes a job runs on, and what it does without one.
+type selectionFlags struct {
+	on      labelsFlag
+	missing missingFlag
+}
+
+func (f *selectionFlags) add(cmd *cobra.Command) {
+	cmd.Flags().Var(&f.on, "on", "run only on nodes with this label (repeatable)")
+	cmd.Flags().Var(&f.missing, "missing", "what to do about a node that is away while its each: files are still to be read")
+}
+
+func (f *selectionFlags) describe(spec *wire.JobSpec) {
+	spec.On, spec.Missing = f.on, wire.Missing(f.missing)
 }
 
 // checkNamedInputs gives both readings of a NAME=PATH that names nothing here, since date=2025/ may have been meant as a path.
 func checkNamedInputs(inputs []wire.Location) error {
 	for _, input := range inputs {
-		if input.Name == "" || input.Scheme != wire.Client || input.Path == client.StandardInput {
+		if input.Name == "" || input.Scheme != wire.Client || stdin.Is(input) {
 			continue
 		}
 		if _, err := files.Paths(files.OS{}, input.Path); err != nil && err.Error() == files.NoMatch(input.Path).Error() {
@@ -69,19 +82,4 @@ func checkNamedInputs(inputs []wire.Location) error {
 		}
 	}
 	return nil
-}
-
-func parseLocation(text string) (wire.Location, error) { return client.ParseLocation(text) }
-
-// settingsHelp lists the settings that pick chooses.
-func settingsHelp(pick func(wire.Setting) bool) string {
-	var text strings.Builder
-	rows := newTable(&text)
-	for _, setting := range wire.AllSettings {
-		if pick(setting) {
-			rows.row("  "+setting.Name+"="+setting.Default, setting.Help)
-		}
-	}
-	rows.Flush()
-	return strings.TrimRight(text.String(), "\n")
 }

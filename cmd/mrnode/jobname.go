@@ -10,6 +10,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // naming is how little of a job's name is enough for a command.
@@ -64,7 +65,7 @@ func pickJob(jobs []wire.JobStatus, text string, how naming) (wire.JobID, error)
 // candidates lists the newest of some jobs, newest first.
 func candidates(jobs []wire.JobStatus) string {
 	list := each(jobs[max(0, len(jobs)-maxCandidates):], func(job wire.JobStatus) string {
-		return fmt.Sprintf("%v (%s, %s)", job.ID, printable(job.Name), stateOf(job))
+		return fmt.Sprintf("%v (%s, %s)", job.ID, words.Printable(job.Name), stateOf(job))
 	})
 	slices.Reverse(list)
 	if len(jobs) > maxCandidates {
@@ -78,6 +79,17 @@ func jobArguments(more ...string) cobra.PositionalArgs {
 	return cobra.MatchAll(arguments(append([]string{"JOB"}, more...)...), func(_ *cobra.Command, args []string) (err error) {
 		if isNumber(args[0]) {
 			_, err = wire.ParseJobID(args[0])
+		}
+		return err
+	})
+}
+
+// taskArguments checks the arguments JOB [TASK], and sets task if there is one.
+func taskArguments(task *string) cobra.PositionalArgs {
+	return cobra.MatchAll(jobArguments("[TASK]"), func(_ *cobra.Command, args []string) (err error) {
+		if len(args) > 1 {
+			*task = args[1]
+			_, _, err = client.ParseTask(*task)
 		}
 		return err
 	})

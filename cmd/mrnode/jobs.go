@@ -11,6 +11,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // jobView is a job in JSON. Its keys stay as they are when the messages behind it change.
@@ -90,7 +91,7 @@ func jobsCommand() *cobra.Command {
 }
 
 func writeJobs(w io.Writer, jobs []wire.JobStatus) error {
-	rows := newTable(w)
+	var rows table
 	rows.row("JOB", "NAME", "STATE", "POOL", "PRIORITY", "MAPS", "REDUCES", "SUBMITTED", "TIME", "NOTE")
 	for _, job := range jobs {
 		note := cmp.Or(job.Waiting, job.Backlog)
@@ -102,9 +103,9 @@ func writeJobs(w io.Writer, jobs []wire.JobStatus) error {
 		}
 		rows.row(job.ID.String(), job.Name, stateOf(job), poolOf(job), wire.PriorityName(job.Settings.Priority),
 			formatCount(job.Maps), formatReduces(job.Maps, job.Reduces),
-			job.Submitted.Local().Format(time.DateTime), formatDuration(job.Elapsed), note)
+			job.Submitted.Local().Format(time.DateTime), words.Duration(job.Elapsed), note)
 	}
-	return rows.Flush()
+	return rows.writeTo(w)
 }
 
 func formatCount(p wire.PhaseStatus) string { return fmt.Sprintf("%d/%d", p.Done, p.Total) }

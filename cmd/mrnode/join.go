@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrnode/mr/client"
 	"mrnode/node"
 )
 
@@ -26,7 +27,7 @@ very same command. With no PEER, they are those in $MRNODE_PEERS.
   mrnode join box1 box2 box3 --expect 3 --token-file /etc/mrnode/token`,
 		Args: arguments("[PEER]..."),
 		RunE: func(cmd *cobra.Command, peers []string) error {
-			if flags.config.Seeds = splitAddrs(cmp.Or(strings.Join(peers, ","), os.Getenv(peersVariable))); len(flags.config.Seeds) == 0 {
+			if flags.config.Seeds = client.SplitAddrs(cmp.Or(strings.Join(peers, ","), os.Getenv(peersVariable))); len(flags.config.Seeds) == 0 {
 				return misuse("", "join needs PEER..., or %s", peersVariable)
 			}
 			return flags.serve(cmd, func(*node.Node) {})

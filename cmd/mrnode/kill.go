@@ -24,16 +24,11 @@ kill does not count as a failure. A pipeline's task is STAGE/TASK, as status sho
   mrnode kill 42 map-7
   mrnode kill 42 rank/reduce-0
   mrnode kill --discard 42`,
-		Args: cobra.MatchAll(jobArguments("[TASK]"), func(_ *cobra.Command, args []string) error {
-			if len(args) == 1 {
-				return nil
+		Args: cobra.MatchAll(taskArguments(&task), func(*cobra.Command, []string) error {
+			if discard && task != "" {
+				return misuse("Leave out one or the other.", "--discard is for a whole job, not for %s", task)
 			}
-			if discard {
-				return misuse("Leave out one or the other.", "--discard is for a whole job, not for %s", args[1])
-			}
-			task = args[1]
-			_, _, err := client.ParseTask(task)
-			return err
+			return nil
 		}),
 	}
 	cmd.Flags().BoolVar(&discard, "discard", false, "also delete its finished work, and any output that nobody has collected")

@@ -10,6 +10,7 @@ import (
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
+	"mrnode/node/words"
 )
 
 // longestHeldLine bounds the unfinished line that is held back, so that no other attempt's output lands in the middle of it.
@@ -90,7 +91,7 @@ func (p *logPrinter) catchUp(ctx context.Context, log client.Log, stream rpc.Str
 				return err
 			}
 			p.outputs[stream].finish()
-			p.say("%s of the %s of %s are not kept", plural(int(excerpt.Omitted), "byte"), stream, logLabel(log))
+			p.say("%s of the %s of %s are not kept", words.Plural(int(excerpt.Omitted), "byte"), stream, logLabel(log))
 		}
 		cursor.offset += excerpt.Omitted + int64(len(excerpt.Data))
 		if err := p.write(log, stream, cursor, excerpt.Data); err != nil {
@@ -103,7 +104,7 @@ func (p *logPrinter) catchUp(ctx context.Context, log client.Log, stream rpc.Str
 func (p *logPrinter) write(log client.Log, stream rpc.Stream, cursor *logCursor, data []byte) error {
 	p.printed = true
 	if p.attributed {
-		text, prefix := slices.Concat(cursor.held, data), printable(logLabel(log))+": "
+		text, prefix := slices.Concat(cursor.held, data), words.Printable(logLabel(log))+": "
 		if len(text)-bytes.LastIndexByte(text, '\n') > longestHeldLine {
 			text = append(text, '\n')
 		}

@@ -13,6 +13,7 @@ import (
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
+	"mrnode/node/words"
 )
 
 // followInterval is how often "logs -f" asks the nodes for more.
@@ -167,16 +168,16 @@ func (f *logsFlags) listAttempts(ctx context.Context, c *client.Client, id wire.
 			return logView{l.Task, l.Attempt.ID.String(), l.Node, l.State, l.Stdout, l.Stderr, l.Remnant}
 		}))
 	}
-	rows := newTable(os.Stdout)
-	rows.row("TASK", "ATTEMPT", "NODE", "STATE", "STDOUT", "STDERR")
+	var rows table
+	rows.row("TASK", "ATTEMPT", "NODE", "STATE", "STDOUT", "STDERR", "")
 	for _, l := range logs.Attempts {
 		note := ""
 		if l.Remnant {
 			note = "last lines only"
 		}
-		rows.row(l.Task, l.Attempt.ID.String(), l.Node, string(l.State), formatSize(l.Stdout), formatSize(l.Stderr), note)
+		rows.row(l.Task, l.Attempt.ID.String(), l.Node, string(l.State), words.Size(l.Stdout), words.Size(l.Stderr), note)
 	}
-	return rows.Flush()
+	return rows.writeTo(os.Stdout)
 }
 
 func sayAway(nodes []string) {

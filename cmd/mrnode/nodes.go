@@ -10,6 +10,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // nodeView is a node in JSON. Its keys stay as they are when the messages behind it change.
@@ -69,13 +70,13 @@ With no leader, it lists them as one node sees them and then fails.`,
 }
 
 func writeNodes(w io.Writer, cluster wire.ClusterStatus) error {
-	rows := newTable(w)
+	var rows table
 	rows.row("NAME", "ID", "ADDRESS", "STATE", "ROLE", "TASKS", "MEMORY", "PLATFORM", "LABELS")
 	var notes []string
 	for _, n := range cluster.Nodes {
 		tasks, memory := "-", "-" // only a leader knows them, and only of a member
 		if n.Slots > 0 {
-			tasks, memory = fmt.Sprintf("%d/%d", n.Running, n.Slots), formatSize(n.Memory)
+			tasks, memory = fmt.Sprintf("%d/%d", n.Running, n.Slots), words.Size(n.Memory)
 		}
 		rows.row(n.Name, string(n.ID), n.Addr, string(n.State), string(n.Role), tasks, memory, n.Platform,
 			strings.Join(each(n.Labels, wire.Label.String), ","))
@@ -95,5 +96,5 @@ func writeNodes(w io.Writer, cluster wire.ClusterStatus) error {
 	for _, note := range notes {
 		rows.row(note)
 	}
-	return rows.Flush()
+	return rows.writeTo(w)
 }

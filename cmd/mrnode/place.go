@@ -1,13 +1,16 @@
 package main
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
+	"os"
 
 	"github.com/spf13/cobra"
 
+	"mrnode/cmd/mrnode/internal/site"
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node"
+	"mrnode/node/location/s3store"
 )
 
 // placeFlags say where a job runs, and whether the command stays with it.
@@ -28,8 +31,7 @@ func (p *placeFlags) embedded() bool { return p.local || !p.cluster.exists() }
 
 // check refuses flags and locations that would have no effect where the job is to run. Any error is one of usage.
 func (p *placeFlags) check(cmd *cobra.Command, spec wire.JobSpec) error {
-	const findCluster = `Start one with "mrnode start", or point --addr at one.`
-	given, embedded := cmd.Flags().Changed, p.embedded()
+	given, embedded, findCluster := cmd.Flags().Changed, p.embedded(), client.HowToFindCluster()
 	switch {
 	case p.local && (given("addr") || given("dir")):
 		return misuse("Leave out one or the other.", "--local runs the job in this command, but --addr or --dir names a cluster")
@@ -51,74 +53,28 @@ func (p *placeFlags) check(cmd *cobra.Command, spec wire.JobSpec) error {
 	return p.capacity.check(cmd)
 }
 
-// equip gives a job the program of that name, built for wherever the job is to run.
-func (p *placeFlags) equip(cmd *cobra.Command, job *client.Job, name string) (*client.Program, error) {
-	program, err := client.FindProgram(cmd.Context(), name)
-	if err != nil {
-		return nil, err
+// open reaches the cluster or starts the embedded node, as the flags say, for the time that use takes.
+func (p *placeFlags) open(cmd *cobra.Command, spec wire.JobSpec, use func(*session) error) (err error) {
+	s := &session{display: showProgress(cmd), detach: p.detach}
+	defer s.display.clear()
+	if s.Site, err = p.site(cmd, spec); err != nil {
+		return err
 	}
-	program.Notice = notices(cmd)
-	if p.embedded() {
-		if _, err := program.Binary(cmd.Context(), client.ThisPlatform); err != nil {
+	defer func() { err = cmp.Or(err, s.Close()) }()
+	return use(s)
+}
+
+func (p *placeFlags) site(cmd *cobra.Command, spec wire.JobSpec) (*site.Site, error) {
+	if !p.embedded() {
+		c, err := p.cluster.connect(cmd)
+		if err != nil {
 			return nil, err
 		}
-		return program, program.Equip(cmd.Context(), job)
+		return site.Cluster(cmd.Context(), c), nil
 	}
-	c, err := p.cluster.connect(cmd)
-	if err != nil {
-		return nil, err
+	config := node.Config{Slots: p.capacity.slots, Memory: int64(p.capacity.memory), Log: quietLog(cmd.ErrOrStderr())}
+	if spec.Uses(wire.S3) {
+		config.S3 = s3store.FromEnvironment(os.Getenv)
 	}
-	defer c.Close()
-	return program, c.Equip(cmd.Context(), job, program)
-}
-
-// launch runs a job where the flags say, shows its progress, delivers its output and tells of its success.
-// It gives the job's last status even if the job failed, which is an error too. Detached, it prints the job's
-// ID, and the status has only that. If the job never started the error is a [refusal].
-func (p *placeFlags) launch(cmd *cobra.Command, job client.Job) (wire.JobStatus, error) {
-	if err := p.check(cmd, job.Spec); err != nil {
-		return wire.JobStatus{}, err
-	}
-	if p.embedded() {
-		return p.runEmbedded(cmd, job)
-	}
-	c, err := p.cluster.connect(cmd)
-	if err != nil {
-		return wire.JobStatus{}, err
-	}
-	defer c.Close()
-	display := showProgress(cmd)
-	job.Progress = display.transfer("upload")
-	id, err := c.Submit(cmd.Context(), job)
-	display.clear()
-	if err != nil {
-		return wire.JobStatus{}, refusal{job.Spec.Name, err}
-	}
-	if p.detach {
-		_, err := fmt.Println(id)
-		return wire.JobStatus{ID: id}, err
-	}
-	say("job %v is submitted", id)
-	// A repeated --key must not pass off an empty standard output as the result.
-	return follow(cmd.Context(), c, display, id, delivery{required: job.Spec.Output.Path == ""})
-}
-
-// refusal is why a job was not submitted.
-type refusal struct {
-	name  string
-	cause error
-}
-
-func (r refusal) Error() string { return fmt.Sprintf("cannot submit %q: %v", r.name, r.cause) }
-func (r refusal) Unwrap() error { return r.cause }
-
-// outputExists reports whether a job was refused because its output is there, or is another job's.
-func outputExists(err error) bool { return refusedWith(err, wire.Conflict) }
-
-// inputMissing reports whether a job was refused because a location names nothing.
-func inputMissing(err error) bool { return refusedWith(err, wire.NotFound) }
-
-func refusedWith(err error, code wire.Code) bool {
-	refused, ok := errors.AsType[refusal](err)
-	return ok && wire.HasCode(refused.cause, code)
+	return site.Embed(cmd.Context(), config)
 }

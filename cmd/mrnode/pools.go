@@ -12,6 +12,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // poolView is a pool in JSON. Its settings are spelled as "pools set" takes them.
@@ -74,7 +75,8 @@ share the slots equally, and so do the jobs in a pool.`,
 
 The pool '*' stands for every pool that has no settings of its own, and a new pool starts from it.
 
-` + poolSettingsHelp(),
+Settings, with their defaults:
+` + settingsHelp(poolSettings()),
 		Example: `  mrnode pools set prod weight=3 min=4
   mrnode pools set batch min=30% max=60% order=fifo max-jobs=2
   mrnode pools set all default=true order=fifo
@@ -105,17 +107,6 @@ Its jobs go on, in the default pool if there is one, and otherwise with the sett
 
 	list.AddCommand(set, remove)
 	return list
-}
-
-func poolSettingsHelp() string {
-	var help strings.Builder
-	rows := newTable(&help)
-	rows.row("Settings, with their defaults:")
-	for _, setting := range wire.PoolSettings {
-		rows.row("  "+setting.Name+"="+setting.Default, setting.Help)
-	}
-	_ = rows.Flush() // a builder takes everything
-	return strings.TrimSuffix(help.String(), "\n")
 }
 
 func poolChanges(args []string) ([]wire.Param, error) {
@@ -150,7 +141,7 @@ func showingPools(cmd *cobra.Command, ask func(*cobra.Command, *client.Client, [
 }
 
 func writePools(w io.Writer, sharing wire.Sharing) error {
-	rows := newTable(w)
+	var rows table
 	rows.row("POOL", "ORDER", "WEIGHT", "MIN", "MAX", "MAX-JOBS", "PREEMPT-AFTER", "SHARE", "RUNNING", "DEMAND", "JOBS")
 	rule := "Jobs that name no pool go to one named after their user."
 	for _, p := range each(sharing.Pools, viewPool) {
@@ -165,6 +156,6 @@ func writePools(w io.Writer, sharing wire.Sharing) error {
 			fmt.Sprintf("%.1f", p.Share), strconv.Itoa(p.Running), strconv.Itoa(p.Demand), jobs)
 	}
 	rows.row()
-	rows.row("The cluster has " + plural(sharing.Slots, "slot") + ". " + rule)
-	return rows.Flush()
+	rows.row("The cluster has " + words.Plural(sharing.Slots, "slot") + ". " + rule)
+	return rows.writeTo(w)
 }

@@ -14,6 +14,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 const (
@@ -44,6 +45,12 @@ func showProgress(cmd *cobra.Command) *progress {
 	return p
 }
 
+// begin marks the start of the work that bars are for.
+func (p *progress) begin() { p.began = time.Now() }
+
+// notice tells the user something, above any bars.
+func (p *progress) notice(message string) { sayTo(p, "%s", message) }
+
 func (p *progress) Write(line []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -62,7 +69,7 @@ func (p *progress) transfer(name string) client.Progress {
 	return func(done, total int64) {
 		if total > 0 && time.Since(drawn) > barInterval {
 			drawn = time.Now()
-			p.draw(name, float64(done)/float64(total), formatSize(done)+"/"+formatSize(total))
+			p.draw(name, float64(done)/float64(total), words.Size(done)+"/"+words.Size(total))
 		}
 	}
 }
@@ -76,7 +83,7 @@ func (p *progress) job(job wire.JobStatus) {
 	for _, line := range news {
 		if since[line] = cmp.Or(p.since[line], time.Now()); !p.told[line] && time.Since(since[line]) > waitDelay {
 			p.told[line] = true
-			sayTo(p, "%s", line)
+			p.notice(line)
 		}
 	}
 	p.since = since
@@ -108,7 +115,7 @@ func barsOf(job wire.JobStatus) (bars []bar) {
 		if i := slices.IndexFunc(job.Running, speaks); i >= 0 {
 			caption += fmt.Sprintf("  %v: %s", job.Running[i].Task, job.Running[i].Status)
 		}
-		bars = append(bars, bar{printable(prefix + kind.String()), phase.Fraction, printable(caption)})
+		bars = append(bars, bar{words.Printable(prefix + kind.String()), phase.Fraction, words.Printable(caption)})
 	}
 	if len(job.Stages) == 0 {
 		add("", job.ID, wire.MapTask, job.Maps)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"slices"
 	"testing"
 
@@ -31,5 +32,12 @@ func TestBarsShowWhatIsUnderWay(t *testing.T) {
 		if got := barsOf(c.job); !slices.Equal(got, c.want) {
 			t.Errorf("%s: got %+v", name, got)
 		}
+	}
+}
+
+func TestAnAwaitedNodeComesWithTheLimitAndTheWayOut(t *testing.T) {
+	job := wire.JobStatus{ID: 2, Settings: wire.DefaultSettings(), Awaited: []string{"box4"}, Coverage: []wire.Coverage{{Node: "box4"}}}
+	if news := coverageNews(job); len(news) != 1 || !regexp.MustCompile(`awaits node box4.* up to 10m.*--missing skip`).MatchString(news[0]) {
+		t.Errorf("got %q", news)
 	}
 }

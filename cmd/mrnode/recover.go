@@ -13,6 +13,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/node"
+	"mrnode/node/words"
 )
 
 const recoveryRisks = `Recovery makes this node the only member of its cluster, and cannot be undone.
@@ -87,7 +88,7 @@ func reportRecovery(r node.Recovery) {
 	say("%s is now the only member of its cluster, in epoch %d", r.Name, r.Epoch)
 	lines := []string{"It knows of no job: submit again any that you need."}
 	if r.Jobs > 0 {
-		lines[0] = fmt.Sprintf("It knows of %s, up to job %v: submit again any that came later.", english.Plural(r.Jobs, "job", ""), r.LastJob)
+		lines[0] = fmt.Sprintf("It knows of %s, up to job %v: submit again any that came later.", words.Plural(r.Jobs, "job"), r.LastJob)
 	}
 	lines = append(lines, `Start it with "mrnode start" and its usual flags.`)
 	if len(r.Dropped) > 0 {

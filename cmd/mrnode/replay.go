@@ -7,9 +7,11 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
+	"mrnode/cmd/mrnode/internal/debugger"
 	"mrnode/mr/client"
 	"mrnode/mr/client/scratch"
 	"mrnode/mr/files"
@@ -50,17 +52,6 @@ A pipeline's task is STAGE/TASK, as status shows it.`,
 	flags.StringVarP(&f.output, "output", "o", "", "keep the part that the task writes, and its side outputs, in the new directory `DIR`")
 	flags.BoolVar(&f.wait, "debug", false, "print the task's process ID, and wait for a debugger before it begins")
 	return withJob(cmd, f.run)
-}
-
-// taskArguments checks the arguments JOB [TASK], and sets task if there is one.
-func taskArguments(task *string) cobra.PositionalArgs {
-	return cobra.MatchAll(jobArguments("[TASK]"), func(_ *cobra.Command, args []string) (err error) {
-		if len(args) > 1 {
-			*task = args[1]
-			_, _, err = client.ParseTask(*task)
-		}
-		return err
-	})
 }
 
 func (f *replayFlags) run(cmd *cobra.Command, c *client.Client, id wire.JobID) (err error) {
@@ -108,7 +99,7 @@ func (f *replayFlags) checkOutput() error {
 	if f.output == "" {
 		return nil
 	}
-	if location, err := parseLocation(f.output); err != nil || location.Scheme != wire.Client {
+	if !isPlainPath(f.output) {
 		return misuse("", "replay can only keep a part in a directory on this machine, not in %s", f.output)
 	}
 	return files.CheckOutput(f.output)
@@ -116,7 +107,7 @@ func (f *replayFlags) checkOutput() error {
 
 // equip gives the job a program for this machine, and the user's files.
 func (f *replayFlags) equip(cmd *cobra.Command, job *wire.Job) error {
-	if err := client.Substitute(&job.Payload, each(f.files, client.ParseFile)); err != nil {
+	if err := client.Substitute(&job.Payload, client.ParseFiles(f.files, nil)); err != nil {
 		return err
 	}
 	switch spec := &job.Spec; {
@@ -152,6 +143,18 @@ func (f *replayFlags) keep(parts []wire.Part, write func(wire.Part, io.Writer) e
 		}
 		return nil
 	})
+}
+
+// holdOnce gives what holds a replay's first process for a debugger. Any others only hunt for a bad record.
+func holdOnce(replaceable bool) func(pid int, exited <-chan struct{}) {
+	var once sync.Once
+	return func(pid int, exited <-chan struct{}) {
+		once.Do(func() {
+			say("the task is process %d, and begins when a debugger has attached or you press Enter", pid)
+			writeIndented(os.Stderr, "  ", debugger.Advice(pid, replaceable))
+			debugger.Await(pid, exited)
+		})
+	}
 }
 
 func announceReplay(order rpc.ReplayOrder) {

@@ -45,7 +45,7 @@ func (f *nodeFlags) add(cmd *cobra.Command) {
 	flags.StringVar(&f.config.Advertise, "advertise", "", "`HOST:PORT` at which other nodes reach this one (default: worked out from --listen)")
 	flags.StringVar(&f.config.Name, "name", "", "the node's `NAME` (default: as last time, else the host name)")
 	flags.Var((*labelsFlag)(&f.config.Labels), "label", "a fact about the node that jobs select with --on; zone=... also spreads the voters (repeatable)")
-	flags.StringArrayVar(&f.config.Allow, "allow", nil, "let jobs read shared: inputs under `PATH` (repeatable)")
+	flags.StringArrayVar(&f.config.Allow, "allow", nil, "let jobs read each: and shared: inputs under `PATH` (repeatable)")
 	flags.StringArrayVar(&f.config.AllowWrite, "allow-write", nil, "let jobs write shared: outputs under `PATH` (repeatable)")
 	flags.StringVar(&f.allowFile, "allow-file", "", "`FILE` with more such paths, in lines of \"read PATH\" and \"write PATH\"")
 	flags.StringArrayVar(&f.config.Scratch, "scratch", nil, "keep map output and tasks' files under `PATH`; several are used in turn (repeatable; default: --dir)")

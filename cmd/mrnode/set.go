@@ -7,6 +7,7 @@ import (
 
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 func setCommand() *cobra.Command {
@@ -16,7 +17,7 @@ func setCommand() *cobra.Command {
 		Long: `Change settings of a job that has not succeeded. All the changes are made, or none.
 
 These can change, and have these defaults:
-` + settingsHelp(func(s wire.Setting) bool { return s.Live }),
+` + settingsHelp(jobSettings(true)),
 		Example: `  mrnode set 42 priority=high
   mrnode set 42 pool=batch max-slots=4`,
 		Args: cobra.MatchAll(jobArguments("NAME=VALUE..."), func(_ *cobra.Command, args []string) error {
@@ -46,7 +47,7 @@ func pauseCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		say(`job %v is paused, with %s still running; "mrnode resume %v" lets it go on`, id, plural(len(job.Running), "task"), id)
+		say(`job %v is paused, with %s still running; "mrnode resume %v" lets it go on`, id, words.Plural(len(job.Running), "task"), id)
 		return nil
 	})
 }

@@ -30,6 +30,7 @@ func (f *shellFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&s.TotalOrder, "total-order", false, "give each reducer a range of keys, so that the output is sorted as a whole")
 	flags.StringVar(&s.Value, "value", "", "the `FIELD` that @sum, @min and @max read (default: the first that is not in the key)")
 	flags.BoolVar(&s.PerFile, "per-file", false, "run the mapper once for each file, on all of it")
+	flags.BoolVar(&s.Raw, "raw", false, "as --per-file, but the mapper gets the file's exact bytes: nothing is decompressed or converted")
 	flags.IntVar(&s.LinesPerTask, "lines-per-task", 0, "give each map `N` lines, for lines that each stand for much work")
 	flags.BoolVar(&s.KeepCR, "keep-cr", false, "leave the CR of CRLF on the input's lines")
 	flags.StringArrayVar(&s.Env, "env", nil, "set a variable for the commands, as `NAME=VALUE` (repeatable)")
@@ -48,10 +49,10 @@ func (f *shellFlags) changed() (flags []*pflag.Flag) {
 }
 
 // given reports whether any of the flags is, so that the job takes no PROGRAM.
-func (f *shellFlags) given(*cobra.Command) bool { return len(f.changed()) > 0 }
+func (f *shellFlags) given() bool { return len(f.changed()) > 0 }
 
 // describe gives spec its name and its script. Any error is one of usage.
-func (f *shellFlags) describe(_ *cobra.Command, spec *wire.JobSpec) (err error) {
+func (f *shellFlags) describe(spec *wire.JobSpec) (err error) {
 	for _, flag := range f.changed() {
 		// An unset variable in the user's own shell must not make another job of this one.
 		if value := flag.Value.String(); value == "" || flag.Value.Type() == "int" && value == "0" {
@@ -68,10 +69,9 @@ func (f *shellFlags) describe(_ *cobra.Command, spec *wire.JobSpec) (err error) 
 	return nil
 }
 
-var firstWord = regexp.MustCompile(`^\s*(?:\w+=[\w.,:/@+-]*\s+)*(?:\S*/)?([\w.@+-]{1,40})(?:\s|;|$)`)
-
 // programIn gives the name of the program that a shell line begins with, if it does.
 func programIn(line string) string {
+	firstWord := regexp.MustCompile(`^\s*(?:\w+=[\w.,:/@+-]*\s+)*(?:\S*/)?([\w.@+-]{1,40})(?:\s|;|$)`)
 	match := firstWord.FindStringSubmatch(line)
 	if match == nil || slices.Contains([]string{"for", "if", "while", "until", "case"}, match[1]) {
 		return ""

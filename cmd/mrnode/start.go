@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -20,10 +21,11 @@ A new cluster gets a new token unless one is given. Whoever holds the token can
 run code on every node.
 
 ` + nodeHelp,
-		Example: "  mrnode start --allow /mnt/nfs --allow-write /mnt/nfs/out",
-		Args:    arguments(),
+		Example: `  mrnode start --allow /var/log
+  mrnode start --allow /mnt/nfs --allow-write /mnt/nfs/out`,
+		Args: arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return flags.serve(cmd, func(n *node.Node) { invite(n, flags.dir.named()) })
+			return flags.serve(cmd, func(n *node.Node) { flags.invite(n) })
 		},
 	}
 	flags.add(cmd)
@@ -31,14 +33,30 @@ run code on every node.
 }
 
 // invite prints the line that joins the next node. The token stays out of anything that may be a log.
-func invite(n *node.Node, dir string) {
+func (f *nodeFlags) invite(n *node.Node) {
+	join := "mrnode join " + n.Addr() + fleetWideFlags(f.config)
 	if isTerminal(os.Stderr) {
-		fmt.Fprintf(os.Stderr, "  To add a node, run this on it:\n    MRNODE_TOKEN=%s mrnode join %s\n", n.Token().Reveal(), n.Addr())
+		fmt.Fprintf(os.Stderr, "  To add a node, run this on it:\n    MRNODE_TOKEN=%s %s\n", n.Token().Reveal(), join)
 		return
 	}
 	command := "mrnode token"
-	if dir != "" {
-		command += " --dir " + printable(dir)
+	if dir := f.dir.target().NamedDir(); dir != "" {
+		command += " --dir " + shellWord(dir)
 	}
-	fmt.Fprintf(os.Stderr, "  To add a node, run this on it, with the token that \"%s\" prints here:\n    MRNODE_TOKEN=... mrnode join %s\n", command, n.Addr())
+	fmt.Fprintf(os.Stderr, "  To add a node, run this on it, with the token that \"%s\" prints here:\n    MRNODE_TOKEN=... %s\n", command, join)
+}
+
+// fleetWideFlags spells the flags that the next node should have too: a job over each: is refused if one node may not read its files.
+func fleetWideFlags(config node.Config) string {
+	var flags strings.Builder
+	for _, path := range config.Allow {
+		flags.WriteString(" --allow " + shellWord(path))
+	}
+	for _, path := range config.AllowWrite {
+		flags.WriteString(" --allow-write " + shellWord(path))
+	}
+	if config.Patience != node.DefaultPatience {
+		flags.WriteString(" --patience " + config.Patience.String())
+	}
+	return flags.String()
 }

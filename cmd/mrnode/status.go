@@ -15,6 +15,7 @@ import (
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 	"mrnode/node/diagnosis"
+	"mrnode/node/words"
 )
 
 // statusView is a job in JSON, with what a listing leaves out.
@@ -118,8 +119,8 @@ func statusCommand() *cobra.Command {
 }
 
 func writeSummary(w io.Writer, job wire.JobStatus, found diagnosis.Diagnosis) {
-	rows := newTable(w)
-	defer rows.Flush()
+	var rows table
+	defer fmt.Fprint(w, &rows)
 	rows.row("Job", fmt.Sprintf("%v (%s)", job.ID, job.Name))
 	rows.row("State", stateOf(job))
 	if job.Waiting != "" {
@@ -141,16 +142,16 @@ func writeSummary(w io.Writer, job wire.JobStatus, found diagnosis.Diagnosis) {
 	rows.row("Pool", poolOf(job))
 	rows.row("Priority", wire.PriorityName(job.Settings.Priority))
 	if job.Settings.MaxSlots > 0 {
-		rows.row("Limit", plural(job.Settings.MaxSlots, "task")+" at once")
+		rows.row("Limit", words.Plural(job.Settings.MaxSlots, "task")+" at once")
 	}
 	rows.row("Submitted", job.Submitted.Local().Format(time.DateTime))
-	rows.row("Time", formatDuration(job.Elapsed))
+	rows.row("Time", words.Duration(job.Elapsed))
 	for _, input := range job.Inputs {
 		rows.row("Input", input.Spelling())
 	}
 	rows.row("Output", cmp.Or(job.Output.String(), "standard output"))
 	phase := func(p wire.PhaseStatus) string {
-		return fmt.Sprintf("%s done, %d running (%s)", formatCount(p), p.Running, formatPercent(p.Fraction))
+		return fmt.Sprintf("%s done, %d running (%s)", formatCount(p), p.Running, words.Percent(p.Fraction))
 	}
 	rows.row("Maps", phase(job.Maps))
 	if !isMapOnly(job.Maps, job.Reduces) {
@@ -181,7 +182,7 @@ func writeDetails(w io.Writer, job wire.JobStatus) {
 	})
 	writeCoverage(w, job)
 	writeSection(w, job.Running, []string{"RUNNING", "NODE", "TIME", "DONE", "STATUS"}, func(a wire.AttemptStatus) []string {
-		return []string{job.TaskName(a.Job, a.Task), a.Node, formatDuration(a.Elapsed), formatPercent(a.Fraction), a.Status}
+		return []string{job.TaskName(a.Job, a.Task), a.Node, words.Duration(a.Elapsed), words.Percent(a.Fraction), a.Status}
 	})
 	writeSection(w, job.Counters, []string{"GROUP", "COUNTER", "VALUE"}, func(c wire.Counter) []string {
 		return []string{c.Group, c.Name, humanize.Comma(c.Value)}
@@ -200,27 +201,4 @@ func writeOmitted(w io.Writer, job wire.JobStatus) {
 	writeSection(w, job.Omitted, []string{"LEFT OUT", "INPUT", "CAUSE"}, func(o wire.Omission) []string {
 		return []string{o.Task, o.Input, o.Cause}
 	})
-}
-
-// writeSection writes a table after a blank line, unless it would be empty.
-func writeSection[T any](w io.Writer, items []T, header []string, cells func(T) []string) {
-	if len(items) == 0 {
-		return
-	}
-	rows := newTable(w)
-	defer rows.Flush()
-	rows.row()
-	rows.row(header...)
-	for _, item := range items {
-		rows.row(cells(item)...)
-	}
-}
-
-// lastDetail gives the stack trace or standard error of a job's latest failed attempt.
-func lastDetail(job wire.JobStatus) string {
-	if len(job.Failures) == 0 {
-		return ""
-	}
-	failure := job.Failures[len(job.Failures)-1].Failure
-	return cmp.Or(failure.Detail, failure.Stderr)
 }

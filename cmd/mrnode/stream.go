@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -10,9 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"mrnode/cmd/mrnode/internal/site"
 	"mrnode/mr/client"
 	"mrnode/mr/stream"
 	"mrnode/mr/wire"
+	"mrnode/node/words"
 )
 
 // exitNotLaunched is Hadoop's status for a job whose output exists or whose input is missing.
@@ -21,8 +24,7 @@ const exitNotLaunched = 5
 // streamFlags are those that Hadoop does not have.
 type streamFlags struct {
 	place    placeFlags
-	on       labelsFlag
-	missing  missingFlag
+	nodes    selectionFlags
 	settings []string
 }
 
@@ -69,15 +71,14 @@ The exit status is 5 if the output exists or an input is missing, and 1 for any 
 		},
 	}
 	flags.place.add(cmd)
-	cmd.Flags().Var(&flags.on, "on", "run only on nodes with this label (repeatable)")
-	cmd.Flags().Var(&flags.missing, "missing", "what to do about a node that is away while its each: files are still to be read")
+	flags.nodes.add(cmd)
 	cmd.Flags().StringArrayVar(&flags.settings, "set", nil, "change one of mrnode's settings, as `NAME=VALUE`, whatever the properties say (repeatable)")
 	return cmd
 }
 
 func (f *streamFlags) run(cmd *cobra.Command, args []string) error {
 	ownFlag := func(args []string) (int, error) { return takeFlag(cmd, args) }
-	parsed, err := stream.Parse(args, stream.Caller{Locate: parseLocation, OwnFlag: ownFlag})
+	parsed, err := stream.Parse(args, stream.Caller{Locate: client.ParseLocation, OwnFlag: ownFlag})
 	switch {
 	case errors.Is(err, stream.ErrHelp):
 		return cmd.Help()
@@ -94,34 +95,41 @@ func (f *streamFlags) run(cmd *cobra.Command, args []string) error {
 		say("%s", note)
 	}
 	for _, property := range parsed.Listing {
-		fmt.Println(printable(property))
+		fmt.Println(words.Printable(property))
 	}
 	if parsed.Background && f.place.embedded() {
 		say("-background needs a cluster, so this command stays until the job ends")
 	} else if parsed.Background {
 		f.place.detach = true
 	}
+	if err := f.place.check(cmd, job.Spec); err != nil {
+		return err
+	}
 	if output := job.Spec.Output; output.Scheme == wire.Client {
 		// Hadoop makes missing parents. If that fails, launching says why.
 		_ = os.MkdirAll(filepath.Dir(filepath.Clean(output.Path)), 0o777)
 	}
-	status, err := f.place.launch(cmd, job)
+	return f.place.open(cmd, job.Spec, func(s *session) error { return launchStreaming(cmd.Context(), s, job) })
+}
+
+// launchStreaming is [session.launch] with Hadoop's counters and exit statuses.
+func launchStreaming(ctx context.Context, s *session, job client.Job) error {
+	status, err := s.launch(ctx, job)
 	writeHadoopCounters(os.Stderr, stream.Counters(status))
+	_, refused := errors.AsType[site.Refusal](err)
 	// What is on the nodes is looked at only when the job is planned.
 	unplanned := status.State == wire.JobFailed && status.Maps.Total+status.Reduces.Total == 0
-	if outputExists(err) || inputMissing(err) || unplanned && (wire.HasCode(err, wire.NotFound) || wire.HasCode(err, wire.Conflict)) {
+	if (refused || unplanned) && (wire.HasCode(err, wire.NotFound) || wire.HasCode(err, wire.Conflict)) {
 		return exitError{err, exitNotLaunched}
 	}
-	return err
+	return blameUnsentFile(err, status, job.Files, "-file")
 }
 
 func (f *streamFlags) job(parsed stream.Submission) (client.Job, error) {
-	job := client.Job{Spec: parsed.Spec}
-	job.Spec.On, job.Spec.Missing = f.on, wire.Missing(f.missing)
-	for i, text := range append(parsed.Files, parsed.Archives...) {
-		file := client.ParseFile(text)
-		file.Executable, file.Archive = true, i >= len(parsed.Files) // YARN gives all of them the run bit
-		job.Files = append(job.Files, file)
+	job := client.Job{Spec: parsed.Spec, Files: client.ParseFiles(parsed.Files, parsed.Archives)}
+	f.nodes.describe(&job.Spec)
+	for i := range job.Files {
+		job.Files[i].Executable = true // as YARN has it
 	}
 	for _, setting := range f.settings {
 		name, value, _ := strings.Cut(setting, "=")
@@ -155,8 +163,8 @@ func writeHadoopCounters(w io.Writer, counters []wire.Counter) {
 			fmt.Fprintf(w, "Counters: %d\n", len(counters))
 		}
 		if i == 0 || counter.Group != counters[i-1].Group {
-			fmt.Fprintf(w, "\t%s\n", printable(counter.Group))
+			fmt.Fprintf(w, "\t%s\n", words.Printable(counter.Group))
 		}
-		fmt.Fprintf(w, "\t\t%s=%d\n", printable(counter.Name), counter.Value)
+		fmt.Fprintf(w, "\t\t%s=%d\n", words.Printable(counter.Name), counter.Value)
 	}
 }

@@ -16,7 +16,6 @@ func (d *dirFlag) add(cmd *cobra.Command) {
 }
 
 func (d *dirFlag) target() client.Target { return client.Target{Dir: d.flag} }
-func (d *dirFlag) named() string         { return d.target().NamedDir() }
 func (d *dirFlag) path() (string, error) { return d.target().StateDir() }
 
 // tokenFlag is a token that the user supplies.
@@ -45,8 +44,6 @@ func (t *target) parsed() client.Target {
 	return client.Target{Addr: t.addr, Dir: t.dir.flag, TokenFile: t.token.file}
 }
 
-func splitAddrs(list string) []string { return client.SplitAddrs(list) }
-
 // exists reports whether there is a cluster to talk to, answering or not.
 func (t *target) exists() bool { return t.parsed().Exists() }
 
@@ -55,11 +52,6 @@ func (t *target) connect(cmd *cobra.Command) (*client.Client, error) {
 	cluster := t.parsed()
 	cluster.Notice = notices(cmd)
 	return client.Connect(cluster)
-}
-
-// notices gives what tells cmd's user something, above any bars.
-func notices(cmd *cobra.Command) func(message string) {
-	return func(message string) { sayTo(cmd.ErrOrStderr(), "%s", message) }
 }
 
 // withCluster gives cmd the flags that pick a cluster, and run as its body.

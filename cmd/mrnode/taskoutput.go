@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/term"
+
+	"mrnode/node/words"
 )
 
 // taskOutput passes on what a task printed: to a terminal as text, and to anything else exactly.
@@ -57,15 +59,15 @@ func (o *taskOutput) finishLine() {
 	}
 }
 
-// printableLines is printable, but for newlines and tabs.
+// printableLines is [words.Printable], but for newlines and tabs.
 func printableLines(text []byte) []byte {
 	var out strings.Builder
 	for {
 		i := bytes.IndexAny(text, "\n\t")
 		if i < 0 {
-			return []byte(out.String() + printable(string(text)))
+			return []byte(out.String() + words.Printable(string(text)))
 		}
-		out.WriteString(printable(string(text[:i])))
+		out.WriteString(words.Printable(string(text[:i])))
 		out.WriteByte(text[i])
 		text = text[i+1:]
 	}
@@ -89,4 +91,21 @@ func (i interruptible) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+// toStdout runs write on standard output, and returns when ctx ends even if a reader such as a pager has stopped reading.
+func toStdout(ctx context.Context, write func(io.Writer) error) error {
+	return untilDone(ctx, func() error { return write(os.Stdout) })
+}
+
+// untilDone runs work that cannot be cut short, and leaves it behind if ctx ends first.
+func untilDone(ctx context.Context, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
 }

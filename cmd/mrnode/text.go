@@ -4,34 +4,44 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
-	"strings"
-	"text/tabwriter"
-	"time"
+	"strconv"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
+	"mvdan.cc/sh/v3/syntax"
 
 	"mrnode/node/words"
 )
 
-func printable(text string) string { return words.Printable(text) }
+// say tells the user something, on one line of standard error.
+func say(format string, args ...any) { sayTo(os.Stderr, format, args...) }
+
+func sayTo(w io.Writer, format string, args ...any) {
+	fmt.Fprintln(w, "mrnode:", words.Printable(fmt.Sprintf(format, args...)))
+}
+
+// notices gives what tells cmd's user something, above any bars.
+func notices(cmd *cobra.Command) func(message string) {
+	return func(message string) { sayTo(cmd.ErrOrStderr(), "%s", message) }
+}
+
+// quietLog is for a node whose ordinary doings are not the user's concern.
+func quietLog(w io.Writer) *slog.Logger {
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: slog.LevelError}))
+}
+
+// shellWord gives text as one word of a command that the user may paste.
+func shellWord(text string) string {
+	quoted, err := syntax.Quote(text, syntax.LangBash)
+	if err != nil { // it has a NUL, as no path does
+		return strconv.Quote(text)
+	}
+	return quoted
+}
 
 func writeIndented(w io.Writer, indent, text string) { fmt.Fprint(w, words.Indented(indent, text)) }
-
-// table aligns rows in columns.
-type table struct{ *tabwriter.Writer }
-
-func newTable(w io.Writer) table { return table{tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)} }
-
-func (t table) row(cells ...string) {
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	for i, cell := range cells {
-		cells[i] = printable(cell)
-	}
-	fmt.Fprintln(t, strings.Join(cells, "\t"))
-}
 
 func printJSON[T any](value T) error {
 	encoder := json.NewEncoder(os.Stdout)
@@ -52,8 +62,3 @@ func each[From, To any](items []From, convert func(From) To) []To {
 	}
 	return converted
 }
-
-func formatSize(bytes int64) string         { return words.Size(bytes) }
-func formatDuration(d time.Duration) string { return words.Duration(d) }
-func plural(n int, noun string) string      { return words.Plural(n, noun) }
-func formatPercent(fraction float64) string { return words.Percent(fraction) }

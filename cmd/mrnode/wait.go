@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -44,7 +43,7 @@ was told to put it, after which the cluster deletes its copy.`,
 
 // checkRedirect refuses at once, not after hours of waiting, an output that could not be brought to dir.
 func checkRedirect(ctx context.Context, c *client.Client, id wire.JobID, dir string) error {
-	if location, err := parseLocation(dir); err != nil || location.Scheme != wire.Client {
+	if !isPlainPath(dir) {
 		return misuse("", "wait can only bring an output to a directory on this machine, not to %s", dir)
 	}
 	job, err := c.Status(ctx, id)
@@ -126,82 +125,4 @@ func collect(ctx context.Context, c *client.Client, display *progress, id wire.J
 		return nil
 	}
 	return wire.Errorf(wire.AsError(err).Code, "job %v succeeded, but its output was not brought back: %v", id, err).Fix("%s", advice)
-}
-
-// toStdout runs write on standard output, and returns when ctx ends even if a reader such as a pager has stopped reading.
-func toStdout(ctx context.Context, write func(io.Writer) error) error {
-	return untilDone(ctx, func() error { return write(os.Stdout) })
-}
-
-// untilDone runs work that cannot be cut short, and leaves it behind if ctx ends first.
-func untilDone(ctx context.Context, work func() error) error {
-	done := make(chan error, 1)
-	go func() { done <- work() }()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
-}
-
-// jobError words the end of a job that did not succeed. The advice follows the job's own remedy.
-func jobError(job wire.JobStatus, subject, advice string) error {
-	failure := job.Failure(subject)
-	return failure.Fix("%s", strings.TrimSpace(failure.Remedy+" "+advice))
-}
-
-func clusterAdvice(job wire.JobStatus) string {
-	var advice []string
-	if lastDetail(job) != "" {
-		advice = append(advice, fmt.Sprintf(`"mrnode status %v" shows more.`, job.ID))
-	}
-	if failed := job.LastFailure(); job.State == wire.JobFailed && job.Retryable && failed != nil && failed.Task.Kind.Replayable() {
-		advice = append(advice, fmt.Sprintf(`"mrnode replay %v" runs that task on this machine.`, job.ID))
-	}
-	if job.Retryable {
-		advice = append(advice, fmt.Sprintf(`"mrnode retry %v" resumes the job.`, job.ID))
-	}
-	return strings.Join(advice, " ")
-}
-
-// announce tells of a success. When the output went to standard output, that is word enough, unless some is missing.
-func announce(job wire.JobStatus, subject, destination string) {
-	if destination != "" {
-		say("%s succeeded in %s; its output is in %s", subject, formatDuration(job.Elapsed), destination)
-	}
-	announceGaps(job, destination)
-}
-
-// announceGaps says what a job that succeeded has left out.
-func announceGaps(job wire.JobStatus, destination string) {
-	announceCoverage(job)
-	announceSkipped(job, destination)
-	if len(job.Omitted) > 0 {
-		say("the output is partial, as --set allowed: these tasks failed and were left out")
-		writeOmitted(os.Stderr, job)
-	}
-}
-
-func announceSkipped(job wire.JobStatus, destination string) {
-	what := describeSkipped(job)
-	switch {
-	case what == "":
-	case destination != "":
-		say("the output is partial, as --set allowed: skipped %s, listed in %s/%s", what, strings.TrimRight(destination, "/"), wire.SkipDir)
-	default:
-		say("the output is partial, as --set allowed: skipped %s, listed on standard error", what)
-	}
-}
-
-// describeSkipped counts what a job has skipped, or is empty.
-func describeSkipped(job wire.JobStatus) string {
-	var counts []string
-	if n := job.Counter(wire.BuiltinCounters, wire.SkippedRecords); n > 0 {
-		counts = append(counts, plural(int(n), "bad record"))
-	}
-	if n := job.Counter(wire.BuiltinCounters, wire.SkippedGroups); n > 0 {
-		counts = append(counts, plural(int(n), "bad key group"))
-	}
-	return strings.Join(counts, " and ")
 }

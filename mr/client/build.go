@@ -61,6 +61,8 @@ func (p *Program) build(ctx context.Context, platform string) (binary []byte, er
 		return nil, wire.Errorf(wire.Invalid, "%s is not a main package", name).Fix(whatToGive)
 	case strings.Contains(stderr.String(), "no Go files in"):
 		return nil, wire.Errorf(wire.Invalid, "%s is a directory with no Go files", name).Fix(whatToGive)
+	case strings.Contains(stderr.String(), "missing go.sum entry"), strings.Contains(stderr.String(), "updates to go.mod needed"):
+		return nil, wire.Errorf(wire.Invalid, "%s does not build: its go.mod or go.sum is incomplete", name).Fix(`Run "go mod tidy" in %s.`, p.dir)
 	case platform != ThisPlatform:
 		return nil, BuildError{
 			error: wire.Errorf(wire.Invalid, "%s does not build for %s, which some of the nodes are", name, platform).

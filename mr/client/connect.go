@@ -1,13 +1,10 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -28,8 +25,7 @@ type Target struct {
 // Connect makes a client of a target's cluster. The first call is what reaches it.
 func Connect(t Target) (*Client, error) {
 	if !t.Exists() {
-		return nil, wire.Errorf(wire.NotFound, "there is no node on this machine, and no other was named").
-			Fix(`Start one with "mrnode start", or point --addr or MRNODE_ADDR at a running node.`)
+		return nil, wire.Errorf(wire.NotFound, "there is no node on this machine, and no other was named").Fix("%s", HowToFindCluster())
 	}
 	addrs := t.addrs()
 	tokens, err := t.GivenTokens()
@@ -53,10 +49,21 @@ func Connect(t Target) (*Client, error) {
 			tokens, reread = ownTokens, t.ownTokens
 		}
 		if len(addrs) == 0 {
-			addrs = []string{ownAddr}
+			addrs = append([]string{ownAddr}, t.ownPeers()...)
 		}
 	}
 	return New(Config{Addrs: addrs, Tokens: tokens, Reread: reread, Notice: t.Notice})
+}
+
+// systemDir is the state directory of a node that root runs.
+const systemDir = "/var/lib/mrnode"
+
+// HowToFindCluster is the remedy for a target that does not exist.
+func HowToFindCluster() string {
+	if _, err := os.Stat(systemDir); err == nil && os.Geteuid() != 0 {
+		return `Only root finds the node in ` + systemDir + `: use sudo, or set MRNODE_ADDR, and MRNODE_TOKEN to what "sudo mrnode token" prints.`
+	}
+	return `Start one with "mrnode start", or point --addr or MRNODE_ADDR at a running node.`
 }
 
 // Exists reports whether there is a cluster to talk to, answering or not.
@@ -101,7 +108,7 @@ func (t Target) StateDir() (string, error) {
 		return dir, nil
 	}
 	if os.Geteuid() == 0 {
-		return "/var/lib/mrnode", nil
+		return systemDir, nil
 	}
 	if state := os.Getenv("XDG_STATE_HOME"); filepath.IsAbs(state) {
 		return filepath.Join(state, "mrnode"), nil
@@ -121,64 +128,4 @@ func (t Target) hasNode() bool {
 	}
 	_, err = os.Stat(dir)
 	return t.NamedDir() != "" || !errors.Is(err, fs.ErrNotExist)
-}
-
-// identityVersion is the version of a node's identity file that [identity] is a part of.
-const identityVersion = 1
-
-// identity is what a client needs of the file in which a node records who it is.
-type identity struct {
-	Version int `json:"version"`
-	Content struct {
-		Bound   netip.AddrPort `json:"bound"`
-		Cluster struct {
-			ID string `json:"id"`
-		} `json:"cluster"`
-	} `json:"content"`
-}
-
-// OwnNode gives the address and the tokens of this machine's node, running or not.
-func (t Target) OwnNode() (addr string, tokens []trust.Token, err error) {
-	dir, err := t.StateDir()
-	if err != nil {
-		return "", nil, err
-	}
-	bound, err := readBound(dir)
-	if err != nil {
-		return "", nil, err
-	}
-	if bound.Addr().IsUnspecified() {
-		bound = netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), bound.Port())
-	}
-	tokens, err = trust.ReadTokenFile(filepath.Join(dir, "state", "token"))
-	return bound.String(), tokens, err
-}
-
-func (t Target) ownTokens() ([]trust.Token, error) {
-	_, tokens, err := t.OwnNode()
-	return tokens, err
-}
-
-// readBound gives the address on which the node in dir last listened.
-func readBound(dir string) (none netip.AddrPort, err error) {
-	noMember := wire.Errorf(wire.NotFound, "%q holds no member of a cluster", dir).Fix(`Check --dir. A node gets there through "mrnode start" or "mrnode join".`)
-	path := filepath.Join(dir, "state", "identity")
-	text, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return none, noMember
-	} else if err != nil {
-		return none, wire.Errorf(wire.Denied, "cannot use the directory %q: %v", dir, errors.Unwrap(err)).
-			Fix("Run as the user who owns it, give another --dir, or set MRNODE_ADDR and MRNODE_TOKEN.")
-	}
-	var stored identity
-	switch err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), &stored); {
-	case stored.Version != 0 && stored.Version != identityVersion:
-		return none, wire.Errorf(wire.Invalid, "%q has format version %d, and this client reads version %d", path, stored.Version, identityVersion).
-			Fix("Use the release of mrnode that wrote it.")
-	case err != nil:
-		return none, wire.Errorf(wire.Invalid, "%q is damaged: %v", path, err).Fix("Set MRNODE_ADDR and MRNODE_TOKEN to reach another node.")
-	case stored.Content.Cluster.ID == "":
-		return none, noMember
-	}
-	return stored.Content.Bound, nil
 }

@@ -2,8 +2,6 @@ package client
 
 import (
 	"context"
-	"slices"
-	"strings"
 	"time"
 
 	"mrnode/mr/wire"
@@ -12,12 +10,26 @@ import (
 
 // Jobs lists the cluster's jobs, oldest first.
 func (c *Client) Jobs(ctx context.Context) ([]wire.JobStatus, error) {
-	return call(ctx, c, rpc.Jobs, rpc.None{})
+	var jobs []wire.JobStatus
+	for after := wire.JobID(0); ; after = jobs[len(jobs)-1].ID {
+		page, err := call(ctx, c, rpc.JobsAfter, after)
+		if err != nil {
+			return nil, err
+		}
+		if jobs = append(jobs, page.Jobs...); !page.More {
+			return jobs, nil
+		}
+	}
 }
 
 // Status describes a job.
 func (c *Client) Status(ctx context.Context, job wire.JobID) (wire.JobStatus, error) {
 	return call(ctx, c, rpc.Status, job)
+}
+
+// Detail describes a job with the timeline of its attempts.
+func (c *Client) Detail(ctx context.Context, job wire.JobID) (wire.JobDetail, error) {
+	return call(ctx, c, rpc.Detail, job)
 }
 
 // progressInterval is how long a node holds a call to Wait. The job's end cuts it short.
@@ -77,39 +89,12 @@ func (c *Client) KillTask(ctx context.Context, job wire.JobID, name string) erro
 	if err != nil {
 		return err
 	}
-	if stage != "" || job == status.ID { // the ID of an earlier stage names that stage
-		if job, err = findStage(status, stage, task); err != nil {
-			return err
-		}
+	status.Failures = nil // only a stage that is running the task can be meant
+	if job, _, err = status.FindTask(job, stage, &task); err != nil {
+		return err
 	}
 	_, err = call(ctx, c, rpc.KillTask, rpc.KillTaskRequest{Job: job, Task: task})
 	return err
-}
-
-// findStage gives the ID of the stage of that name, or with no name of the one that is running the task.
-func findStage(job wire.JobStatus, name string, task wire.TaskID) (wire.JobID, error) {
-	if len(job.Stages) == 0 && name == "" {
-		return job.ID, nil
-	}
-	var found []wire.JobID
-	var all, running []string
-	for _, stage := range job.Stages {
-		runs := slices.ContainsFunc(job.Running, func(a wire.AttemptStatus) bool { return a.Job == stage.Job && a.Task == task })
-		if all = append(all, stage.Name); stage.Name == name || name == "" && runs {
-			found, running = append(found, stage.Job), append(running, job.TaskName(stage.Job, task))
-		}
-	}
-	switch {
-	case len(found) == 1:
-		return found[0], nil
-	case len(found) > 1:
-		return 0, wire.Errorf(wire.Invalid, "%d stages of job %v are running a %v", len(found), job.ID, task).Fix("Name one: %s.", strings.Join(running, " or "))
-	case name == "":
-		return 0, wire.Errorf(wire.NotFound, "no stage of job %v is running a %v", job.ID, task).Fix(`"mrnode status %v" lists the tasks that are running.`, job.ID)
-	case len(all) == 0:
-		return 0, wire.Errorf(wire.NotFound, "job %v is not a pipeline, so it has no stage %q", job.ID, name).Fix("Name the task as %v.", task)
-	}
-	return 0, wire.Errorf(wire.NotFound, "job %v has no stage %q", job.ID, name).Fix("Its stages are %s.", strings.Join(all, ", "))
 }
 
 // Set changes settings of a job that has not succeeded, all or none, and describes it afterwards. Each change

@@ -60,7 +60,7 @@ func (c *Client) Logs(ctx context.Context, job wire.JobID, name string) (Logs, e
 	if err != nil {
 		return Logs{}, err
 	}
-	cluster, err := call(ctx, c, rpc.Nodes, rpc.None{})
+	cluster, err := c.Nodes(ctx)
 	if err != nil {
 		return Logs{}, err
 	}

@@ -13,6 +13,11 @@ func (c *Client) Nodes(ctx context.Context) (wire.ClusterStatus, error) {
 	return call(ctx, c, rpc.Nodes, rpc.None{})
 }
 
+// Checkups has every node that can be reached examine itself and try all the others. It needs no leader.
+func (c *Client) Checkups(ctx context.Context) ([]wire.Checkup, error) {
+	return call(ctx, c, rpc.Checkups, rpc.None{})
+}
+
 // selectNodes keeps the nodes that have all the labels in on.
 func selectNodes(nodes []wire.NodeStatus, on []wire.Label) []wire.NodeStatus {
 	return slices.DeleteFunc(nodes, func(n wire.NodeStatus) bool {

@@ -34,7 +34,7 @@ func (c *Client) Read(ctx context.Context, l wire.Location, on []wire.Label, vis
 		}
 		return c.unpack(ctx, dataset, index.Packs, func(name string, content io.Reader) error { return visit(l.String()+"/"+name, content) })
 	}
-	cluster, err := call(ctx, c, rpc.Nodes, rpc.None{})
+	cluster, err := c.Nodes(ctx)
 	if err != nil {
 		return err
 	}

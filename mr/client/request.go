@@ -108,11 +108,7 @@ func (r Request) Job() (job Job, err error) {
 	for _, key := range slices.Sorted(maps.Keys(r.On)) {
 		job.Spec.On = append(job.Spec.On, wire.Label{Key: key, Value: r.On[key]})
 	}
-	for i, text := range slices.Concat(r.Files, r.Archives) {
-		file := ParseFile(text)
-		file.Archive = i >= len(r.Files)
-		job.Files = append(job.Files, file)
-	}
+	job.Files = ParseFiles(r.Files, r.Archives)
 	return job, ApplySettings(&job.Spec, r.Set)
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"mrnode/mr/files"
@@ -23,8 +24,17 @@ type File struct {
 	Archive    bool   // it is a zip or tar file, perhaps compressed, and appears unpacked as a directory
 }
 
-// ParseFile reads PATH or PATH#NAME. A path that exists is never cut at a #.
-func ParseFile(text string) File {
+// ParseFiles reads PATH or PATH#NAME for each of some files and archives. A path that exists is never cut at a #.
+func ParseFiles(plain, archives []string) (list []File) {
+	for i, text := range slices.Concat(plain, archives) {
+		file := parseFile(text)
+		file.Archive = i >= len(plain)
+		list = append(list, file)
+	}
+	return list
+}
+
+func parseFile(text string) File {
 	cut := strings.LastIndexByte(text, '#')
 	if _, err := os.Lstat(text); err == nil || cut < 0 || cut == len(text)-1 {
 		return File{Path: text}

@@ -7,8 +7,9 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 
@@ -276,11 +277,11 @@ func (s *Series) Stop(ctx context.Context, round string) error {
 	return nil
 }
 
-// roundName is what is safe both as a file's name and in a dataset's.
-var roundName = regexp.MustCompile(`^[\pL\pN][\pL\pN_-]{0,99}$`)
-
+// checkRoundName allows what is safe both as a file's name and in a dataset's.
 func checkRoundName(round string) error {
-	if !roundName.MatchString(round) {
+	isWordy := func(r rune) bool { return unicode.IsLetter(r) || unicode.IsNumber(r) }
+	isOdd := func(r rune) bool { return !isWordy(r) && r != '-' && r != '_' }
+	if strings.IndexFunc(round, isWordy) != 0 || strings.ContainsFunc(round, isOdd) || utf8.RuneCountInString(round) > 100 {
 		return wire.Errorf(wire.Invalid, "%q cannot name a round", round).Fix("Give up to 100 letters, digits, hyphens and underscores, the first a letter or digit.")
 	}
 	return nil

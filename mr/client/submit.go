@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/rand"
@@ -172,7 +171,7 @@ func (c *Client) describe(ctx context.Context, id wire.JobID, programs [][]byte,
 	uploads, uploading := errgroup.WithContext(ctx)
 	for i, program := range programs {
 		uploads.Go(func() (err error) {
-			s.Payload.Programs[i], err = blob.Write(uploading, reusing{chunks{c}}, control, bytes.NewReader(program))
+			s.Payload.Programs[i], err = blob.WriteBytes(uploading, reusing{chunks{c}}, control, program)
 			return err
 		})
 	}

@@ -1,4 +1,4 @@
-package main
+package words
 
 import "testing"
 
@@ -9,8 +9,8 @@ func TestPrintableKeepsTextAndEscapesCommands(t *testing.T) {
 		"\x9b\u009b\x7f":              `\x9b\u009b\x7f`,
 		"gpj.\u202eexe":               `gpj.\u202eexe`,
 	} {
-		if got := printable(text); got != want {
-			t.Errorf("printable(%q) = %q, want %q", text, got, want)
+		if got := Printable(text); got != want {
+			t.Errorf("Printable(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

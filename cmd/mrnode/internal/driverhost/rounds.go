@@ -1,4 +1,4 @@
-package main
+package driverhost
 
 import (
 	"bufio"
@@ -11,15 +11,17 @@ import (
 	"os"
 	"slices"
 
+	"mrnode/cmd/mrnode/internal/site"
 	"mrnode/mr/client"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/driverwire"
+	"mrnode/node/words"
 )
 
 // answer does what a driver asks.
 func (d *drive) answer(ctx context.Context, request driverwire.Request) (reply driverwire.Reply, err error) {
-	d.detail = ""
-	defer d.display.clear() // the driver may write to the terminal
+	d.failed = wire.JobStatus{}
+	defer d.user.Clear() // the driver may write to the terminal
 	switch {
 	case request.Run != nil:
 		return d.round(ctx, *request.Run)
@@ -52,38 +54,44 @@ func (d *drive) round(ctx context.Context, round driverwire.Round) (reply driver
 		}
 	}
 	if round.Last {
-		return driverwire.Reply{Status: status}, d.deliver(ctx, status, job)
+		err = d.user.Deliver(ctx, status, job)
+		d.finished = err == nil
+		return driverwire.Reply{Status: status}, err
 	}
 	if !done {
-		if err := d.series.Remember(d.alive, name, status); err != nil {
+		if err := d.series.Remember(d.site.Alive, name, status); err != nil {
 			return reply, err
 		}
-		say("%s succeeded in %s", title, formatDuration(status.Elapsed))
-		if describeSkipped(status) != "" { // the list goes when the round's output does
-			err = d.series.TellSkipped(ctx, name, notices(d.cmd))
+		d.say("%s succeeded in %s", title, words.Duration(status.Elapsed))
+		if hasSkipped(status) { // the list goes when the round's output does
+			err = d.series.TellSkipped(ctx, name, d.user.Notice)
 		}
 	}
-	announceGaps(status, "")
+	d.user.Succeeded(status)
 	return driverwire.Reply{Round: name, Status: status}, err
+}
+
+func hasSkipped(round wire.JobStatus) bool {
+	return round.Counter(wire.BuiltinCounters, wire.SkippedRecords)+round.Counter(wire.BuiltinCounters, wire.SkippedGroups) > 0
 }
 
 // jobFor gives a round's job, and the name by which a later run of the driver will know the round.
 func (d *drive) jobFor(round driverwire.Round) (job client.Job, name string, err error) {
-	own := each(round.Files, client.ParseFile)
-	job = d.job
+	own := client.ParseFiles(round.Files, nil)
+	job = d.Job
 	job.Files = slices.Concat(job.Files, own)
 	spec := &job.Spec
 	spec.Name = fmt.Sprintf("%s-%d-%s", spec.Name, d.number, round.Job)
 	spec.Args = append(slices.Clip(spec.Args), driverwire.JobArgument+round.Job)
-	spec.Inputs = each(round.Inputs, func(input driverwire.Input) wire.Location {
+	spec.Inputs, spec.Params = nil, nil
+	for _, input := range round.Inputs {
 		location := d.series.Output(input.Round)
 		if input.Round == "" {
-			location = d.job.Spec.Inputs[input.Given]
+			location = d.Job.Spec.Inputs[input.Given]
 		}
 		location.Name = input.Name
-		return location
-	})
-	spec.Params = nil
+		spec.Inputs = append(spec.Inputs, location)
+	}
 	if err := client.ApplySettings(spec, round.Set); err != nil {
 		return job, "", err
 	}
@@ -102,50 +110,32 @@ func (d *drive) jobFor(round driverwire.Round) (job client.Job, name string, err
 		spec.Output, spec.MapOnly = d.series.Output(name), false
 	}
 	job.Printed = spec.Output == wire.Location{}
-	job.Spec = d.placed(job.Spec)
+	job.Spec = d.site.Place(job.Spec)
 	return job, name, nil
 }
 
 // runJob sees a round's job to its success. On a cluster, the job goes on unless the driver itself cancels it.
 func (d *drive) runJob(ctx context.Context, name, title string, job client.Job) (wire.JobStatus, error) {
-	job.Progress = d.display.transfer("upload")
-	submitting := ctx
-	if d.embedded {
-		submitting = d.alive // it is quick, and there must never be a job whose ID is not known
-	}
-	id, err := d.series.Submit(submitting, name, job)
+	id, err := d.series.Submit(d.site.Submitting(ctx), name, job)
 	if errors.Is(err, errCancelled) { // perhaps just after the cluster took the job
-		return wire.JobStatus{}, cmp.Or(d.series.Stop(d.alive, name), err)
+		return wire.JobStatus{}, cmp.Or(d.series.Stop(d.site.Alive, name), err)
 	} else if err != nil {
-		return wire.JobStatus{}, refusal{job.Spec.Name, err}
+		return wire.JobStatus{}, site.Refuse(job.Spec.Name, err)
 	}
-	status, err := d.c.Wait(ctx, id, d.display.job)
-	d.display.clear()
-	unwanted := d.embedded || errors.Is(err, errCancelled)
-	if unwanted && status.State != wire.JobSucceeded {
-		discard(d.alive, d.c, id)
-	}
-	switch d.inFlight = err != nil && !unwanted; {
-	case d.inFlight:
-		say(`%s goes on as job %v; "mrnode kill %v" stops it`, title, id, id)
-	case err != nil || status.State == wire.JobSucceeded:
-	case d.embedded:
-		d.detail, err = lastDetail(status), jobError(status, title, "")
+	status, err := d.site.Wait(ctx, id, d.user.Progress)
+	d.user.Clear()
+	d.inFlight = false
+	switch {
+	case err == nil && status.State != wire.JobSucceeded:
+		d.failed, err = status, d.user.Failed(title, status)
+	case err == nil || d.site.Embedded():
+	case errors.Is(err, errCancelled):
+		d.site.Discard(id)
 	default:
-		d.detail, err = lastDetail(status), jobError(status, fmt.Sprintf("%s, job %v,", title, id), clusterAdvice(status))
+		d.inFlight = true
+		d.say(`%s goes on as job %v; "mrnode kill %v" stops it`, title, id, id)
 	}
 	return status, err
-}
-
-// deliver hands over the output of the last round.
-func (d *drive) deliver(ctx context.Context, status wire.JobStatus, job client.Job) (err error) {
-	if d.embedded {
-		err = deliverEmbedded(d.cmd, status, job)
-	} else {
-		err = conclude(ctx, d.c, d.display, status, delivery{required: job.Printed})
-	}
-	d.finished = err == nil
-	return err
 }
 
 // save writes a round's output as text to a file, and gives its path.

@@ -1,4 +1,5 @@
-package main
+// Package debugger waits for a debugger to attach to a process.
+package debugger
 
 import (
 	"bufio"
@@ -7,26 +8,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"sync"
 	"time"
 )
 
 // tracerPoll is how often a held process is looked at for a debugger.
 const tracerPoll = 50 * time.Millisecond
 
-// holdOnce gives what holds a replay's first process for a debugger. Any others only hunt for a bad record.
-func holdOnce(replaceable bool) func(pid int, exited <-chan struct{}) {
-	var once sync.Once
-	return func(pid int, exited <-chan struct{}) {
-		once.Do(func() {
-			say("the task is process %d, and begins when a debugger has attached or you press Enter", pid)
-			writeIndented(os.Stderr, "  ", attachAdvice(pid, replaceable))
-			awaitDebugger(pid, exited)
-		})
-	}
-}
-
-func attachAdvice(pid int, replaceable bool) string {
+// Advice says how to attach to a process. replaceable means that --program could give it symbols.
+func Advice(pid int, replaceable bool) string {
 	advice := fmt.Sprintf(`In another terminal, run "dlv attach %d" or "gdb -p %[1]d", set breakpoints and continue.`, pid)
 	if scope, err := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope"); err == nil && !bytes.HasPrefix(scope, []byte("0")) && os.Geteuid() != 0 {
 		advice += "\nThis kernel lets only root attach, so use sudo."
@@ -40,7 +29,8 @@ func attachAdvice(pid int, replaceable bool) string {
 	return advice
 }
 
-func awaitDebugger(pid int, exited <-chan struct{}) {
+// Await returns when a debugger has attached to a process, the user has pressed Enter, or the process has exited.
+func Await(pid int, exited <-chan struct{}) {
 	entered := make(chan struct{})
 	go func() {
 		if _, err := bufio.NewReader(os.Stdin).ReadString('\n'); err == nil { // with nobody to press it, only a debugger will do

@@ -1,4 +1,4 @@
-package main
+package driverhost
 
 import (
 	"context"
@@ -17,8 +17,8 @@ import (
 const driverGrace = 2 * time.Second
 
 // serve runs the driver's process and answers its requests, until it exits.
-func (d *drive) serve(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
+func (d *drive) serve(command context.Context) error {
+	ctx, stop := context.WithCancel(command)
 	defer stop()
 	process, requests, replies, err := d.startProcess(ctx)
 	if err != nil {
@@ -32,23 +32,23 @@ func (d *drive) serve(ctx context.Context) error {
 	}
 	exit := process.Wait()
 	switch {
-	case d.cmd.Context().Err() != nil:
-		return context.Cause(d.cmd.Context())
+	case command.Err() != nil:
+		return context.Cause(command)
 	case failure != nil:
 		return failure
 	case exit != nil:
-		return wire.Errorf(wire.Internal, "the driver %s ended: %v", d.typed.Name, exit).Fix("Whatever it wrote is above.")
+		return wire.Errorf(wire.Internal, "the driver %s ended: %v", d.Typed.Name, exit).Fix("Whatever it wrote is above.")
 	}
 	return nil
 }
 
 func (d *drive) startProcess(ctx context.Context) (process *exec.Cmd, requests, replies *os.File, err error) {
-	path := filepath.Join(d.dir.Path, "driver", d.typed.Name)
+	path := filepath.Join(d.dir.Path, "driver", d.Typed.Name)
 	if err := os.Mkdir(filepath.Dir(path), 0o700); err != nil {
 		return nil, nil, nil, err
 	}
 	syscall.ForkLock.RLock() // a child that was forked meanwhile would keep the file busy
-	err = os.WriteFile(path, d.binary, 0o700)
+	err = os.WriteFile(path, d.Binary, 0o700)
 	syscall.ForkLock.RUnlock()
 	if err != nil {
 		return nil, nil, nil, err
@@ -65,7 +65,7 @@ func (d *drive) startProcess(ctx context.Context) (process *exec.Cmd, requests, 
 	}
 	defer theirReplies.Close()
 
-	process = exec.CommandContext(ctx, path, d.typed.Args...)
+	process = exec.CommandContext(ctx, path, d.Typed.Args...)
 	process.Env = append(os.Environ(), driverwire.EnvDriver+"=1")
 	process.Stdin, process.Stdout, process.Stderr = os.Stdin, os.Stdout, os.Stderr
 	process.ExtraFiles = []*os.File{theirReplies, theirRequests}
@@ -95,17 +95,20 @@ func (d *drive) converse(ctx context.Context, requests, replies *os.File) error 
 		return nil // it has exited, and its status says how
 	}
 	if hello.Version != driverwire.Version {
-		return wire.Errorf(wire.Invalid, "%s speaks version %d of the drivers' protocol, and this mrnode speaks %d", d.typed.Name, hello.Version, driverwire.Version).
+		return wire.Errorf(wire.Invalid, "%s speaks version %d of the drivers' protocol, and this mrnode speaks %d", d.Typed.Name, hello.Version, driverwire.Version).
 			Fix("Build it with this release.")
 	}
-	// A write fails only if the driver has gone, which the next read tells.
-	_ = wire.WriteFrame(replies, driverwire.Start{Params: d.typed.Params, Inputs: each(d.typed.Inputs, func(l wire.Location) string { return l.Name })})
+	start := driverwire.Start{Params: d.Typed.Params}
+	for _, input := range d.Typed.Inputs {
+		start.Inputs = append(start.Inputs, input.Name)
+	}
+	_ = wire.WriteFrame(replies, start) // a write fails only if the driver has gone, which the next read tells
 
 	calls := make(chan call, 1)
 	go readCalls(ctx, requests, calls)
 	for call := range calls {
 		if call.Fail != nil {
-			return quotingError{call.Fail, d.detail}
+			return Failure{call.Fail, d.failed}
 		}
 		reply, err := d.answer(call.ctx, call.Request)
 		if errors.Is(err, syscall.EPIPE) { // of standard output
