@@ -37,6 +37,9 @@ type filter struct {
 
 // runFilter starts a command, has feed write its input, and waits for it.
 func (j *Job) runFilter(a *engine.Attempt, f filter, feed func(*command.Process) error) error {
+	if j.LoneCR {
+		f.output = withLoneCRs(f.output)
+	}
 	p, err := command.Start(f.command, command.Options{
 		Env: j.Env(a.Task, f.piece), MaxLine: a.Task.Format.RecordLimit(), Output: f.output,
 		Alive: a.Alive, Status: a.Status, Log: os.Stderr, Reporter: j.Reporter,
@@ -92,19 +95,19 @@ type badLine struct{ error }
 
 func (b badLine) Unwrap() error { return b.error }
 
+// withLoneCRs has each CRLF and each CR of a command's output stand for an LF.
+func withLoneCRs(output func(lines string) error) func(lines string) error {
+	return func(lines string) error {
+		if strings.IndexByte(lines, '\r') >= 0 {
+			lines = strings.ReplaceAll(strings.ReplaceAll(lines, "\r\n", "\n"), "\r", "\n")
+		}
+		return output(lines)
+	}
+}
+
 // nextLine cuts the first line off a command's output, which ends in LF.
-func (j *Job) nextLine(lines string) (line, rest string) {
-	if !j.LoneCR {
-		end := strings.IndexByte(lines, '\n')
-		return lines[:end], lines[end+1:]
-	}
-	end := 0
-	for lines[end] != '\n' && lines[end] != '\r' {
-		end++
-	}
-	if strings.HasPrefix(lines[end:], "\r\n") {
-		return lines[:end], lines[end+2:]
-	}
+func nextLine(lines string) (line, rest string) {
+	end := strings.IndexByte(lines, '\n')
 	return lines[:end], lines[end+1:]
 }
 
@@ -127,7 +130,7 @@ func (j *Job) emit(s *Step, out *sorter.Sorter, line string) error {
 func (j *Job) toPairs(s *Step, out *sorter.Sorter) func(lines string) error {
 	return func(lines string) error {
 		for line := ""; lines != ""; {
-			line, lines = j.nextLine(lines)
+			line, lines = nextLine(lines)
 			if err := j.emit(s, out, line); err != nil {
 				return err
 			}
@@ -147,14 +150,14 @@ func writeLine(s *Step, out *engine.Output, line string) {
 }
 
 // toPart takes the output of a step's command to a part.
-func (j *Job) toPart(a *engine.Attempt, s *Step, out *engine.Output) func(lines string) error {
+func toPart(a *engine.Attempt, s *Step, out *engine.Output) func(lines string) error {
 	return func(lines string) error {
-		if s.Rewrite == nil && !j.LoneCR {
+		if s.Rewrite == nil {
 			out.Put(unsafe.Slice(unsafe.StringData(lines), len(lines)), int64(strings.Count(lines, "\n")))
 			return a.EmitErr()
 		}
 		for line := ""; lines != ""; {
-			line, lines = j.nextLine(lines)
+			line, lines = nextLine(lines)
 			writeLine(s, out, line)
 		}
 		return a.EmitErr()

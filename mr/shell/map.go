@@ -32,7 +32,7 @@ func (j *Job) mapToPairs(a *engine.Attempt, in *engine.Feed, out *sorter.Sorter)
 
 func (j *Job) mapToPart(a *engine.Attempt, in *engine.Feed, out *engine.Output) error {
 	if out.Lazy = j.LazyOutput; !j.Map.Command.IsZero() {
-		return j.runMappers(a, in, j.toPart(a, &j.Map, out))
+		return j.runMappers(a, in, toPart(a, &j.Map, out))
 	}
 	return j.passOn(a, in, func(line string) error {
 		writeLine(&j.Map, out, line)
@@ -133,8 +133,8 @@ func (j *Job) runMappers(a *engine.Attempt, in *engine.Feed, output func(lines s
 func (j *Job) feedSource(a *engine.Attempt, in *engine.Feed, source engine.Source, p *command.Process) (err error) {
 	r := j.open(source)
 	defer r.Close()
-	if j.Open == nil && j.Input.Division.Lines == 0 && !source.Sampling && !a.Skipping() {
-		err = feedBlocks(in, source, r.(*lines.Reader), p)
+	if plain, ok := r.(*lines.Reader); ok && !a.Skipping() {
+		err = feedBlocks(in, plain, p)
 	} else {
 		err = eachRecord(a, in, r, p.WriteLine)
 	}
@@ -145,19 +145,10 @@ func (j *Job) feedSource(a *engine.Attempt, in *engine.Feed, source engine.Sourc
 }
 
 // feedBlocks takes one line the usual way, which fills the reader, and then all the whole lines that it holds.
-func feedBlocks(in *engine.Feed, source engine.Source, r *lines.Reader, p *command.Process) error {
-	end := source.Piece.Offset + source.Piece.Length
+func feedBlocks(in *engine.Feed, r *lines.Reader, p *command.Process) error {
 	for line, ok := r.Next(); ok; line, ok = r.Next() {
-		block := r.Buffered()
-		size := min(int64(len(block)), int64(source.Format().RecordLimit()))
-		if !r.Sequential() {
-			size = min(size, max(end-r.Position(), 0))
-		}
-		block = r.Skip(strings.LastIndexByte(block[:size], '\n') + 1)
+		block := r.Block()
 		in.Take(r.Start(), 1+int64(strings.Count(block, "\n")))
-		if strings.IndexByte(block, '\r') >= 0 {
-			block = strings.ReplaceAll(block, "\r\n", "\n")
-		}
 		if err := p.WriteLine(line); err != nil {
 			return err
 		}

@@ -50,7 +50,7 @@ func (j *Job) takeValue(values *run.Values) string {
 }
 
 func (j *Job) runReducer(a *engine.Attempt, in *engine.Group, out *engine.Output) error {
-	f := filter{role: reducer, command: j.Reduce.Command, output: j.toPart(a, &j.Reduce, out)}
+	f := filter{role: reducer, command: j.Reduce.Command, output: toPart(a, &j.Reduce, out)}
 	if in.Next() {
 		return j.runFilter(a, f, func(p *command.Process) error { return j.feedGroups(in, p) })
 	}

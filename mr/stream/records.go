@@ -7,6 +7,7 @@ import (
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/run"
+	"mrnode/mr/shell"
 )
 
 // input is one of Hadoop's text formats, and how its records reach a mapper.
@@ -67,12 +68,16 @@ func (in input) options(source engine.Source) lines.Options {
 	return o
 }
 
-func (in input) open(source engine.Source) *records {
+func (in input) open(source engine.Source) shell.Records {
 	piece := source.Piece
 	if in.Lines == 0 {
 		piece = shifted(piece)
 	}
-	return &records{Reader: lines.Open(source.File, piece, in.options(source)), input: in, atStart: piece.Offset == 0}
+	r := lines.Open(source.File, piece, in.options(source))
+	if in.IgnoreKey && in.KeySeparator == "" && in.MaxLength == 0 {
+		return r // the lines as they are, which a mapper can be given a block at a time
+	}
+	return &records{Reader: r, input: in, atStart: piece.Offset == 0}
 }
 
 // Next gives a line that is valid until the next call.

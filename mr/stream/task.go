@@ -101,7 +101,7 @@ func (s *script) job() *shell.Job {
 	}
 	job := &shell.Job{
 		Input:   in.division(s.Splits),
-		Open:    func(source engine.Source) shell.Records { return in.open(source) },
+		Open:    in.open,
 		PerFile: true,
 		Map:     s.shellStep(s.Map, mapOutput, false),
 		Combine: s.shellStep(s.Combine, s.ReduceOutput, false),

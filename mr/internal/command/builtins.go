@@ -9,13 +9,19 @@ import (
 )
 
 // mendBuiltin replaces the calls in which a builtin would differ from Bash's.
-func mendBuiltin(ctx context.Context, args []string) ([]string, error) {
+func (sh *shell) mendBuiltin(ctx context.Context, args []string) ([]string, error) {
+	if sh.script.functions[args[0]] {
+		return args, nil
+	}
 	switch args[0] {
 	case "echo", "printf": // they get no SIGPIPE, so a loop of them before head would never end
 		if hasNoReader(unwatched(interp.HandlerCtx(ctx).Stdout)) {
 			return []string{"exit", "0"}, nil
 		}
-		if args[0] == "printf" && !builtinCanPrint(args[1:]) {
+		if args[0] == "echo" {
+			return echoAtOnce(args), nil
+		}
+		if !builtinCanPrint(args[1:]) {
 			return append([]string{"env"}, args...), nil
 		}
 	case "kill": // it knows only the shell's own jobs
@@ -28,10 +34,18 @@ func mendBuiltin(ctx context.Context, args []string) ([]string, error) {
 		}
 	case "read":
 		if call, ok := parseRead(args[1:]); ok {
-			return call.run(ctx)
+			return call.run(ctx, &sh.peeker)
 		}
 	}
 	return args, nil
+}
+
+// echoAtOnce has a line written by one call. The shell's own writes word by word, so lines from the background would mix.
+func echoAtOnce(args []string) []string {
+	if len(args) > 1 && len(args[1]) > 1 && args[1][0] == '-' && strings.Trim(args[1][1:], "neE") == "" {
+		return args
+	}
+	return []string{"echo", "-n", strings.Join(args[1:], " ") + "\n"}
 }
 
 // testText answers the tests of text that POSIX tells apart by the number of their operands.

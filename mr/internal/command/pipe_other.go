@@ -13,6 +13,8 @@ const bytesQueued = 0x4004667f // FIONREAD
 
 func pause(d time.Duration) { time.Sleep(d) }
 
+func copyPipe(_, _ descriptor, _ int) int { return 0 }
+
 func openPipe(ends []int, _ int) error {
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -23,6 +23,7 @@ type shell struct {
 	lost atomic.Pointer[Failure]
 	// latest is the last failure that nothing tested.
 	latest atomic.Pointer[Failure]
+	peeker peeker
 }
 
 func interpret(ctx context.Context, line, dir string, env []string, s streams, stderr *stderrReader) error {
@@ -31,12 +32,13 @@ func interpret(ctx context.Context, line, dir string, env []string, s streams, s
 		return &Failure{Cause: err.Error()}
 	}
 	sh := &shell{script: script, stderr: stderr, log: s.err}
+	defer sh.peeker.close()
 	background, endBackground := context.WithCancel(ctx)
 	defer endBackground()
 	runner, err := interp.New(
 		interp.Dir(dir), interp.Env(expand.ListEnviron(env...)), interp.StdIO(s.in, s.out, s.err),
 		interp.Params("-e", "-o", "pipefail"), interp.BackgroundContext(background),
-		interp.CallHandler(mendBuiltin), interp.OpenHandler(sh.open),
+		interp.CallHandler(sh.mendBuiltin), interp.OpenHandler(sh.open),
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return sh.exec }),
 	)
 	if err != nil {

@@ -11,32 +11,6 @@ import (
 	"mrnode/mr/wire/taskwire"
 )
 
-const longestSignature = 10
-
-const convert = "Convert it to plain UTF-8 text, or leave it out of the input. A shell job with --raw, or mr.WholeFiles, reads any bytes."
-
-// unreadable are the signatures of files that hold text, but would give nonsense if they were cut into lines.
-var unreadable = []struct{ signature, format, remedy string }{
-	{"\xff\xfe\x00\x00", "the UTF-32", convert},
-	{"\x00\x00\xfe\xff", "the UTF-32", convert},
-	{"\x1f\x8b\x08", "the gzip", "End its name in .gz, and see that it is compressed only once."},
-	{"\x28\xb5\x2f\xfd", "the zstd", "End its name in .zst, and see that it is compressed only once."},
-	{"BZh91AY&SY", "the bzip2", "End its name in .bz2, and see that it is compressed only once."},
-	{"\xfd7zXZ\x00", "the xz", convert},
-	{"PK\x03\x04", "the zip", convert},
-	{"\x89MRB", "mrnode's binary", "Read it with mr.Binary, or leave it out of the input."},
-}
-
-// checkText looks at the start of a file.
-func checkText(start string) error {
-	for _, u := range unreadable {
-		if strings.HasPrefix(start, u.signature) {
-			return wire.Errorf(wire.Invalid, "the file is in %s format, and the job reads it as text", u.format).Fix("%s", u.remedy)
-		}
-	}
-	return nil
-}
-
 // Stream gives the bytes of a piece's file from an offset to the file's end, decompressed if its name says so,
 // in which case the offset must be 0. The file is not touched once Close has returned.
 func Stream(file io.ReaderAt, piece taskwire.Piece, offset int64) io.ReadCloser {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"errors"
 	"io"
+	"math"
 	"strings"
 	"unicode/utf16"
 
@@ -99,6 +100,20 @@ func (r *Reader) nextAfterReading() (line string, ok bool) {
 		return "", false
 	}
 	return line, ok
+}
+
+// Block gives all the lines that [Reader.Next] could give without reading, each with an LF for its ending.
+func (r *Reader) Block() string {
+	// Offsets in UTF-16 do not tell which of its text lies within the piece.
+	if r.wide && r.end != math.MaxInt64 || r.delimiter != "" && r.delimiter != "\n" {
+		return ""
+	}
+	size := min(int64(len(r.unread)), int64(r.limit), max(r.end-r.next, 0))
+	block := r.Skip(strings.LastIndexByte(r.unread[:size], '\n') + 1)
+	if r.delimiter == "" && strings.IndexByte(block, '\r') >= 0 {
+		return strings.ReplaceAll(block, "\r\n", "\n")
+	}
+	return block
 }
 
 // NextRaw gives the next line with its terminator, if it has one, even if it starts past the piece's end.

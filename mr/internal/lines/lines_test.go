@@ -14,6 +14,11 @@ func readAll(text string, split int, o Options) (lines []string, offset int64, e
 		r := Open(strings.NewReader(text), taskwire.Piece{FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)}, o)
 		for line, ok := r.Next(); ok; line, ok = r.Next() {
 			lines = append(lines, line)
+			if split%2 == 0 { // so each test covers both ways to read
+				for line := range strings.Lines(r.Block()) {
+					lines = append(lines, line[:len(line)-1])
+				}
+			}
 		}
 		if r.Err() != nil {
 			return nil, r.Offset, r.Err()
@@ -65,8 +70,12 @@ func TestRefusals(t *testing.T) {
 	if _, offset, err := readAll("ab\n"+strings.Repeat("x", taskwire.MaxRecord+1), 1<<20, Options{}); !wire.HasCode(err, wire.Invalid) || offset != 3 {
 		t.Errorf("a long line: got %v at %d", err, offset)
 	}
-	if _, _, err := readAll("\x1f\x8b\x08\x00", 2, Options{}); err == nil || !strings.Contains(err.Error(), "gzip") {
-		t.Errorf("gzip: got %v", err)
+	for format, start := range map[string]string{
+		"gzip": "\x1f\x8b\x08\x00", "bzip2": "BZh11AY&SY", "Parquet": "PAR1\x15\x04", "tar": "a.txt" + strings.Repeat("\x00", 252) + "ustar  \x00",
+	} {
+		if _, _, err := readAll(start, 2, Options{}); err == nil || !strings.Contains(err.Error(), format) {
+			t.Errorf("%s: got %v", format, err)
+		}
 	}
 	for _, split := range []int{1, 100} {
 		if _, _, err := readAll("\ufeffa\rb\r", split, Options{}); err == nil || !strings.Contains(err.Error(), "CR alone") {
