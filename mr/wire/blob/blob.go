@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	inFlight  = 3        // chunks on their way at once, in either direction
+	inFlight  = 4        // chunks on their way at once, in either direction
 	maxInline = 32 << 10 // the longest message that travels inside its [wire.Blob]
 )
 
@@ -104,46 +104,6 @@ func readChunk(ctx context.Context, r io.Reader, first bool) ([]byte, error) {
 		}
 	}
 	return data, nil
-}
-
-// Copy writes a blob's bytes to w.
-func Copy(ctx context.Context, store Store, owner wire.Owner, blob wire.Blob, w io.Writer) error {
-	if err := checkLength(blob); err != nil {
-		return err
-	}
-	if len(blob.Inline) > 0 {
-		_, err := w.Write(blob.Inline)
-		return err
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	type result struct {
-		data []byte
-		err  error
-	}
-	var ahead []chan result
-	for i, hash := range blob.Chunks {
-		for next := i + len(ahead); next < min(i+inFlight, len(blob.Chunks)); next++ {
-			done := make(chan result, 1)
-			ahead = append(ahead, done)
-			go func() {
-				data, err := store.GetChunk(ctx, blob.Of(owner, next), blob.Chunks[next])
-				done <- result{data, err}
-			}()
-		}
-		chunk := <-ahead[0]
-		ahead = ahead[1:]
-		if chunk.err != nil {
-			return chunk.err
-		}
-		if want := min(wire.ChunkSize, blob.Size-int64(i)*wire.ChunkSize); int64(len(chunk.data)) != want {
-			return wire.Errorf(wire.Invalid, "chunk %s has %d bytes where its blob needs %d", hash, len(chunk.data), want)
-		}
-		if _, err := w.Write(chunk.data); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func checkLength(blob wire.Blob) error {

@@ -2,7 +2,6 @@ package blob
 
 import (
 	"context"
-	"io"
 	"path"
 	"path/filepath"
 	"slices"
@@ -81,23 +80,4 @@ func CheckPack(pack wire.Pack) error {
 		return wire.Errorf(wire.Invalid, "%d stored bytes belong to no listed file", rest)
 	}
 	return checkLength(pack.Data)
-}
-
-// Unpack calls visit with each file of a pack and its checked bytes, of which it may read as many as it likes.
-func Unpack(ctx context.Context, store Store, owner wire.Owner, pack wire.Pack, visit func(wire.PackedFile, io.Reader) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	data, feed := io.Pipe()
-	defer data.Close()
-	go func() { feed.CloseWithError(Copy(ctx, store, owner, pack.Data, feed)) }()
-	for _, f := range pack.Files {
-		content := io.LimitReader(data, f.Size)
-		if err := visit(f, content); err != nil {
-			return err
-		}
-		if _, err := io.Copy(io.Discard, content); err != nil {
-			return err
-		}
-	}
-	return nil
 }

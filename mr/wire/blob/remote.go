@@ -19,8 +19,9 @@ import (
 // the chunk itself, and a get's reply is a header and the chunk. Each hop is guarded by a checksum.
 type Endpoint string
 
-// Cluster is where any node serves the whole cluster's chunks. What passes here is also checked against
-// its hash. That costs ten times as much as the checksum, so nodes do not do it again among themselves.
+// Cluster is where any node serves the whole cluster's chunks. One that is put here for [wire.ForControl] is also
+// checked against its hash, since other jobs may reuse it by that name. Others are not, for it costs ten times
+// as much as the checksum, which ties the bytes to their name on every hop and on disk.
 const Cluster Endpoint = "/chunks"
 
 // Copies asks a node how many copies of a chunk of data the cluster can keep at present.
@@ -89,16 +90,16 @@ func (r remote) GetChunk(ctx context.Context, owner wire.Owner, hash wire.Hash) 
 	if h.Size > wire.ChunkSize {
 		return nil, damaged(hash, "its length is impossible")
 	}
-	return r.endpoint.receive(reply, h, hash)
+	return receive(reply, h, hash)
 }
 
-func (e Endpoint) receive(body io.Reader, h header, hash wire.Hash) ([]byte, error) {
+func receive(body io.Reader, h header, hash wire.Hash) ([]byte, error) {
 	data := make([]byte, h.Size)
 	if _, err := io.ReadFull(body, data); err != nil {
 		return nil, damaged(hash, err.Error())
 	}
-	if checksum(hash, data) != h.Sum || e == Cluster && sha256.Sum256(data) != hash {
-		return nil, damaged(hash, "its bytes do not match its hash")
+	if checksum(hash, data) != h.Sum {
+		return nil, damaged(hash, "it fails its checksum")
 	}
 	return data, nil
 }
@@ -131,9 +132,12 @@ func (e Endpoint) Serve(mux *http.ServeMux, store Reuser) {
 		if r.ContentLength < 0 || r.ContentLength > wire.ChunkSize {
 			return wire.Errorf(wire.Invalid, "a chunk must state its length, of at most %d bytes", wire.ChunkSize)
 		}
-		data, err := e.receive(r.Body, header{uint32(r.ContentLength), n.sum}, n.hash)
+		data, err := receive(r.Body, header{uint32(r.ContentLength), n.sum}, n.hash)
 		if err != nil {
 			return err
+		}
+		if e == Cluster && n.owner.Purpose == wire.ForControl && sha256.Sum256(data) != n.hash {
+			return damaged(n.hash, "its bytes do not match its hash")
 		}
 		return store.PutChunk(r.Context(), n.owner, n.hash, data)
 	})
