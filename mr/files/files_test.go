@@ -74,6 +74,11 @@ func TestList(t *testing.T) {
 		"link":            "link/deep/c.txt",
 		"link/../[a].log": "link/../a.log",
 		"empty":           "",
+		"in/**":           "in/a.log in/b.txt in/sub/deep/c.txt",
+		"in/**/*":         "in/a.log in/b.txt in/sub/deep/c.txt",
+		"in/**/*.txt":     "in/b.txt in/sub/deep/c.txt",
+		"**/[cx]*":        "in/sub/deep/c.txt link/deep/c.txt",
+		"**/_*":           "in/_SUCCESS",
 	} {
 		list, err := List(pattern)
 		var got []string
@@ -103,6 +108,7 @@ func TestListRefusals(t *testing.T) {
 		{"hidden/*", wire.NotFound, "no file matches"},
 		{"a[", wire.Invalid, "not a valid pattern"},
 		{"loop", wire.Invalid, `"loop/again" is a link`},
+		{"loop/**/f", wire.Invalid, `"loop/again" is a link`},
 		{"dangling", wire.NotFound, `"dangling/link"`},
 		{"piped", wire.Invalid, `"piped/fifo" is not a regular file`},
 	} {
@@ -199,14 +205,18 @@ func TestPublishResumesAfterACrash(t *testing.T) {
 		o, m := staged(t)
 		staging, err := os.OpenRoot(o.stagingPath())
 		must(t, err)
+		root, err := staging.OpenRoot(assemblyName)
+		must(t, err)
+		g := &gatherer{assembly: &assembly{Output: o, root: root, dirs: map[string]bool{".": true}}, staged: staging, self: "crashed"}
 		for _, step := range []func() error{
-			func() error { return o.gather(staging, m.Parts[:1], nil) },
-			func() error { return o.gather(staging, m.Parts[1:], nil) },
-			func() error { return o.writeManifest(staging, m) },
-			func() error { return os.Rename(filepath.Join(o.stagingPath(), assembly), o.Path) },
+			func() error { return g.add(m.Parts[0]) },
+			func() error { return g.add(m.Parts[1]) },
+			func() error { return errors.Join(g.gather(m), g.syncs.Wait()) },
+			func() error { return os.Rename(filepath.Join(o.stagingPath(), assemblyName), o.Path) },
 		}[:steps] {
 			must(t, step())
 		}
+		root.Close()
 		must(t, errors.Join(staging.Close(), o.Publish(m, nil)))
 		wantPublished(t, m)
 	}

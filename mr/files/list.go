@@ -34,9 +34,9 @@ func List(pattern string) ([]File, error) {
 // Walk calls visit with each file that pattern names, sorted by path and open during the call.
 //
 // A pattern is a file, a directory, which stands for the files in it at any depth, or a glob as for
-// [filepath.Match]. A path that exists is never taken for a glob. Names that begin with _ or . are
-// skipped, unless the pattern spells out that first character. Whatever else cannot be read as
-// a plain file is an error, so that no input is left out in silence.
+// [filepath.Match], which may also have [AnyDepth]. A path that exists is never taken for a glob. Names that
+// begin with _ or . are skipped, unless the pattern spells out that first character. Whatever else cannot
+// be read as a plain file is an error, so that no input is left out in silence.
 func Walk(tree Tree, pattern string, visit func(File, *os.File) error) error {
 	paths, err := Paths(tree, pattern)
 	if err != nil {
@@ -79,7 +79,7 @@ func expand(tree Tree, pattern string) (paths []string, matched bool, err error)
 		}
 	}
 	slices.Sort(paths)
-	return paths, len(matches) > 0, err
+	return slices.Compact(paths), len(matches) > 0, err
 }
 
 // match is something that a pattern names.
@@ -113,7 +113,7 @@ func glob(tree Tree, pattern string) ([]match, error) {
 		}
 		for _, m := range found {
 			if strings.HasSuffix(pattern, "/") { // as in a shell, only directories match
-				if info, err := tree.Stat(m.path); IsAbsent(err) || err == nil && !info.IsDir() {
+				if info, err := tree.Stat(cmp.Or(m.path, ".")); IsAbsent(err) || err == nil && !info.IsDir() {
 					continue
 				}
 			}
@@ -127,6 +127,9 @@ func glob(tree Tree, pattern string) ([]match, error) {
 func matchIn(tree Tree, dir, element string) ([]match, error) {
 	if _, err := tree.Stat(join(dir, element)); err == nil {
 		return []match{{path: join(dir, element)}}, nil
+	}
+	if element == AnyDepth {
+		return descend(tree, nil, dir, nil)
 	}
 	if _, err := filepath.Match(element, ""); err != nil {
 		return nil, err
@@ -146,9 +149,38 @@ func matchIn(tree Tree, dir, element string) ([]match, error) {
 	return matches, nil
 }
 
-// gather appends the files at or under path. The directories above it are known so as to notice a loop of links.
+// descend appends dir, if it is a directory, and those under it.
+func descend(tree Tree, dirs []match, dir string, above []fs.FileInfo) ([]match, error) {
+	info, err := tree.Stat(cmp.Or(dir, "."))
+	if IsAbsent(err) || err == nil && !info.IsDir() {
+		return dirs, nil
+	} else if err != nil {
+		return nil, Unreadable(dir, err)
+	}
+	entries, err := enter(tree, dir, info, above)
+	dirs = append(dirs, match{path: dir})
+	for _, entry := range entries {
+		if err == nil && !entry.Type().IsRegular() {
+			dirs, err = descend(tree, dirs, join(dir, entry.Name()), append(above, info))
+		}
+	}
+	return dirs, err
+}
+
+// enter gives the entries of a directory that are not hidden. Those above it are known so as to notice a loop of links.
+func enter(tree Tree, path string, info fs.FileInfo, above []fs.FileInfo) ([]fs.DirEntry, error) {
+	if slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
+		return nil, wire.Errorf(wire.Invalid, "input %q is a link to a directory that contains it", path).
+			Fix("Remove the link, or name the files with a pattern.")
+	}
+	path = cmp.Or(path, ".")
+	entries, err := ReadDir(tree, path)
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return IsHidden(entry.Name()) }), Unreadable(path, err)
+}
+
+// gather appends the files at or under path.
 func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]string, error) {
-	info, err := tree.Stat(path)
+	info, err := tree.Stat(cmp.Or(path, "."))
 	switch {
 	case err != nil:
 		return nil, Unreadable(path, err)
@@ -156,24 +188,16 @@ func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]stri
 		return append(paths, path), nil
 	case !info.IsDir():
 		return nil, NotRegular(path)
-	case slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }):
-		return nil, wire.Errorf(wire.Invalid, "input %q is a link to a directory that contains it", path).
-			Fix("Remove the link, or name the files with a pattern.")
 	}
-	entries, err := ReadDir(tree, path)
+	entries, err := enter(tree, path, info, above)
 	if err != nil {
-		return nil, Unreadable(path, err)
+		return nil, err
 	}
-	above = append(above, info)
 	for _, entry := range entries {
-		switch child := join(path, entry.Name()); {
-		case IsHidden(entry.Name()):
-		case entry.Type().IsRegular():
+		if child := join(path, entry.Name()); entry.Type().IsRegular() {
 			paths = append(paths, child)
-		default:
-			if paths, err = gather(tree, paths, child, above); err != nil {
-				return nil, err
-			}
+		} else if paths, err = gather(tree, paths, child, append(above, info)); err != nil {
+			return nil, err
 		}
 	}
 	return paths, nil

@@ -14,9 +14,6 @@ import (
 	"mrnode/mr/wire"
 )
 
-// assembly is the directory, within the staging directory, that becomes the output.
-const assembly = "output"
-
 // Output is a job's output directory on its way into being. Parts are written to a hidden staging directory
 // beside it. Publishing gathers the winners there, and renames them into place in one step.
 //
@@ -73,7 +70,7 @@ func (o Output) Stage() error {
 		return o.explain(err)
 	}
 	defer root.Close()
-	dir := filepath.Join(missing, o.staging(), assembly)
+	dir := filepath.Join(missing, o.staging(), assemblyName)
 	err = root.MkdirAll(dir, 0o777)
 	for err == nil && dir != "." {
 		dir = filepath.Dir(dir)
@@ -97,6 +94,13 @@ func (o Output) Discard() error {
 		return nil
 	}
 	return explain(err, fmt.Sprintf("cannot remove %q", o.stagingPath()), "Remove it by hand.")
+}
+
+// Unstage removes the staging directory if nothing has been written to it.
+func (o Output) Unstage() error {
+	return o.inParent(func(parent *os.Root) error {
+		return cmp.Or(parent.Remove(filepath.Join(o.staging(), assemblyName)), parent.Remove(o.staging()))
+	})
 }
 
 // StagedPart is one attempt's version of a part.

@@ -10,6 +10,9 @@ import (
 // IsGlob reports whether pattern is taken for a glob if nothing has that very name.
 func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 
+// AnyDepth is the element of a glob that stands for any number of directories, or for none.
+const AnyDepth = "**"
+
 // IsHidden reports whether a name is left out of its directory's files.
 func IsHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
 
@@ -34,6 +37,10 @@ func badPattern(pattern string) error {
 
 // NoMatch words that pattern names nothing.
 func NoMatch(pattern string) error {
+	if strings.Contains(pattern, "{") {
+		return wire.Errorf(wire.NotFound, "no file matches input %q", pattern).
+			Fix("Check the path. Braces are not expanded, so give each choice as an input of its own.")
+	}
 	if IsGlob(pattern) {
 		return wire.Errorf(wire.NotFound, "no file matches input %q", pattern).
 			Fix("Check the pattern. Names that begin with _ or . match only a pattern that begins likewise.")

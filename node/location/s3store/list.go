@@ -35,7 +35,7 @@ func (s *Store) List(ctx context.Context, pattern string, pulse func()) ([]Objec
 		return nil, err
 	}
 	slices.SortFunc(list, func(a, b Object) int { return cmp.Compare(a.Path, b.Path) })
-	return list, nil
+	return slices.Compact(list), nil
 }
 
 // errEnough stops a listing that has shown what was wanted.
@@ -104,6 +104,9 @@ func (w *walker) expand(ctx context.Context, dir, pattern string) error {
 	if err != nil || literal {
 		return err
 	}
+	if element == files.AnyDepth {
+		return w.descend(ctx, dir, rest)
+	}
 	if err := files.CheckPattern(w.address(dir+pattern), element); err != nil {
 		return err
 	}
@@ -112,6 +115,19 @@ func (w *walker) expand(ctx context.Context, dir, pattern string) error {
 			return nil
 		}
 		return take(entry)
+	})
+}
+
+// descend expands pattern in dir and in each directory under it.
+func (w *walker) descend(ctx context.Context, dir, pattern string) error {
+	if err := w.expand(ctx, dir, pattern); err != nil || pattern == "" {
+		return err
+	}
+	return w.children(ctx, dir, "", func(name string, entry minio.ObjectInfo) error {
+		if files.IsHidden(name) || !strings.HasSuffix(entry.Key, "/") {
+			return nil
+		}
+		return w.descend(ctx, entry.Key, pattern)
 	})
 }
 
