@@ -120,14 +120,20 @@ func isEscape(err error) bool {
 
 // checkOpened refuses a file that links have led into the node's directory, which may well lie under a root.
 func (c confined) checkOpened(path string, file *os.File) error {
-	actual, err := actualPath(file, path)
-	if err != nil {
-		return wire.Errorf(wire.Denied, "node %s cannot tell where %q leads: %v", c.node, path, err)
-	}
-	if c.isOwn(actual) {
+	actual, err := c.resolve(int(file.Fd()), path)
+	if err == nil && c.isOwn(actual) {
 		return c.ownDirectory(path)
 	}
-	return nil
+	return err
+}
+
+// resolve says where a file lies that was opened as path.
+func (c confined) resolve(fd int, path string) (string, error) {
+	actual, err := actualPath(fd, path)
+	if err != nil {
+		return "", wire.Errorf(wire.Denied, "node %s cannot tell where %q leads: %v", c.node, path, err)
+	}
+	return actual, nil
 }
 
 func (c confined) isOwn(path string) bool {

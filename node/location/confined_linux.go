@@ -6,6 +6,6 @@ import (
 )
 
 // actualPath asks the kernel where an open file lies, so that swapping a link afterwards changes nothing.
-func actualPath(file *os.File, _ string) (string, error) {
-	return os.Readlink(fmt.Sprintf("/proc/self/fd/%d", file.Fd()))
+func actualPath(fd int, _ string) (string, error) {
+	return os.Readlink(fmt.Sprintf("/proc/self/fd/%d", fd))
 }

@@ -2,9 +2,6 @@
 
 package location
 
-import (
-	"os"
-	"path/filepath"
-)
+import "path/filepath"
 
-func actualPath(_ *os.File, path string) (string, error) { return filepath.EvalSymlinks(path) }
+func actualPath(_ int, path string) (string, error) { return filepath.EvalSymlinks(path) }

@@ -2,6 +2,7 @@ package location
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
@@ -43,7 +45,8 @@ type fileInput struct {
 	format      Format // may be nil
 	recordLimit int64
 	askWriters  func(fd int) writers
-	blindWatch  time.Duration // 0 for a listing that only shows the files to a user
+	blindWatch  time.Duration
+	unended     wire.Unended
 
 	open  *os.File
 	fixed File // what open should be
@@ -67,7 +70,6 @@ func checkInput(tree files.Tree, pattern string) error {
 type fixed struct {
 	File
 	identity identity
-	modified time.Time
 	ragged   bool // it does not end in a newline
 	vanished bool
 }
@@ -126,7 +128,7 @@ func (in *fileInput) fix(o *opener, path string) (fixed, error) {
 	if !h.regular() {
 		return f, files.NotRegular(path)
 	}
-	f.Size, f.identity, f.modified = h.stat.Size, identify(&h.stat), time.Unix(h.stat.Mtim.Unix())
+	f.Size, f.identity, f.Modified = h.stat.Size, identify(&h.stat), h.stat.Mtim.Nano()
 	if in.own {
 		f.Inode = f.identity.inode
 	}
@@ -148,7 +150,7 @@ func (in *fileInput) Open(_ context.Context, f File, _ int64) (*os.File, taskwir
 	if err != nil {
 		return nil, whole, err
 	}
-	if err := in.verify(h, f); err != nil {
+	if err := cmp.Or(in.verify(h, f), in.checkUnedited(h.fd, f)); err != nil {
 		h.close()
 		return nil, whole, err
 	}
@@ -156,7 +158,7 @@ func (in *fileInput) Open(_ context.Context, f File, _ int64) (*os.File, taskwir
 	return in.open, whole, nil
 }
 
-// readWhole checks the very bytes that it gives, so it need not look at the file twice.
+// readWhole checks the very bytes that it gives, so it need not read the file twice.
 func (in *fileInput) readWhole(f File, content []byte) error {
 	h, err := in.locateRegular(f)
 	if err != nil {
@@ -166,7 +168,7 @@ func (in *fileInput) readWhole(f File, content []byte) error {
 	if _, err := h.ReadAt(content, 0); err != nil {
 		return in.misread(f, err)
 	}
-	return in.verify(bytes.NewReader(content), f)
+	return cmp.Or(in.verify(bytes.NewReader(content), f), in.checkUnedited(h.fd, f))
 }
 
 func (in *fileInput) locateRegular(f File) (*handle, error) {
@@ -191,7 +193,7 @@ func (in *fileInput) release() error {
 	file := in.open
 	in.open = nil
 	defer file.Close()
-	return in.verify(file, in.fixed)
+	return cmp.Or(in.verify(file, in.fixed), in.checkUnedited(int(file.Fd()), in.fixed))
 }
 
 // verify checks that file still begins with the bytes that were listed. It may have grown.
@@ -203,6 +205,29 @@ func (in *fileInput) verify(file io.ReaderAt, f File) error {
 		return in.changed(f, "rewritten or replaced")
 	}
 	return nil
+}
+
+// checkUnedited notices a change between the ends of a file, unless that has also grown.
+// It goes by the time of modification, since that of the inode's change moves with a rename.
+func (in *fileInput) checkUnedited(fd int, f File) error {
+	edited := func() bool {
+		var stat unix.Stat_t
+		return unix.Fstat(fd, &stat) == nil && stat.Size == f.Size && !sameTime(stat.Mtim.Nano(), f.Modified)
+	}
+	if f.Modified == 0 || f.Size <= 2*endSize || !edited() {
+		return nil
+	}
+	time.Sleep(watchStep) // a write that appends sets the time before the size
+	if edited() {
+		return in.changed(f, "modified")
+	}
+	return nil
+}
+
+// sameTime allows for a node that sees a shared file through something that keeps whole seconds, such as SSHFS.
+func sameTime(a, b int64) bool {
+	const second = int64(time.Second)
+	return a == b || a == b-b%second || b == a-a%second
 }
 
 func (in *fileInput) misread(f File, err error) error {
@@ -230,39 +255,3 @@ func hashEnds(file io.ReaderAt, size int64) (sum uint64, ragged bool, err error)
 	}
 	return xxh3.Hash(ends), size > 0 && !bytes.HasSuffix(ends, newline(ends)), err
 }
-
-// fileOutput is a directory that the nodes write themselves.
-type fileOutput struct {
-	dir   files.Output
-	local Local
-}
-
-func (o fileOutput) Stage(context.Context) error { return o.dir.Stage() }
-
-func (o fileOutput) Discard(context.Context) error { return o.dir.Discard() }
-
-func (o fileOutput) Publish(ctx context.Context, m wire.Manifest) error {
-	return o.dir.Publish(m, func(part wire.Part, w io.Writer) error { return o.local.CopyPart(ctx, part, w) })
-}
-
-func (o fileOutput) Create(_ context.Context, order PartOrder) (PartWriter, error) {
-	staged, err := o.dir.CreatePart(order.Name, order.Attempt)
-	// A node that does not mount the output's file system finds no staging directory there.
-	if order.OrChunks && (wire.HasCode(err, wire.Denied) || wire.HasCode(err, wire.Conflict)) {
-		return ChunkedPart(o.local)
-	}
-	return filePart{staged, !o.dir.Scratch}, err
-}
-
-type filePart struct {
-	staged *files.StagedPart
-	synced bool
-}
-
-func (p filePart) File() (*os.File, taskwire.Created) {
-	return p.staged.File, taskwire.Created{Synced: p.synced}
-}
-
-func (p filePart) Commit(context.Context, *wire.Part) error { return p.staged.Commit() }
-
-func (p filePart) Abort() { p.staged.Abort() }

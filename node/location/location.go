@@ -18,15 +18,16 @@ import (
 
 // File is an input file as a plan fixed it.
 type File struct {
-	Feed  int    `msgpack:"feed"` // which of [wire.Job.Feeds] named it
-	Name  string `msgpack:"name"`
-	Size  int64  `msgpack:"size"`
-	Ends  uint64 `msgpack:"ends,omitempty"`  // for a file that could change: a hash of both its ends
-	Start int64  `msgpack:"start,omitempty"` // for a file in chunks: where it begins in its pack
-	Pack  int    `msgpack:"pack,omitempty"`  // and which pack that is
-	Inode uint64 `msgpack:"inode,omitempty"` // for a node's own file, which is found by this if it is renamed
-	ETag  string `msgpack:"etag,omitempty"`  // for an object in S3
-	Whole bool   `msgpack:"whole,omitempty"` // it can only be read from its start, so no split ends inside it
+	Feed     int    `msgpack:"feed"` // which of [wire.Job.Feeds] named it
+	Name     string `msgpack:"name"`
+	Size     int64  `msgpack:"size"`
+	Ends     uint64 `msgpack:"ends,omitempty"`     // for a file that could change: a hash of both its ends
+	Modified int64  `msgpack:"modified,omitempty"` // and, unless it is being written, when it last changed, in nanoseconds
+	Start    int64  `msgpack:"start,omitempty"`    // for a file in chunks: where it begins in its pack
+	Pack     int    `msgpack:"pack,omitempty"`     // and which pack that is
+	Inode    uint64 `msgpack:"inode,omitempty"`    // for a node's own file, which is found by this if it is renamed
+	ETag     string `msgpack:"etag,omitempty"`     // for an object in S3
+	Whole    bool   `msgpack:"whole,omitempty"`    // it can only be read from its start, so no split ends inside it
 
 	Unfinished bool `msgpack:"-"` // Size leaves out a last record that was still being written
 	Unverified bool `msgpack:"-"` // Size takes in a last record that may have been
@@ -140,7 +141,7 @@ type Local interface {
 	Packs(ctx context.Context, l wire.Location) (wire.Owner, []wire.Pack, error)
 	// OpenChunk opens a checked chunk of that input, of which share bytes count as the task's own.
 	OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Hash, share int64) (*os.File, error)
-	// Spool gives a file for a part, which goes when it is closed.
+	// Spool gives a file that goes when it is closed. Any goroutine may call it.
 	Spool() (*os.File, error)
 	// Keep stores a spooled part in chunks, and notes them in it.
 	Keep(ctx context.Context, part *wire.Part, spool *os.File) error
@@ -161,7 +162,8 @@ type Access struct {
 	Secrets           []string // files that no job may read
 	Embedded          bool
 	S3                *s3store.Store
-	Proxy             *Proxy // if set, reads every input that is not in chunks
+	Staged            *Staged // may be nil
+	Proxy             *Proxy  // if set, reads every input that is not in chunks
 }
 
 // Input gives one of [wire.Job.Feeds], and index is its place among those.
@@ -180,7 +182,8 @@ func (a Access) Input(job *wire.Job, index int, feed wire.Feed, local Local) (In
 	tree, err := a.tree(l, a.Allow, "--allow")
 	return &fileInput{
 		index: index, pattern: l.Path, tree: tree, opener: opener{tree: tree},
-		own: l.Scheme == wire.Each, node: a.Node, askWriters: askWriters, recordLimit: int64(job.Spec.Settings.Format.RecordLimit()),
+		own: l.Scheme == wire.Each, node: a.Node, askWriters: askWriters, blindWatch: blindWatch,
+		unended: job.Spec.Settings.Unended, recordLimit: int64(job.Spec.Settings.Format.RecordLimit()),
 	}, err
 }
 
@@ -188,14 +191,14 @@ func (a Access) Input(job *wire.Job, index int, feed wire.Feed, local Local) (In
 func (a Access) Output(job *wire.Job, local Local) (Output, error) {
 	switch l := job.Spec.Output; {
 	case l.Scheme == wire.S3:
-		return s3Output{s3store.Output{Store: a.S3, Path: l.Path, Cluster: a.Cluster, Job: job.ID}, local}, nil
+		return s3Output{s3store.Output{Store: a.S3, Path: l.Path, Cluster: a.Cluster, Job: job.ID}, local, a.Staged}, nil
 	case !job.Last() && a.Embedded:
 		return a.stageOutput(job.ID, local), nil
 	case l.Scheme.InChunks():
 		return chunkOutput{a.Cluster, job, local}, nil
 	}
 	output, err := a.fileOutput(job)
-	return fileOutput{output, local}, err
+	return fileOutput{output, local, a.Staged}, err
 }
 
 // Check reports why a job could not read its inputs or make its output from this node.

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"mrnode/mr/wire"
 )
@@ -86,14 +88,15 @@ func TestFilesAreFixedWhenListed(t *testing.T) {
 		content []byte
 		want    string
 	}{
-		"grown":     {append(bytes.Clone(original), "more"...), ""},
-		"truncated": {original[:len(original)-1], "truncated"},
-		"refilled":  {bytes.Repeat([]byte("x"), 30000), "rewritten"},
-		"new end":   {append(bytes.Clone(original[:len(original)-1]), 'x'), "rewritten"},
+		"grown":      {append(bytes.Clone(original), "more"...), ""},
+		"truncated":  {original[:len(original)-1], "truncated"},
+		"refilled":   {bytes.Repeat([]byte("x"), 30000), "rewritten"},
+		"new middle": {slices.Concat(original[:10_000], []byte("x"), original[10_001:]), "modified"},
+		"new end":    {append(bytes.Clone(original[:len(original)-1]), 'x'), "rewritten"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "log")
-			must(t, os.WriteFile(path, original, 0o666))
+			must(t, errors.Join(os.WriteFile(path, original, 0o666), os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour))))
 			feed := wire.Feed{Location: wire.Location{Scheme: wire.InPlace, Path: path}}
 			input, err := Access{Embedded: true}.Input(&wire.Job{}, 0, feed, nil)
 			must(t, err)
@@ -105,12 +108,34 @@ func TestFilesAreFixedWhenListed(t *testing.T) {
 			whileOpen := input.Close()
 			_, extent, beforeOpen := input.Open(t.Context(), list[0], 0)
 			must(t, input.Close())
-			for _, err := range []error{whileOpen, beforeOpen} {
+			for _, err := range []error{whileOpen, beforeOpen, ReadWhole(t.Context(), input, list[0], make([]byte, len(original)))} {
 				if c.want == "" && (err != nil || extent.Length != int64(len(original))) ||
 					c.want != "" && (!wire.HasCode(err, wire.Conflict) || !strings.Contains(err.Error(), `log" was `+c.want)) {
 					t.Errorf("got %v and %+v", err, extent)
 				}
 			}
 		})
+	}
+}
+
+func TestANodeTakesBackWhatItStagedForAJobThatEnded(t *testing.T) {
+	top := tempDir(t)
+	access := Access{Dir: "/nowhere", AllowWrite: []string{top}, Staged: new(Staged)}
+	stage := func(id wire.JobID) {
+		output, err := access.Output(&wire.Job{ID: id, Root: id, Spec: wire.JobSpec{Output: wire.Location{Scheme: wire.Shared, Path: top + "/out"}}}, nil)
+		must(t, err)
+		must(t, output.Stage(t.Context()))
+	}
+	stage(1)
+	stage(2)
+	must(t, access.SweepStages(wire.Retention{Next: 4, Working: []wire.JobID{2}}))
+	stage(3)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
+		left, _ := filepath.Glob(top + "/.*")
+		if len(left) == 1 && strings.HasSuffix(left[0], "-2") {
+			return
+		} else if time.Now().After(deadline) {
+			t.Fatalf("%v are staged", left)
+		}
 	}
 }

@@ -84,7 +84,7 @@ func (o *opener) open(path string) (*handle, error) {
 	}
 	err := unix.Fstat(h.fd, &h.stat)
 	if tree, ok := o.tree.(confined); ok && err == nil {
-		err = tree.checkNotSecret(path, &h.stat)
+		err = tree.checkNotSecret(path, h)
 	}
 	if err != nil {
 		h.close()

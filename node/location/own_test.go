@@ -1,6 +1,7 @@
 package location
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 )
 
 // logs is a directory of a node's own files.
@@ -238,25 +240,37 @@ func TestAWriterThatCannotBeSeenShowsByTheFileGrowing(t *testing.T) {
 	l.expect("*", list, "a\n", "c\nd")
 }
 
+// asLines is the format of a job that reads lines.
+type asLines struct{ Format }
+
+func (asLines) Division(context.Context) (taskwire.Division, error) { return taskwire.Division{}, nil }
+
 func TestALastLineWhoseWriterCannotBeRuledOut(t *testing.T) {
-	buffered := "a\n" + strings.Repeat("b", bufferSize-2)
+	const year = 365 * 24 * time.Hour
+	buffered := "a\n" + strings.Repeat("b", 4<<10-2)
 	for name, c := range map[string]struct {
-		content, want string
-		age           time.Duration
-		resumes       bool
-		listing       wire.Listing
+		content, want   string // the job is refused if want is empty
+		age             time.Duration
+		unended         wire.Unended
+		resumes, viewed bool
+		listing         wire.Listing
 	}{
 		"the writer pauses":  {content: "a\nb", want: "a\n", resumes: true, listing: wire.Listing{Unfinished: 1}},
-		"finished":           {content: "a\nb", want: "a\nb", age: time.Hour, listing: wire.Listing{Unverified: 1}},
-		"finished long ago":  {content: buffered, want: buffered, age: 2 * abandoned},
-		"ends with a buffer": {content: buffered, want: "a\n", age: time.Hour, listing: wire.Listing{Unfinished: 1}},
+		"still for an hour":  {content: "a\nb", age: time.Hour},
+		"still for a year":   {content: buffered, age: year},
 		"ends with its line": {content: "a\n", want: "a\n"},
+		"told to read":       {content: buffered, want: buffered, age: time.Hour, unended: wire.ReadUnended, listing: wire.Listing{Unverified: 1}},
+		"told to skip":       {content: "a\nb", want: "a\n", age: year, unended: wire.SkipUnended, listing: wire.Listing{Unfinished: 1}},
+		"only viewed":        {content: "a\nb", want: "a\nb", age: time.Hour, viewed: true, listing: wire.Listing{Unverified: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := newLogs(t)
 			l.write("log", c.content)
 			must(t, os.Chtimes(l.path("log"), time.Time{}, time.Now().Add(-c.age)))
 			input := l.input("log").(*fileInput)
+			if input.unended = c.unended; !c.viewed {
+				input.SetFormat(asLines{})
+			}
 			var asked time.Time
 			input.blindWatch, input.askWriters = time.Hour, func(int) writers { asked = time.Now(); return unknownWriters }
 			list, err := input.List(t.Context(), func() {
@@ -264,6 +278,12 @@ func TestALastLineWhoseWriterCannotBeRuledOut(t *testing.T) {
 					l.append("log", "b\n")
 				}
 			})
+			if c.want == "" {
+				if !wire.HasCode(err, wire.Invalid) || !strings.Contains(err.Error(), `log" on node n7`) || !strings.Contains(wire.AsError(err).Remedy, "unended=") {
+					t.Errorf("got %v", err)
+				}
+				return
+			}
 			must(t, err)
 			if l.expect("log", list, c.want); Sum(list).Unfinished != c.listing.Unfinished || Sum(list).Unverified != c.listing.Unverified {
 				t.Errorf("summed up as %+v", Sum(list))

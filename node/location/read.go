@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"os"
 
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 )
 
 // unattended is the [Local] of an input that is read outside any task, and not from chunks.
 type unattended struct{ Local }
 
 func (unattended) Pulse() {}
+
+func (unattended) Spool() (*os.File, error) { return taskwire.AnonymousFile(0) }
 
 // outsideTask gives the input at l, for a user.
 func (a Access) outsideTask(l wire.Location) (Input, error) {

@@ -27,8 +27,7 @@ type s3Input struct {
 }
 
 func (a Access) s3Input(index int, pattern string, local Local) *s3Input {
-	// An input that is only listed may have no Local.
-	return &s3Input{index, pattern, a.S3, a.S3.NewReader(func() { local.Pulse() })}
+	return &s3Input{index, pattern, a.S3, a.S3.NewReader(local)}
 }
 
 func (in *s3Input) List(ctx context.Context, pulse func()) ([]File, error) {
@@ -60,7 +59,13 @@ func object(f File) s3store.Object {
 // s3Output is a prefix in a bucket.
 type s3Output struct {
 	s3store.Output
-	local Local
+	local  Local
+	staged *Staged
+}
+
+func (o s3Output) Stage(ctx context.Context) error {
+	defer o.staged.add(o.Job, func() error { return o.Unstage(context.WithoutCancel(ctx)) })
+	return o.Output.Stage(ctx)
 }
 
 func (o s3Output) Publish(ctx context.Context, m wire.Manifest) error {

@@ -41,3 +41,29 @@ func TestNoNameLeadsToASecret(t *testing.T) {
 		t.Errorf("reading the token gives %v", err)
 	}
 }
+
+func TestPrivateFilesWhereKeysLieNeedAnAllowOfTheirOwn(t *testing.T) {
+	top := tempDir(t)
+	must(t, errors.Join(os.Mkdir(top+"/.ssh", 0o700), os.Symlink(".ssh/key", top+"/link"), os.Symlink(".ssh", top+"/dir")))
+	for name, mode := range map[string]os.FileMode{".ssh/key": 0o600, ".netrc": 0o640, ".profile": 0o644, "private.log": 0o600} {
+		must(t, errors.Join(os.WriteFile(top+"/"+name, []byte("text\n"), mode), os.Chmod(top+"/"+name, mode)))
+	}
+	for _, c := range []struct {
+		allow, name string
+		refused     bool
+	}{
+		{"", ".ssh/key", true}, {"", ".ssh", true}, {"", ".netrc", true}, {"", "link", true}, {"", "dir/key", true},
+		{"", ".profile", false}, {"", "private.log", false}, {"/.ssh", ".ssh/key", false}, {"/dir", "dir/key", false},
+	} {
+		access := Access{Node: "n1", Dir: "/nowhere", Allow: []string{top + c.allow}}
+		err := access.Read(t.Context(), wire.Location{Scheme: wire.Shared, Path: top + "/" + c.name}, func(string, io.Reader) error { return nil })
+		if c.refused && !wire.HasCode(err, wire.Denied) || !c.refused && err != nil {
+			t.Errorf("%+v: got %v", c, err)
+		}
+	}
+	for path, want := range map[string]string{"/etc/shadow": "/etc/shadow", "/etc/ssh/key": "/etc/ssh", "/var/log/secure": "", "/a/.b/c/.d/e": "/a/.b/c/.d"} {
+		if got := keyPlace(path); got != want {
+			t.Errorf("%s is in %q", path, got)
+		}
+	}
+}

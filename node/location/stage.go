@@ -40,7 +40,7 @@ func (a Access) stageInput(job *wire.Job, index int, l wire.Location) (Input, er
 type stageOutput struct{ fileOutput }
 
 func (a Access) stageOutput(stage wire.JobID, local Local) stageOutput {
-	return stageOutput{fileOutput{files.Output{Tree: files.OS{}, Path: a.stagePath(stage), Cluster: a.Cluster, Job: stage, Scratch: true}, local}}
+	return stageOutput{fileOutput{files.Output{Tree: files.OS{}, Path: a.stagePath(stage), Cluster: a.Cluster, Job: stage, Scratch: true}, local, nil}}
 }
 
 // Discard keeps the staged parts, which a retry may want. [Access.SweepStages] removes them.
@@ -54,8 +54,9 @@ func (o stageOutput) Publish(ctx context.Context, m wire.Manifest) error {
 	return o.local.KeepIndex(ctx, blob.Index{})
 }
 
-// SweepStages removes the outputs of stages that nothing will read.
+// SweepStages removes what ended jobs have left staged, and the outputs of stages that nothing will read.
 func (a Access) SweepStages(retention wire.Retention) error {
+	a.Staged.sweep(retention)
 	if !a.Embedded {
 		return nil
 	}

@@ -13,21 +13,17 @@ import (
 )
 
 // A file's last record that lacks its terminator is unfinished if a process has the file open for writing, or if
-// the file changes while it is watched. Otherwise it is whole, and is read.
+// the file changes while it is watched. If the kernel says that it has no writer, the record is whole.
 //
-// A node may be unable to tell whether there is a writer, as when it is not root and the file is another user's.
-// It then watches for longer. If the file stays as it is, the record is left out if the file ends where a buffer
-// would, and is otherwise read and counted as unverified.
+// The kernel does not tell a node that is not root about another user's file, nor any node about NFS. No size, age
+// or length of pause proves anything then, so the job's [wire.Unended] decides, and by default the job is refused.
 const (
 	watch      = time.Second
-	blindWatch = 30 * time.Second // from the file's last change
+	blindWatch = 30 * time.Second // from the file's last change, in the hope of sparing the job that refusal
 	watchStep  = 100 * time.Millisecond
-	bufferSize = 4 << 10
 
 	// Files that were last written longer ago get a second look, but no watch.
 	longAgo = time.Minute
-	// A buffered log may rest in the middle of a line for hours. After this, a file is taken to be finished.
-	abandoned = 24 * time.Hour
 )
 
 // writers is what is known of those who have a file open for writing.
@@ -58,7 +54,7 @@ func newline(head []byte) []byte {
 	return []byte{'\n'}
 }
 
-func (in *fileInput) SetFormat(format Format) { in.format, in.blindWatch = format, blindWatch }
+func (in *fileInput) SetFormat(format Format) { in.format = format }
 
 // trimUnfinished leaves out the last records that are still being written.
 func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed, pulse func()) (err error) {
@@ -76,18 +72,41 @@ func (in *fileInput) trimUnfinished(ctx context.Context, found []fixed, pulse fu
 		return err
 	}
 	for _, t := range tails {
-		if blind := t.writers == unknownWriters; t.grown || t.writers == someWriter || blind && t.Size%bufferSize == 0 && ofLines(d) {
-			if err := in.trim(ctx, &t.File, d); err != nil {
-				return err
-			}
-		} else {
-			t.Unverified = blind
+		if t.grown || t.writers == someWriter {
+			err = in.trim(ctx, &t.File, d)
+		} else if t.writers == unknownWriters {
+			err = in.settleDoubt(ctx, &t.File, d)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func ofLines(d taskwire.Division) bool { return !d.WholeFiles && d.Framing != taskwire.Delimiters }
+// settleDoubt deals with a file that is still, but may have a writer.
+func (in *fileInput) settleDoubt(ctx context.Context, f *File, d taskwire.Division) error {
+	trimmed := *f
+	switch err := in.trim(ctx, &trimmed, d); {
+	case err != nil || !trimmed.Unfinished:
+		return err
+	case in.unended == wire.SkipUnended:
+		*f = trimmed
+	case in.refusesDoubt():
+		what := "ends in a record that is not terminated"
+		if d.WholeFiles {
+			what = "has only just been written"
+		}
+		return wire.Errorf(wire.Invalid, "input %q on node %s %s, and the node cannot tell whether its writer has finished", f.Name, in.node, what).
+			Fix(`Add "--set unended=skip" for live logs, or "--set unended=read" for finished files. A node can tell by itself if it is root or owns the file, on a local disk.`)
+	default:
+		f.Unverified = true
+	}
+	return nil
+}
+
+// refusesDoubt is false for a listing with no format, which only shows the files to a user.
+func (in *fileInput) refusesDoubt() bool { return in.unended == wire.RefuseUnended && in.format != nil }
 
 // findTails picks the files that may end in an unfinished record, and looks for their writers. That comes
 // before the watch: one that finishes its line and closes the file just now has changed its size by then.
@@ -105,9 +124,13 @@ func (in *fileInput) findTails(found []fixed, d taskwire.Division) (tails []tail
 	seen, now := openForWriting(names), time.Now()
 	for i := range tails {
 		t := &tails[i]
-		age := max(now.Sub(t.modified), 0)
-		// An open quote before a final newline is refused if it is missed here, so it is not worth a wait.
-		suspect := ofLines(d) && t.ragged && age < abandoned || !ofLines(d) && age < longAgo
+		age := max(now.Sub(time.Unix(0, t.Modified)), 0)
+		suspect := t.ragged // an open quote before a final newline is refused if it is missed here
+		if d.WholeFiles {
+			suspect = age < longAgo // such a file has no end to lack
+		} else if d.Framing == taskwire.Delimiters {
+			suspect = true
+		}
 		switch {
 		case seen[t.identity]:
 			t.writers = someWriter
@@ -117,7 +140,7 @@ func (in *fileInput) findTails(found []fixed, d taskwire.Division) (tails []tail
 			}
 		}
 		if suspect && age < longAgo {
-			if t.till = now.Add(watch); t.writers == unknownWriters {
+			if t.till = now.Add(watch); t.writers == unknownWriters && in.refusesDoubt() {
 				t.till = now.Add(max(watch, in.blindWatch-age))
 			}
 		}
@@ -202,7 +225,7 @@ func (in *fileInput) cut(file io.ReaderAt, f *File, size int64) (err error) {
 	if size == f.Size {
 		return nil
 	}
-	f.Size, f.Unfinished = size, true
+	f.Size, f.Unfinished, f.Modified = size, true, 0
 	if f.Ends, _, err = hashEnds(file, size); err != nil {
 		return in.misread(*f, err)
 	}

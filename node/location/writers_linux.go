@@ -42,7 +42,7 @@ func askWriters(fd int) writers {
 		return noWriter
 	case errors.Is(err, unix.EAGAIN):
 		return someWriter
-	case os.Geteuid() == 0:
+	case os.Geteuid() == 0 && !errors.Is(err, unix.EACCES): // no leases here, but root has seen every process
 		return noWriter
 	}
 	return unknownWriters

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"io"
-	"os"
 
 	"mrnode/mr/wire"
 )
@@ -15,10 +14,8 @@ const maxPut = 1 << 20
 
 // Source gives a publisher the parts that are [wire.Part.Chunked].
 type Source interface {
+	Host
 	CopyPart(ctx context.Context, part wire.Part, w io.Writer) error
-	// Spool gives a file that goes when it is closed.
-	Spool() (*os.File, error)
-	Pulse()
 }
 
 // copy makes a part visible whose task could not upload it.

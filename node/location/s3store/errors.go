@@ -18,7 +18,7 @@ import (
 	"mrnode/mr/wire"
 )
 
-// Fault is an error of this node's credentials, its network or its memory, which is no fault of the job.
+// Fault is an error of this node's credentials, its network or its disk, which is no fault of the job.
 type Fault struct{ error }
 
 func (f Fault) Unwrap() error { return f.error }
@@ -60,7 +60,8 @@ func (b bucket) explain(err error, verb, key string) error {
 		return wire.Errorf(wire.Invalid, "input %q is archived", b.address(key)).Fix("Restore it, or leave it out.")
 	case refusal.StatusCode == http.StatusForbidden || refusal.StatusCode == http.StatusUnauthorized:
 		return fault(wire.Errorf(wire.Denied, "%s: %s", what, said).Fix("Check the node's S3 credentials, and what the bucket's policy lets them do."))
-	case refusal.StatusCode >= http.StatusInternalServerError || refusal.StatusCode == http.StatusTooManyRequests:
+	case refusal.StatusCode >= http.StatusInternalServerError || refusal.StatusCode == http.StatusTooManyRequests ||
+		hasCode(err, minio.InternalError, "SlowDown", "RequestTimeout", "ConditionalRequestConflict"): // which may come with 200, 400 or 409
 		return fault(wire.Errorf(wire.Denied, "%s: %s keeps failing with %s", what, s.endpoint(), said).Fix("Try again once the store is well."))
 	}
 	return wire.Errorf(wire.Internal, "%s: %s answered %s", what, s.endpoint(), said)

@@ -11,22 +11,21 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"mrnode/mr/wire"
-	"mrnode/mr/wire/taskwire"
 )
 
 // fruitlessTries is how many replies in a row may break off before their first byte.
 // The library retries a request only until its reply begins.
 const fruitlessTries = 5
 
-// fetch copies a range into a file in memory. A reply that breaks off is resumed where it did.
-func (s *Store) fetch(ctx context.Context, r Range, pulse func()) (_ *os.File, err error) {
+// fetch copies a range into a file. A reply that breaks off is resumed where it did.
+func (s *Store) fetch(ctx context.Context, r Range, host Host) (_ *os.File, err error) {
 	b, key, err := s.open(r.Path, s.patient)
 	if err != nil {
 		return nil, err
 	}
-	file, err := taskwire.AnonymousFile(r.Length)
+	file, err := host.Spool()
 	if err != nil {
-		return nil, s.noMemory(err)
+		return nil, s.noRoom(err)
 	}
 	defer func() {
 		if err != nil {
@@ -38,10 +37,10 @@ func (s *Store) fetch(ctx context.Context, r Range, pulse func()) (_ *os.File, e
 		if err != nil {
 			return nil, err
 		}
-		n, err := io.CopyN(file, pulsingReader{body, pulse}, r.Length)
+		n, err := io.CopyN(file, pulsingReader{body, host.Pulse}, r.Length)
 		body.Close()
 		if _, local := errors.AsType[*fs.PathError](err); local {
-			return nil, s.noMemory(err)
+			return nil, s.noRoom(err)
 		} else if err == nil {
 			return file, nil
 		}
@@ -87,8 +86,8 @@ func changed(path string) error {
 		Fix("Run the job again, on objects that stay as they are while it runs.")
 }
 
-func (s *Store) noMemory(err error) error {
-	return fault(wire.Errorf(wire.Internal, "node %s cannot hold input from S3 in memory: %v", s.node, err))
+func (s *Store) noRoom(err error) error {
+	return fault(wire.Errorf(wire.DiskFault, "node %s has no room for input from S3: %v", s.node, err))
 }
 
 type pulsingReader struct {

@@ -35,6 +35,7 @@ func TestPatternsNameWhatTheyWouldOnDisk(t *testing.T) {
 	for _, pattern := range []string{
 		"", "a", "a/", "a.log", "a.lo", "a.log.1", "a.log.1/", "a*", "a*/", "*", "*/*", "*.log", "*/*.log", "*/deep", "*/deep/*/e.txt", "*/b.log", "*/none", "a/.d.log", "a/.*",
 		"a/_tmp", "_*", "_under/*", "with*/*", "with space+plus%25/né &<é>.log", "x[1]", "x[1]/*", "x[1]/y[2].log", "x*/y[2].log", "x[0-9]", `x\[*`, "q?.txt", "q*.txt", "quiet", "quiet/*", "a[", "none/*",
+		"**", "**/", "**/*", "**/*.log", "a/**/*.txt", "**/deep", "**/**/e.txt", "a*/**/.*", "**/none", "none/**", "a.log/**",
 	} {
 		onDisk, diskErr := files.List(dir + "/tree/" + pattern)
 		listed, err := store.List(t.Context(), inBucket("tree/"+pattern), noPulse)
@@ -65,7 +66,7 @@ func TestLongListingsSurviveFaults(t *testing.T) {
 		}
 		return ""
 	}
-	store := storeAt(server.Proxy(t, once(t, 2, secondPage, s3test.CutBody, s3test.Fail)), patience)
+	store := storeAt(server.Proxy(t, once(t, 2, secondPage, s3test.CutBody, s3test.Apologize, s3test.Fail)), patience)
 	for _, pattern := range []string{"many", "many/*"} {
 		listed, err := store.List(t.Context(), inBucket(pattern), noPulse)
 		if must(t, err); len(listed) != count || len(slices.Compact(listed)) != count {
@@ -142,7 +143,7 @@ func TestReadsFetchLittleMoreThanIsWanted(t *testing.T) {
 	} {
 		requests.Store(0)
 		fetched.Store(0)
-		r := store.NewReader(noPulse)
+		r := store.NewReader(memoryHost{})
 		for _, next := range c.expected {
 			r.Expect(next)
 		}
@@ -171,7 +172,7 @@ func TestSmallObjectsAreFetchedTogether(t *testing.T) {
 		}
 		<-all.Done()
 		return s3test.None
-	}), patience).NewReader(noPulse)
+	}), patience).NewReader(memoryHost{})
 	defer r.Close()
 	for _, next := range ranges {
 		r.Expect(next)
@@ -194,7 +195,7 @@ func TestReadsResumeAfterFaults(t *testing.T) {
 		starts.Store(start, true)
 		return end
 	}
-	r := storeAt(server.Proxy(t, once(t, 2, window, s3test.Fail, s3test.CutBody, s3test.Stall, s3test.LoseReply, s3test.StallBody)), hasty).NewReader(noPulse)
+	r := storeAt(server.Proxy(t, once(t, 2, window, s3test.Fail, s3test.CutBody, s3test.Stall, s3test.LoseReply, s3test.StallBody)), hasty).NewReader(memoryHost{})
 	defer r.Close()
 	r.Expect(whole)
 	wantRange(t, r, whole, content)
@@ -202,7 +203,7 @@ func TestReadsResumeAfterFaults(t *testing.T) {
 		t.Error("a reply that was cut was not resumed where it ended")
 	}
 
-	cut := storeAt(server.Proxy(t, func(*http.Request) s3test.Mishap { return s3test.CutBody }), patience).NewReader(noPulse)
+	cut := storeAt(server.Proxy(t, func(*http.Request) s3test.Mishap { return s3test.CutBody }), patience).NewReader(memoryHost{})
 	defer cut.Close()
 	_, err := read(t, cut, Range{whole.Object, whole.Size - 4, 4})
 	if wantError(t, err, wire.Denied, "keeps being cut"); !isFault(err) {
@@ -220,7 +221,7 @@ func TestObjectsAreFixedWhenListed(t *testing.T) {
 	} {
 		content := randomText(2*firstDetour, 3)
 		object := stored(t, "fixed/"+how, content)
-		r := store.NewReader(noPulse)
+		r := store.NewReader(memoryHost{})
 		wantRange(t, r, Range{object, 0, 10}, content)
 		change("fixed/" + how)
 		_, err := read(t, r, Range{object, object.Size - 10, 10})
@@ -230,7 +231,7 @@ func TestObjectsAreFixedWhenListed(t *testing.T) {
 
 	// With no ETag to go by, the size still tells.
 	object := stored(t, "fixed/grown", "longer")
-	r := store.NewReader(noPulse)
+	r := store.NewReader(memoryHost{})
 	defer r.Close()
 	_, err := read(t, r, Range{Object{Path: object.Path, Size: 4}, 0, 4})
 	wantError(t, err, wire.Conflict, "was replaced")

@@ -4,12 +4,14 @@ import (
 	"errors"
 	"math/rand/v2"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location/s3store/s3test"
 )
 
@@ -49,6 +51,12 @@ func configOf(env ...string) Config {
 func inBucket(key string) string { return s3test.Bucket + "/" + key }
 
 func noPulse() {}
+
+type memoryHost struct{}
+
+func (memoryHost) Spool() (*os.File, error) { return taskwire.AnonymousFile(0) }
+
+func (memoryHost) Pulse() {}
 
 func must(t *testing.T, err error) {
 	t.Helper()

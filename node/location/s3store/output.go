@@ -93,6 +93,15 @@ func (o Output) Stage(ctx context.Context) error {
 	return p.explain(p.put(ctx, p.jobMarker(), nil, minio.PutObjectOptions{}), "write", p.dir)
 }
 
+// Unstage undoes Stage alone.
+func (o Output) Unstage(ctx context.Context) error {
+	p, err := o.open()
+	if err != nil {
+		return err
+	}
+	return p.remove(ctx, p.jobMarker())
+}
+
 func (p prefix) checkVacant(ctx context.Context) error {
 	if err := p.contents(ctx, p.exists); err != nil || p.dir == "" {
 		return err

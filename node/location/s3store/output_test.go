@@ -108,7 +108,7 @@ func TestOnlyWinnersAppear(t *testing.T) {
 	// What one job wrote, the next can read.
 	listed, err := j.Store.List(t.Context(), j.Path, noPulse)
 	must(t, err)
-	r := j.Store.NewReader(noPulse)
+	r := j.Store.NewReader(memoryHost{})
 	defer r.Close()
 	wantRange(t, r, Range{listed[0], minPieceSize - 10, 20}, j.contents[0])
 }

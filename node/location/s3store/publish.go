@@ -215,7 +215,8 @@ func (p prefix) sweep(ctx context.Context, completed map[string]bool) error {
 }
 
 func (p prefix) abort(ctx context.Context, key, id, marker string) error {
-	if err := p.client.AbortMultipartUpload(ctx, p.name, key, id); err != nil && !hasCode(err, minio.NoSuchUpload) {
+	// The library takes a 404 with no body for a missing key.
+	if err := p.client.AbortMultipartUpload(ctx, p.name, key, id); err != nil && !hasCode(err, minio.NoSuchUpload, minio.NoSuchKey) {
 		return p.explain(err, "abort the upload of", key)
 	}
 	return p.remove(ctx, marker)

@@ -8,7 +8,8 @@ import (
 	"mrnode/mr/wire/taskwire"
 )
 
-// A reader holds at most aheadBytes + keptBytes of memory.
+// A reader holds at most aheadBytes + keptBytes. They are in files that are gone before they would be written to the disk,
+// and yet the kernel can take their pages back, so they need no share of the node's memory.
 const (
 	windowSize   = 4 << 20
 	aheadBytes   = 3 * windowSize
@@ -32,11 +33,11 @@ func (r Range) holds(o Object, offset int64) bool {
 	return r.Offset <= offset && offset < r.end() && r.Object == o
 }
 
-// Reader fetches objects a window at a time into files in memory, which a task can be handed.
+// Reader fetches objects a window at a time into files, which a task can be handed.
 // It is not safe for concurrent use.
 type Reader struct {
 	store *Store
-	pulse func()
+	host  Host
 
 	expected []Range   // what is still to be read, a window's worth each
 	ahead    []*window // the first of those, begun
@@ -52,8 +53,8 @@ type window struct {
 	err    error
 }
 
-// NewReader makes a reader that calls pulse, from any goroutine, as bytes come.
-func (s *Store) NewReader(pulse func()) *Reader { return &Reader{store: s, pulse: pulse} }
+// NewReader makes a reader, which has no use for host until it is read.
+func (s *Store) NewReader(host Host) *Reader { return &Reader{store: s, host: host} }
 
 // Expect says what will be read next, so that it is fetched ahead. Anything else is fetched when it is asked for.
 // All calls come before the first Open.
@@ -121,7 +122,7 @@ func (r *Reader) begin(ctx context.Context, wanted Range) *window {
 	w := &window{Range: wanted, cancel: cancel, done: make(chan struct{})}
 	go func() {
 		defer close(w.done)
-		w.file, w.err = r.store.fetch(ctx, wanted, r.pulse)
+		w.file, w.err = r.store.fetch(ctx, wanted, r.host)
 	}()
 	return w
 }

@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"time"
@@ -32,6 +33,14 @@ const (
 	taskTries  = 15
 	checkTries = 3
 )
+
+// Host is what a transfer needs of the attempt that it serves. Any goroutine may call it.
+type Host interface {
+	// Spool gives a file that goes when it is closed.
+	Spool() (*os.File, error)
+	// Pulse shows that bytes are moving.
+	Pulse()
+}
 
 // Store is one node's way to S3. It is safe for concurrent use, and holds nothing until it is used.
 type Store struct {

@@ -19,6 +19,7 @@ const (
 	None      Mishap = iota
 	Fail             // answer 500, and do not pass it on
 	Refuse           // answer 403, and do not pass it on
+	Apologize        // answer 200 with a page of its own, and do not pass it on
 	Stall            // neither answer nor pass it on
 	LoseReply        // pass it on, and hang up
 	CutBody          // hang up half-way through the reply
@@ -42,6 +43,9 @@ func (s *Server) Proxy(t testing.TB, choose func(*http.Request) Mishap) string {
 		case Fail, Refuse:
 			_, _ = io.Copy(io.Discard, r.Body)
 			w.WriteHeader(map[Mishap]int{Fail: http.StatusInternalServerError, Refuse: http.StatusForbidden}[mishap])
+			return
+		case Apologize:
+			_, _ = io.WriteString(w, "<html><body>Back soon</body></html>")
 			return
 		case Stall:
 			_, _ = io.Copy(io.Discard, r.Body) // or the server would not notice the client's going
