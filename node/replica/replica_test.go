@@ -330,8 +330,8 @@ func TestUsersReachChunksThroughAnyNode(t *testing.T) {
 			t.Errorf("through %s: %d bytes, error %v", id, got.Len(), err)
 		}
 	}
-	forged := store.Chunk{Owner: owner, Hash: wire.Hash{1}}
-	if err := blob.Remote(c.client, "n0").PutChunk(t.Context(), owner, forged.Hash, []byte("x")); err == nil || len(c.holders(forged)) > 0 {
-		t.Errorf("a chunk under the wrong hash ended with %v", err)
+	forged := store.Chunk{Owner: wire.Owner{Job: 1, Purpose: wire.ForControl}, Hash: wire.Hash{1}}
+	if err := blob.Remote(c.client, "n0").PutChunk(t.Context(), forged.Owner, forged.Hash, []byte("x")); err == nil || len(c.holders(forged)) > 0 {
+		t.Errorf("a program under the wrong hash ended with %v", err)
 	}
 }
