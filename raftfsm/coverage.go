@@ -17,7 +17,8 @@ type Skip struct {
 // Selected lists the members that have all of a job's labels, by name.
 func (s *State) Selected(spec *wire.JobSpec) []Member {
 	selected := slices.DeleteFunc(slices.Clone(s.Members), func(m Member) bool {
-		return slices.ContainsFunc(spec.On, func(label wire.Label) bool { return !slices.Contains(m.Labels, label) })
+		_, lacks := wire.Lacks(m.Name, m.Labels, spec.On)
+		return lacks
 	})
 	slices.SortFunc(selected, func(a, b Member) int { return strings.Compare(a.Name, b.Name) })
 	return selected

@@ -61,6 +61,16 @@ type Label struct {
 
 func (l Label) String() string { return l.Key + "=" + l.Value }
 
+// Lacks gives the first label of on that a node does not have. Every node has name=NAME besides its own.
+func Lacks(name string, labels, on []Label) (Label, bool) {
+	for _, label := range on {
+		if label != (Label{Key: "name", Value: name}) && !slices.Contains(labels, label) {
+			return label, true
+		}
+	}
+	return Label{}, false
+}
+
 // JobSpec is what the user asked for.
 type JobSpec struct {
 	Name      string     `msgpack:"name"`

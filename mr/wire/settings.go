@@ -195,12 +195,18 @@ func unknownSetting(name string, params []string) *Error {
 	for _, setting := range AllSettings {
 		names = append(names, setting.Name)
 	}
-	return Errorf(Misused, "there is no setting or parameter %.100q", name).Fix(`Did you mean %s? "mrnode run --help" lists the settings.`, Nearest(name, names))
+	remedy := `"mrnode run --help" lists the settings and flags.`
+	if nearest := Nearest(name, names); distance(name, nearest) <= max(2, len(nearest)/2) {
+		remedy = "Did you mean " + nearest + "? " + remedy
+	}
+	return Errorf(Misused, "there is no setting or parameter %.100q", name).Fix("%s", remedy)
 }
 
 // Nearest gives the name that a misspelt one is most like. There must be some.
 func Nearest(name string, names []string) string {
-	name = strings.ToLower(name[:min(len(name), 100)])
-	distance := func(other string) int { return levenshtein.ComputeDistance(name, strings.ToLower(other)) }
-	return slices.MinFunc(names, func(a, b string) int { return cmp.Compare(distance(a), distance(b)) })
+	return slices.MinFunc(names, func(a, b string) int { return cmp.Compare(distance(name, a), distance(name, b)) })
+}
+
+func distance(typed, name string) int {
+	return levenshtein.ComputeDistance(strings.ToLower(typed[:min(len(typed), 100)]), strings.ToLower(name))
 }

@@ -95,3 +95,21 @@ func TestWithin(t *testing.T) {
 		}
 	}
 }
+
+func TestASettingIsSuggestedOnlyIfItIsNear(t *testing.T) {
+	for name, want := range map[string]bool{"timout": true, "priorty": true, "missing": false, "reducers": false} {
+		if remedy := unknownSetting(name, nil).Remedy; strings.Contains(remedy, "Did you mean") != want {
+			t.Errorf("for %s: %s", name, remedy)
+		}
+	}
+}
+
+func TestEveryNodeHasItsNameAsALabel(t *testing.T) {
+	site, name := Label{"site", "north"}, Label{"name", "a"}
+	if label, lacks := Lacks("a", []Label{site}, []Label{name, site}); lacks {
+		t.Errorf("a lacks %s", label)
+	}
+	if label, _ := Lacks("b", []Label{site}, []Label{site, name}); label != name {
+		t.Errorf("b lacks %q", label)
+	}
+}

@@ -15,10 +15,10 @@ func Obstacle(node *raftfsm.Profile, spec *wire.JobSpec) *wire.Error {
 	if obstacle := cannotRun(node, spec, wire.Shared); obstacle != nil {
 		return obstacle
 	}
-	for _, label := range spec.On {
-		if !slices.Contains(node.Labels, label) {
-			return wire.Errorf(wire.Invalid, "lacks the label %s", label).Fix("Start a node with --label %s, or leave out --on.", label)
-		}
+	if label, lacks := wire.Lacks(node.Name, node.Labels, spec.On); lacks && label.Key == "name" {
+		return wire.Errorf(wire.Invalid, "is not named %s", label.Value).Fix(`"mrnode nodes" lists the nodes.`)
+	} else if lacks {
+		return wire.Errorf(wire.Invalid, "lacks the label %s", label).Fix("Start a node with --label %s, or leave out --on.", label)
 	}
 	if spec.Output.Scheme == wire.Shared && !allows(node.AllowWrite, spec.Output) {
 		return wire.Errorf(wire.Denied, "may not write %s", spec.Output).Fix("Start the nodes with --allow-write and a directory that holds it.")
