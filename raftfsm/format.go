@@ -21,14 +21,21 @@ func seal[T Entry | *State](value T) []byte {
 }
 
 func unseal[T Entry | *State](data []byte) (T, error) {
-	var none T
+	if err := checkSeal(data); err != nil {
+		var none T
+		return none, err
+	}
+	return wire.Unmarshal[T](data[headerSize:])
+}
+
+func checkSeal(data []byte) error {
 	if len(data) > 0 && data[0] != formatVersion {
-		return none, wire.Errorf(wire.Invalid, "it has format version %d, and this mrnode reads version %d", data[0], formatVersion).
+		return wire.Errorf(wire.Invalid, "it has format version %d, and this mrnode reads version %d", data[0], formatVersion).
 			Fix("Run the release that wrote it, or a later one.")
 	}
 	if len(data) < headerSize || binary.BigEndian.Uint64(data[1:]) != xxh3.Hash(data[headerSize:]) {
-		return none, wire.Errorf(wire.DiskFault, "its checksum is wrong").
+		return wire.Errorf(wire.DiskFault, "its checksum is wrong").
 			Fix("Check this node's disk, then empty its --dir and join it again.")
 	}
-	return wire.Unmarshal[T](data[headerSize:])
+	return nil
 }

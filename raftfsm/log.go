@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"mrnode/mr/wire"
@@ -33,6 +34,7 @@ type Log struct {
 	raft     *raft.Raft
 	storage  *storage
 	patience time.Duration
+	hangUp   context.CancelFunc
 }
 
 // OpenLog starts Raft, which applies committed entries to machine.
@@ -42,22 +44,30 @@ func OpenLog(config LogConfig, machine *Machine) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	var transport raft.Transport
+	open, hangUp := context.WithCancel(context.Background())
+	var transport interface {
+		raft.Transport
+		raft.WithClose
+	}
 	if config.Listener == nil {
 		_, transport = raft.NewInmemTransport(raft.ServerAddress(config.ID))
 	} else {
-		transport = raft.NewNetworkTransport(&streams{config}, 3, 10*config.Patience, output)
+		transport = newCourier(open, config, machine, output)
 	}
 	settings := raftSettings(config.ID, config.Patience, output)
 	if len(config.Founders) > 0 {
 		err = raft.BootstrapCluster(settings, storage.log, founding{storage.stable}, storage.snapshots, transport, votersOnly(config.Founders))
 	}
-	log := &Log{storage: storage, patience: config.Patience}
+	log := &Log{storage: storage, patience: config.Patience, hangUp: hangUp}
 	if err == nil || errors.Is(err, raft.ErrCantBootstrap) {
 		log.raft, err = raft.NewRaft(settings, machine, storage.log, storage, storage.snapshots, transport)
 	}
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("start Raft: %w", err), storage.close())
+		hangUp()
+		return nil, errors.Join(fmt.Errorf("start Raft: %w", err), transport.Close(), storage.close())
+	}
+	if c, ok := transport.(*courier); ok {
+		c.raft.Store(log.raft)
 	}
 	if voters, _ := log.Seats(); slices.Equal(voters, []wire.NodeID{config.ID}) {
 		log.campaign()
@@ -82,6 +92,10 @@ func debugOutput(logger *slog.Logger) io.Writer {
 	return slog.NewLogLogger(logger.Handler(), slog.LevelDebug).Writer()
 }
 
+func raftLogger(output io.Writer) hclog.Logger {
+	return hclog.New(&hclog.LoggerOptions{Name: "raft", Output: output, Level: hclog.Info})
+}
+
 func raftSettings(id wire.NodeID, patience time.Duration, output io.Writer) *raft.Config {
 	settings := raft.DefaultConfig()
 	settings.LocalID = raft.ServerID(id)
@@ -90,7 +104,7 @@ func raftSettings(id wire.NodeID, patience time.Duration, output io.Writer) *raf
 	settings.ShutdownOnRemove = false
 	settings.BatchApplyCh = true
 	settings.SnapshotInterval, settings.SnapshotThreshold, settings.TrailingLogs = 5*time.Second, 2048, 1024
-	settings.LogOutput, settings.LogLevel = output, "INFO"
+	settings.Logger = raftLogger(output)
 	return settings
 }
 
@@ -115,7 +129,9 @@ func (l *Log) campaign() {
 // Close stops Raft and closes its files.
 func (l *Log) Close() error {
 	l.storage.stopRetrying()
-	return errors.Join(l.raft.Shutdown().Error(), l.storage.close())
+	stopped := l.raft.Shutdown()
+	l.hangUp()
+	return errors.Join(stopped.Error(), l.storage.close())
 }
 
 // Leading yields true each time that this node is elected, and false when it steps down. It has one reader.
@@ -169,21 +185,3 @@ func await(ctx context.Context, future raft.Future) error {
 	}
 	return nil
 }
-
-// streams carries Raft over the node's transport. A server's address is its ID, so it never changes.
-type streams struct{ LogConfig }
-
-func (s *streams) Accept() (net.Conn, error) { return s.Listener.Accept() }
-func (s *streams) Close() error              { return s.Listener.Close() }
-func (s *streams) Addr() net.Addr            { return nodeAddr(s.ID) }
-
-func (s *streams) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
-	ctx, cancel := context.WithTimeout(context.Background(), timeout)
-	defer cancel()
-	return s.LogConfig.Dial(ctx, wire.NodeID(address))
-}
-
-type nodeAddr wire.NodeID
-
-func (nodeAddr) Network() string  { return "mrnode" }
-func (a nodeAddr) String() string { return string(a) }

@@ -3,7 +3,10 @@ package raftfsm
 import (
 	"bytes"
 	"errors"
+	"io"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -78,6 +81,25 @@ func TestFoundingThatWasCutShortIsFinished(t *testing.T) {
 	defer log.Close()
 	if voters, _ := log.Seats(); len(voters) != 1 {
 		t.Errorf("the voters are %v", voters)
+	}
+}
+
+func TestASnapshotThatACrashCutShortIsRemoved(t *testing.T) {
+	dir := t.TempDir()
+	snapshots, err := raft.NewFileSnapshotStore(dir, 1, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, transport := raft.NewInmemTransport("a")
+	sink, err := snapshots.Create(raft.SnapshotVersionMax, 1, 1, raft.Configuration{}, 1, transport)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sink.Cancel()
+	log, _ := lead(t, dir)
+	defer log.Close()
+	if left, err := os.ReadDir(filepath.Join(dir, "snapshots")); err != nil || len(left) > 0 {
+		t.Errorf("there is still %v: %v", left, err)
 	}
 }
 

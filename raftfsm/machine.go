@@ -66,12 +66,11 @@ func (f *Follower) Close() {
 // Apply implements [raft.FSM]. It returns a []Result, or nil once the machine has halted.
 func (m *Machine) Apply(log *raft.Log) any {
 	entry, err := unseal[Entry](log.Data)
+	if err != nil {
+		m.halt(log.Index, err)
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err != nil && !m.halted {
-		m.halted = true
-		m.broken(fmt.Errorf("read Raft log entry %d: %w", log.Index, err))
-	}
 	if m.halted {
 		return nil
 	}
@@ -80,6 +79,16 @@ func (m *Machine) Apply(log *raft.Log) any {
 		m.follower.changes = append(m.follower.changes, changes...)
 	}
 	return results
+}
+
+// halt stops the machine for good, because the entry at that index can't be read.
+func (m *Machine) halt(index uint64, cause error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if !m.halted {
+		m.halted = true
+		m.broken(fmt.Errorf("read Raft log entry %d: %w", index, cause))
+	}
 }
 
 type snapshot struct{ frozen *State }

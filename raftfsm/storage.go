@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"sync"
 	"time"
@@ -49,6 +50,7 @@ func openStorage(dir string, output io.Writer) (*storage, error) {
 		return nil, fmt.Errorf("open Raft's log: %w", err)
 	}
 	s.stable, s.close = bolt, bolt.Close
+	removeUnfinishedSnapshots(dir)
 	if s.log, err = raft.NewLogCache(128, bolt); err == nil {
 		// bbolt syncs its file but not the file's name, without which a vote would not survive power loss.
 		err = errors.Join(durable.SyncDir(dir), durable.SyncDir(filepath.Dir(dir)))
@@ -58,6 +60,17 @@ func openStorage(dir string, output io.Writer) (*storage, error) {
 		return nil, fmt.Errorf("open Raft's log: %w", err)
 	}
 	return s, nil
+}
+
+// removeUnfinishedSnapshots removes what a crash left, which Raft passes over but keeps for ever.
+func removeUnfinishedSnapshots(dir string) {
+	dir = filepath.Join(dir, "snapshots")
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".tmp" {
+			_ = os.RemoveAll(filepath.Join(dir, entry.Name())) // it only takes space
+		}
+	}
 }
 
 func (s *storage) Get(key []byte) ([]byte, error)       { return s.stable.Get(key) }
