@@ -66,6 +66,8 @@ type Run struct {
 type Stop struct {
 	Run   Run         `msgpack:"run"`
 	Error *wire.Error `msgpack:"error,omitempty"`
+	// Sealed says that it is publishing that fails. Any other stop comes too late for a sealed job.
+	Sealed bool `msgpack:"sealed,omitempty"`
 }
 
 // Set changes a job's live settings.

@@ -175,3 +175,12 @@ func (j *Job) Needs(id wire.TaskID) bool {
 func (j *Job) Accepts(a wire.Attempt) bool {
 	return j.Needs(a.Task) && a.Retry == j.Retries && (a.Task.Kind != wire.ReduceTask || a.Epoch == j.Epoch)
 }
+
+// publishesInPlace reports whether a publisher may be putting the job's output where users see it, whatever the log says.
+func (j *Job) publishesInPlace() bool { return j.Sealed && j.Staged }
+
+// Redeems reports whether an outcome shows that a job which failed at publishing has its output in place after all.
+func (j *Job) Redeems(o wire.Outcome) bool {
+	published := o.Attempt.Task == wire.TaskID{Kind: wire.PublishTask} && o.Ending == wire.Succeeded
+	return published && j.State == wire.JobFailed && !j.Released && j.publishesInPlace()
+}

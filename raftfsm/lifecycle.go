@@ -121,9 +121,9 @@ func (s *State) current(run Run) *Job {
 func (s *State) stop(c Stop, now int64) {
 	job := s.current(c.Run)
 	switch {
-	case job == nil || !job.Active() || job.Sealed:
+	case job == nil || !job.Active() || job.Sealed != c.Sealed:
 	case c.Error != nil:
-		s.fail(job, c.Error, now)
+		s.fail(job, job.inDoubt(c.Error), now)
 	default:
 		s.killRest(job, now)
 	}

@@ -9,6 +9,11 @@ import (
 // record takes the end of an attempt. The first success of a task wins, and whatever comes after it is dropped.
 func (s *State) record(o wire.Outcome, now int64) {
 	job := s.Job(o.Attempt.Job)
+	if job != nil && job.Redeems(o) {
+		job.Error = nil
+		s.succeed(job, job.Task(o.Attempt.Task), o, now)
+		return
+	}
 	if job == nil || !job.Accepts(o.Attempt) {
 		return
 	}

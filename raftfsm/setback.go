@@ -47,9 +47,20 @@ func (s *State) setBack(job *Job, task *Task, o wire.Outcome, now int64) {
 		s.cleanedUp(job)
 	case o.Ending == wire.Failed && job.tolerates(id.Kind):
 		s.giveUp(job, id, failure, now)
+	case len(s.Members) > 1:
+		s.fail(job, job.inDoubt(cause), now)
 	default:
 		s.fail(job, cause, now)
 	}
+}
+
+// inDoubt adds to the failure of a job that is publishing how to tell whether its output is there all the same.
+func (j *Job) inDoubt(cause *wire.Error) *wire.Error {
+	if !j.publishesInPlace() {
+		return cause
+	}
+	doubt := fmt.Sprintf("A node that is out of touch may have published it: the output is whole if its %s names job %s.", wire.ManifestName, j.ID)
+	return wire.Errorf(cause.Code, "%s", cause.Message).Fix("%s", strings.TrimSpace(cause.Remedy+" "+doubt))
 }
 
 // verdict says why a task must not be tried again, or returns nil if it may.

@@ -147,6 +147,8 @@ func parseCommand(t *testing.T, verb string, o options) Command {
 		return Command{Abandon: &run.Job}
 	case "kill":
 		return Command{Stop: &Stop{Run: run}}
+	case "unpublishable":
+		return Command{Stop: &Stop{Run: run, Error: wire.Errorf(wire.Denied, "no node may publish it"), Sealed: true}}
 	case "retry":
 		return Command{Retry: &run}
 	case "release":

@@ -61,6 +61,8 @@ func (w *world) checkFailure(job *raftfsm.Job) {
 		reason, fair = "job failed: nodes' faults", attempts(func(t *task) bool { return t.ended(wire.Faulted) }) >= raftfsm.MaxFaults
 	case says("no node has a disk"):
 		reason, fair = "job failed: disks full", w.ledger.diskFilled
+	case says("no node may publish"):
+		reason, fair = "job failed: no publisher", job.Sealed
 	case says("was lost"):
 		reason, fair = "job failed: map output lost", attempts(func(t *task) bool { return t.ended(wire.Succeeded) }) > 0
 	}

@@ -29,7 +29,7 @@ var mutants = []mutant{
 	{"a changed map voids no reduce", sim.OneVersion,
 		"raftfsm/mapoutput.go", "if had == 0 {", "if had == 0 || job.Active() {"},
 	{"a sealed job can be killed", sim.AllOrNothing,
-		"raftfsm/lifecycle.go", "!job.Active() || job.Sealed:", "!job.Active():"},
+		"raftfsm/lifecycle.go", "!job.Active() || job.Sealed != c.Sealed:", "!job.Active():"},
 	{"more is left out than was allowed", sim.NeverPartial,
 		"raftfsm/setback.go", "(step.GivenUp+1)*100 <=", "step.GivenUp*100 <="},
 	{"a repeated failure counts again", sim.Idempotent,

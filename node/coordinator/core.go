@@ -46,18 +46,17 @@ type Core struct {
 	nextDial   time.Time            // no node is due to be dialed before
 	cameOrWent map[wire.NodeID]bool // since sources were last renewed
 
-	nodes     []*node // by ID
-	nodeByID  map[wire.NodeID]*node
-	draining  []*node
-	jobs      []*job // by ID; those that hold work
-	jobByID   map[wire.JobID]*job
-	cluster   scheduler.Cluster
-	view      orders.View
-	viewStale bool
-	views     int // how many there have been
-	streams   uint64
-	attempts  uint64
-	seating   bool // a seat change is under way
+	nodes    []*node // by ID
+	nodeByID map[wire.NodeID]*node
+	draining []*node
+	jobs     []*job // by ID; those that hold work
+	jobByID  map[wire.JobID]*job
+	cluster  scheduler.Cluster
+	view     orders.View
+	edition  edition
+	streams  uint64
+	attempts uint64
+	seating  bool // a seat change is under way
 
 	decisions Decisions
 }
@@ -160,7 +159,9 @@ func (c *Core) Decide() Decisions {
 			c.shaken = false
 			c.rearrange()
 		}
-		c.updateView()
+		if c.jobsStale {
+			c.viewWork()
+		}
 		c.schedule()
 	}
 	c.sendOrders()
@@ -221,7 +222,8 @@ func (c *Core) rearrange() {
 		c.renewSources(j)
 	}
 	clear(c.cameOrWent)
-	c.viewStale, c.jobsStale = true, true
+	c.jobsStale = true
+	c.viewNodes()
 	c.arrangeSeats()
 }
 

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -122,4 +123,61 @@ func TestAFullNodeIsToldWhetherItIsDraining(t *testing.T) {
 			t.Errorf("with draining %v, it was told %+v", draining, told)
 		}
 	}
+}
+
+func TestATinyJobStaysOnOneNodeAndTheOthersHearLittleOfIt(t *testing.T) {
+	r := newRig(t, 5, 2)
+	for range len(r.ids) {
+		ran, messages := map[wire.NodeID]bool{}, map[wire.NodeID]int{}
+		r.onStart = func(id wire.NodeID, _ wire.Assignment) { ran[id] = true }
+		var last orders.Work
+		r.onOrders = func(id wire.NodeID, o orders.Orders) {
+			if messages[id]++; o.View != nil {
+				t.Errorf("%s was sent the lists of nodes again", id)
+			}
+			if o.Work != nil && !ran[id] {
+				last = *o.Work
+			}
+		}
+		p := r.submit(program{plan: wire.Plan{Maps: 1, Reducers: 1}, takes: time.Millisecond})
+		r.finish(p, time.Second)
+		r.pass(r.core.Timing.Tick())
+		if len(ran) != 1 || last.Retention.KeepsWork(p.id) {
+			t.Errorf("it ran on %v, and the others last heard %+v", ran, last)
+		}
+		for id, n := range messages {
+			if !ran[id] && n > 5 {
+				t.Errorf("%s got %d messages", id, n)
+			}
+		}
+	}
+}
+
+func TestAJobThatNoNodeMayPublishFailsUntilItsPublisherIsHeardFrom(t *testing.T) {
+	r := newRig(t, 2, 1)
+	var publisher *box
+	var attempt wire.Attempt
+	r.onStart = func(id wire.NodeID, start wire.Assignment) {
+		if start.Attempt.Task.Kind == wire.PublishTask {
+			publisher, attempt = r.boxes[id], start.Attempt
+			clear(publisher.running)
+		}
+	}
+	p := r.submit(program{plan: wire.Plan{Maps: 1}, output: wire.Location{Scheme: wire.Shared, Path: "/out"}})
+	r.until(time.Second, func() bool { return publisher != nil })
+	for _, b := range r.boxes {
+		b.profile.AllowWrite = nil
+		b.profile.Revision++
+		r.report(b, orders.Report{Profile: &b.profile})
+	}
+	r.pass(time.Second)
+	r.stop(publisher.profile.ID)
+	r.until(time.Minute, func() bool { return r.status(p).State == wire.JobFailed })
+	if status := r.status(p); !status.Retryable || !strings.Contains(status.Error.Message, "may not write") || !strings.Contains(status.Error.Remedy, wire.ManifestName) {
+		t.Errorf("it failed with %+v, and retryable is %v", *status.Error, status.Retryable)
+	}
+	publisher.down = false
+	r.until(time.Minute, func() bool { return r.core.isUp(publisher.profile.ID) })
+	r.report(publisher, orders.Report{Ended: []wire.Outcome{{Attempt: attempt, Ending: wire.Succeeded}}})
+	r.finish(p, time.Second)
 }

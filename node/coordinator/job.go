@@ -42,7 +42,7 @@ func (c *Core) findJob(id wire.JobID) (int, bool) {
 func (c *Core) job(id wire.JobID) *job { return c.jobByID[id] }
 
 func (c *Core) jobChanged(id wire.JobID) {
-	c.viewStale, c.jobsStale = true, true
+	c.jobsStale = true
 	logged := c.state.Job(id)
 	i, found := c.findJob(id)
 	if logged == nil || !logged.HoldsWork() {

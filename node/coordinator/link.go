@@ -28,7 +28,7 @@ type link struct {
 	copies   []wire.MapOutput // ordered, and not yet ended
 
 	orders  orders.Orders // not yet sent
-	view    int           // the last one sent
+	view    edition       // the last one sent
 	told    map[wire.JobID]told
 	drained bool // it has been told that it may go
 }
@@ -203,70 +203,15 @@ func (c *Core) sendTo(n *node) {
 		return
 	}
 	l := n.link
-	if c.settled && n.admitted() && l.view != c.views {
-		l.orders.View, l.view = new(c.view), c.views
+	if c.settled && n.admitted() {
+		c.showView(l)
 	}
 	o := l.orders
-	news := o.Dismiss != nil || o.View != nil || o.Drained || len(o.Ack)+len(o.Kill)+len(o.Jobs)+len(o.Start)+len(o.Copy) > 0
+	news := o.Dismiss != nil || o.View != nil || o.Work != nil || o.Drained || len(o.Ack)+len(o.Kill)+len(o.Jobs)+len(o.Start)+len(o.Copy) > 0
 	if news || c.now.Sub(l.spoke) >= c.Timing.Beat() {
 		for part := range o.Parts() {
 			c.decisions.Messages = append(c.decisions.Messages, Message{To: l.stream, Orders: part})
 		}
 		l.orders, l.spoke = orders.Orders{}, c.now
 	}
-}
-
-// keepers lists the nodes that take chunks: those that take work, or failing that all that are up.
-func (c *Core) keepers() []wire.NodeID {
-	var fit, up []wire.NodeID
-	for _, n := range c.nodes {
-		if n.up() {
-			up = append(up, n.id)
-		}
-		if n.takes(wire.MapTask) {
-			fit = append(fit, n.id)
-		}
-	}
-	if len(fit) == 0 {
-		return up
-	}
-	return fit
-}
-
-func (c *Core) updateView() {
-	if !c.viewStale {
-		return
-	}
-	view := orders.View{Layout: c.view.Layout, Keepers: c.keepers(), Retention: c.state.Retention()}
-	for _, n := range c.nodes {
-		if n.votes() {
-			view.Voters = append(view.Voters, n.id)
-		} else if n.role == wire.Standby && n.takes(wire.MapTask) {
-			view.Standbys = append(view.Standbys, n.id)
-		}
-		if n.member != nil {
-			view.Roster = append(view.Roster, n.id)
-		}
-		// One that is only restarting keeps its chunks, and so does one that no other can relieve.
-		if n.member != nil && n.member.Draining && !inSorted(view.Keepers, n.id) {
-			view.Draining = append(view.Draining, n.id)
-		}
-		if n.up() {
-			c.ordersFor(n)
-		}
-		if n.up() && !inSorted(view.Keepers, n.id) {
-			view.Others = append(view.Others, n.id)
-		}
-	}
-	for _, j := range c.jobs {
-		if _, active := j.Step(); active {
-			view.Active = append(view.Active, j.ID)
-		}
-	}
-	if !slices.Equal(view.Voters, c.view.Voters) || !slices.Equal(view.Standbys, c.view.Standbys) ||
-		!slices.Equal(view.Keepers, c.view.Keepers) || !slices.Equal(view.Others, c.view.Others) || !slices.Equal(view.Draining, c.view.Draining) {
-		view.Layout = max(view.Layout, c.Term.Raft<<32) + 1 // above any earlier leader's
-	}
-	c.view, c.viewStale = view, false
-	c.views++
 }

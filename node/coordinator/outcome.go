@@ -13,7 +13,7 @@ func (c *Core) ended(n *node, outcome wire.Outcome) {
 	outcome.Node, outcome.Yield = n.id, nil
 	j, a := c.job(what.Job), n.link.attempt(what.ID)
 	live := a != nil && !a.killed
-	matters := j != nil && j.Accepts(what) && (outcome.Ending != wire.Starved || j.Task(what.Task).EndedAs(what.ID, wire.Interrupted))
+	matters := j != nil && j.caresFor(outcome)
 	if matters {
 		if outcome.Rivals = len(j.running[what.Task]); live {
 			outcome.Rivals--
@@ -38,6 +38,12 @@ func (c *Core) ended(n *node, outcome wire.Outcome) {
 	} else {
 		c.release(a)
 	}
+}
+
+// caresFor reports whether an outcome would change the job's state.
+func (j *job) caresFor(o wire.Outcome) bool {
+	what := o.Attempt
+	return j.Redeems(o) || j.Accepts(what) && (o.Ending != wire.Starved || j.Task(what.Task).EndedAs(what.ID, wire.Interrupted))
 }
 
 func (c *Core) record(n *node, j *job, outcome wire.Outcome) {

@@ -32,6 +32,7 @@ type rig struct {
 	programs map[wire.JobID]*program
 	started  int
 	onStart  func(wire.NodeID, wire.Assignment)
+	onOrders func(wire.NodeID, orders.Orders)
 }
 
 type box struct {
@@ -50,6 +51,7 @@ type program struct {
 	stages    int
 	each      bool
 	missing   wire.Missing
+	output    wire.Location
 
 	id                    wire.JobID
 	submitted, firstStart time.Time
@@ -78,6 +80,7 @@ func newRig(t testing.TB, nodes, slots int) *rig {
 	for i := range nodes {
 		p := profile(wire.NodeID(fmt.Sprint("n", i)))
 		p.Slots, p.TaskMemory, p.NoVote, p.Allow = slots, int64(100*slots), i > 0, []string{"/"}
+		p.AllowWrite = p.Allow
 		r.boxes[p.ID], r.ids = &box{profile: p, running: map[wire.AttemptID]orders.Running{}}, append(r.ids, p.ID)
 		r.state.Apply(1, raftfsm.Entry{Commands: []raftfsm.Command{{Admit: &p}}})
 	}
@@ -181,6 +184,9 @@ func (r *rig) stop(id wire.NodeID) {
 }
 
 func (r *rig) obey(b *box, o orders.Orders) {
+	if r.onOrders != nil {
+		r.onOrders(b.profile.ID, o)
+	}
 	for _, id := range o.Kill {
 		r.after(latency, func() { r.end(b, id, wire.Killed) })
 	}
@@ -216,7 +222,9 @@ func (r *rig) end(b *box, id wire.AttemptID, ending wire.Ending) {
 	}
 	delete(b.running, id)
 	o := wire.Outcome{Attempt: running.Attempt, Ending: ending, Elapsed: running.Elapsed + r.age(), Digest: 1, Counters: counters}
-	if o.Attempt.Task.Kind != wire.MapTask {
+	if o.Attempt.Task.Kind == wire.MapTask {
+		o.Yield = &wire.Yield{Even: 1}
+	} else {
 		o.Plan, o.Listing, o.Contents = &r.programs[r.state.Job(o.Attempt.Job).Root].plan, &wire.Listing{}, &wire.Contents{}
 	}
 	r.report(b, orders.Report{Ended: []wire.Outcome{o}})
@@ -253,7 +261,7 @@ func (r *rig) pools(lines string) {
 func (r *rig) submit(p program) *program {
 	r.Helper()
 	spec := wire.JobSpec{
-		Key: fmt.Sprint(len(r.programs)), User: p.user, Missing: p.missing,
+		Key: fmt.Sprint(len(r.programs)), User: p.user, Missing: p.missing, Output: p.output,
 		Inputs: []wire.Location{{}}, Platforms: []string{""}, Settings: wire.DefaultSettings(),
 	}
 	if p.each {

@@ -63,6 +63,12 @@ func (c *Core) noteYield(j *job, n *node, yield *wire.Yield) {
 	if yield == nil || !j.shuffling() {
 		return
 	}
+	if j.Plan.Maps == 1 && j.Plan.Reducers == 1 {
+		j.gathering.Settle(0, n.id) // however small it is, since the job's process is there too
+		j.unbriefed = true
+		c.requeue(j, wire.TaskID{Kind: wire.ReduceTask})
+		return
+	}
 	for _, partition := range j.gathering.Note(n.id, *yield) {
 		j.unbriefed = true
 		c.requeue(j, wire.TaskID{Kind: wire.ReduceTask, Index: partition})
@@ -203,12 +209,16 @@ func sameList(a, b []int) bool {
 	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
 }
 
-// untell notes that nodes forget a job once it is no longer active.
+// untell has the nodes that know of a job forget it, as they do on hearing that it is no longer active.
 func (c *Core) untell(j *job) {
 	j.fetchers, j.sources = nil, nil
 	for _, n := range c.nodes {
-		if n.link != nil {
+		if n.link == nil {
+			continue
+		}
+		if _, knows := n.link.told[j.ID]; knows {
 			delete(n.link.told, j.ID)
+			c.ordersFor(n)
 		}
 	}
 }

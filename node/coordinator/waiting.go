@@ -71,6 +71,12 @@ func (c *Core) waitingFor(j *job, kind wire.TaskKind) string {
 
 // impasse says what a job waits for and what it fails with, if that is unlikely to pass by itself.
 func (c *Core) impasse(j *job, kind wire.TaskKind) (string, *wire.Error) {
+	// A job that is not sealed may wait for a host as long as it likes, since its user can kill it.
+	if kind == wire.PublishTask && len(j.hosts) == 0 {
+		if none := c.NoHost(&j.Spec); none != nil {
+			return "a node that can run it: " + none.Message, wire.Errorf(none.Code, "no node may publish its output: %s", none.Message).Fix("%s", none.Remedy)
+		}
+	}
 	if !slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) }) {
 		full := slices.DeleteFunc(slices.Clone(j.hosts), func(n *node) bool { return !n.admitted() || n.link.health.Disk == "" })
 		if len(full) == 0 {
@@ -101,7 +107,7 @@ const stuckPatiences = 60
 
 func (c *Core) failIfStuck(j *job) {
 	var cause *wire.Error
-	if kind, _ := j.Step(); c.settled && j.Active() && !j.Sealed && j.idle() && c.mayStart(j) && !j.stage.Job.Held() {
+	if kind, _ := j.Step(); c.settled && j.Active() && j.idle() && c.mayStart(j) && !j.stage.Job.Held() {
 		if away, full := j.awaited(); len(away)+len(full) == 0 {
 			_, cause = c.impasse(j, kind)
 		}
@@ -113,7 +119,7 @@ func (c *Core) failIfStuck(j *job) {
 		j.stuck = c.now
 	case c.now.Sub(j.stuck) >= c.after(stuckPatiences):
 		j.stuck = time.Time{}
-		c.propose(raftfsm.Command{Stop: &raftfsm.Stop{Run: j.Run(), Error: cause}})
+		c.propose(raftfsm.Command{Stop: &raftfsm.Stop{Run: j.Run(), Error: cause, Sealed: j.Sealed}})
 	}
 }
 

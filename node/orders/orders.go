@@ -35,7 +35,8 @@ type Call struct {
 type Orders struct {
 	Dismiss *wire.Error       `msgpack:"dismiss,omitempty"` // the node can't be a member, and must stop
 	View    *View             `msgpack:"view,omitempty"`
-	Ack     []wire.AttemptID  `msgpack:"ack,omitempty"` // these outcomes are in the log, or of no use
+	Work    *Work             `msgpack:"work,omitempty"` // in place of a view, if the rest of it is as before
+	Ack     []wire.AttemptID  `msgpack:"ack,omitempty"`  // these outcomes are in the log, or of no use
 	Kill    []wire.AttemptID  `msgpack:"kill,omitempty"`
 	Jobs    []JobNews         `msgpack:"jobs,omitempty"`
 	Start   []wire.Assignment `msgpack:"start,omitempty"`
@@ -43,31 +44,42 @@ type Orders struct {
 	Drained bool              `msgpack:"drained,omitempty"` // a node that is leaving may go
 }
 
-// maxSources is how many sources one message carries, which keeps it far below [wire.MaxMessage].
-const maxSources = 50_000
+// What one message carries of jobs, which keeps it far below [wire.MaxMessage].
+const (
+	maxSources = 50_000
+	jobWeight  = maxSources / 16 // how many sources a job's description counts as
+)
 
-// Parts yields the orders as messages that have the same effect in turn. There is one, unless they have very many sources.
+func (n JobNews) weight() int {
+	if n.Job == nil {
+		return len(n.Sources)
+	}
+	return jobWeight + len(n.Sources)
+}
+
+// Parts yields the orders as messages that have the same effect in turn. There is one, unless they tell of very many jobs or sources.
 func (o Orders) Parts() iter.Seq[Orders] {
 	return func(yield func(Orders) bool) {
-		sources := 0
+		weight := 0
 		for _, news := range o.Jobs {
-			sources += len(news.Sources)
+			weight += news.weight()
 		}
-		if sources <= maxSources {
+		if weight <= maxSources {
 			yield(o)
 			return
 		}
-		part, room := Orders{Dismiss: o.Dismiss, View: o.View, Ack: o.Ack, Kill: o.Kill}, maxSources
+		part, room := Orders{Dismiss: o.Dismiss, View: o.View, Work: o.Work, Ack: o.Ack, Kill: o.Kill}, maxSources
 		for _, news := range o.Jobs {
-			for len(news.Sources) > room {
-				rest := JobNews{ID: news.ID, Sources: news.Sources[room:]}
-				news.Sources = news.Sources[:room]
+			for news.weight() > room {
+				fit := min(room, len(news.Sources))
+				rest := JobNews{ID: news.ID, Sources: news.Sources[fit:]}
+				news.Sources = news.Sources[:fit]
 				if part.Jobs = append(part.Jobs, news); !yield(part) {
 					return
 				}
 				part, room, news = Orders{}, maxSources, rest
 			}
-			part.Jobs, room = append(part.Jobs, news), room-len(news.Sources)
+			part.Jobs, room = append(part.Jobs, news), room-news.weight()
 		}
 		part.Start, part.Copy, part.Drained = o.Start, o.Copy, o.Drained
 		yield(part)
@@ -76,13 +88,18 @@ func (o Orders) Parts() iter.Seq[Orders] {
 
 // View is what every node knows of the cluster.
 type View struct {
-	Layout    uint64         `msgpack:"layout"` // rises whenever one of the next five lists changes
-	Voters    []wire.NodeID  `msgpack:"voters"`
-	Standbys  []wire.NodeID  `msgpack:"standbys"` // live ones
-	Keepers   []wire.NodeID  `msgpack:"keepers"`  // live nodes that take chunks
-	Others    []wire.NodeID  `msgpack:"others"`   // live nodes that don't
-	Draining  []wire.NodeID  `msgpack:"draining"` // members that are to hand over all their chunks
-	Roster    []wire.NodeID  `msgpack:"roster"`
+	Layout   uint64        `msgpack:"layout"` // rises whenever one of the next five lists changes
+	Voters   []wire.NodeID `msgpack:"voters"`
+	Standbys []wire.NodeID `msgpack:"standbys"` // live ones
+	Keepers  []wire.NodeID `msgpack:"keepers"`  // live nodes that take chunks
+	Others   []wire.NodeID `msgpack:"others"`   // live nodes that don't
+	Draining []wire.NodeID `msgpack:"draining"` // members that are to hand over all their chunks
+	Roster   []wire.NodeID `msgpack:"roster"`
+	Work     `msgpack:",inline"`
+}
+
+// Work is the part of a view that changes with jobs.
+type Work struct {
 	Active    []wire.JobID   `msgpack:"active"` // jobs that may be given tasks now
 	Retention wire.Retention `msgpack:"retention"`
 }

@@ -31,3 +31,18 @@ func TestManySourcesTakeSeveralMessagesAndComeBeforeTheStart(t *testing.T) {
 		t.Errorf("%d messages had %d sources", len(parts), next)
 	}
 }
+
+func TestManyLongJobsFitTheMessagesThatTellOfThem(t *testing.T) {
+	job := &wire.Job{Spec: wire.JobSpec{Script: &wire.Script{Body: make([]byte, wire.MaxSpecSize)}}}
+	whole := Orders{Jobs: slices.Repeat([]JobNews{{Job: job}}, 2*wire.MaxMessage/wire.MaxSpecSize)}
+	told := 0
+	for part := range whole.Parts() {
+		jobs := len(slices.DeleteFunc(part.Jobs, func(news JobNews) bool { return news.Job == nil }))
+		if told += jobs; jobs*wire.MaxSpecSize > wire.MaxMessage/4 {
+			t.Fatalf("one message tells of %d jobs", jobs)
+		}
+	}
+	if told != len(whole.Jobs) {
+		t.Errorf("it told of %d jobs of %d", told, len(whole.Jobs))
+	}
+}

@@ -50,6 +50,9 @@ func (g *Gathering) Deal(job wire.JobID, partitions int, hosts []Host) bool {
 			}
 		}
 	}
+	if g.moved == nil {
+		g.moved, g.excess = map[int]wire.NodeID{}, map[int]int64{}
+	}
 	g.quota = make(map[wire.NodeID]int, len(hosts))
 	for _, host := range hosts {
 		if host.Fit && len(fit) > 0 {
@@ -79,9 +82,6 @@ const worthMoving = 1 << 20
 // Note takes the sizes of the partitions that a map has left on a node, and returns those whose home it changes.
 // A home is taken to have pulled what earlier maps made, so one moves only if the node would have far less to pull.
 func (g *Gathering) Note(node wire.NodeID, yield wire.Yield) (changed []int) {
-	if g.moved == nil {
-		g.moved, g.excess = map[int]wire.NodeID{}, map[int]int64{}
-	}
 	heavy := slices.DeleteFunc(slices.Clone(yield.Heavy), func(h wire.Heavy) bool { return h.Partition < 0 || h.Partition >= len(g.Homes) })
 	draws := func(p int, bytes int64) bool {
 		return bytes >= worthMoving && bytes > 2*(g.even+g.excess[p]) && g.Homes[p] != node && g.quota[node] > 0
@@ -112,6 +112,13 @@ func (g *Gathering) Note(node wire.NodeID, yield wire.Yield) (changed []int) {
 	}
 	g.even += yield.Even
 	return changed
+}
+
+// Settle moves a partition to a node, if that is fit.
+func (g *Gathering) Settle(partition int, node wire.NodeID) {
+	if g.quota[node] > 0 {
+		g.Homes[partition], g.moved[partition] = node, node
+	}
 }
 
 func (g *Gathering) partitionsOf(node wire.NodeID) []int {

@@ -36,6 +36,7 @@ type Core struct {
 	hands   Hands
 
 	term    wire.Term // the newest seen
+	view    orders.View
 	jobs    map[wire.JobID]*job
 	running []*attempt
 	unacked []wire.Outcome
@@ -87,7 +88,13 @@ func (c *Core) Answer(now time.Time, call orders.Call, held []wire.MapOutput) bo
 // Obey carries out orders from the stream that was answered last.
 func (c *Core) Obey(now time.Time, o orders.Orders) {
 	if o.View != nil {
-		c.see(*o.View)
+		c.view = *o.View
+	}
+	if o.Work != nil {
+		c.view.Work = *o.Work
+	}
+	if o.View != nil || o.Work != nil {
+		c.see(c.view)
 	}
 	c.unacked = slices.DeleteFunc(c.unacked, func(outcome wire.Outcome) bool { return slices.Contains(o.Ack, outcome.Attempt.ID) })
 	for _, id := range o.Kill {

@@ -89,7 +89,6 @@ func (h hands) Forget(job wire.JobID) {
 }
 
 func (h hands) See(view orders.View) {
-	h.view = view
 	h.Chunks.SetLayout(replica.Layout{
 		Version: view.Layout, Voters: view.Voters, Standbys: view.Standbys, Keepers: view.Keepers, Others: view.Others,
 		Roster: view.Roster, Retention: view.Retention, Draining: slices.Contains(view.Draining, h.Profile.ID),

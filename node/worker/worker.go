@@ -49,7 +49,6 @@ type Worker struct {
 	stream   *stream // nil without a leader
 	relinked chan struct{}
 	attempts map[wire.AttemptID]*process
-	view     orders.View
 	health   orders.Health
 	space    wire.Space
 	tally    Tally
@@ -108,7 +107,7 @@ func (w *Worker) Admitted() <-chan struct{} { return w.admitted.done }
 func (w *Worker) View() orders.View {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.view
+	return w.core.view
 }
 
 // Missed passes on to the leader that a map's output could not be fetched.
