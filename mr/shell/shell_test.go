@@ -190,6 +190,7 @@ func TestRefusals(t *testing.T) {
 	for want, s := range map[string]Spec{
 		"--raw needs --map":              {Raw: true, Reduce: "cat"},
 		"--raw does not go":              {Raw: true, Map: "cat", KeepCR: true},
+		"--map cannot run: it uses":      {Map: "time cat"},
 		"has no command":                 {PerFile: true},
 		"--map is not a shell line: 1:5": {Map: "awk '{"},
 		"no command in it":               {Map: "cat", Reduce: "# nothing"},

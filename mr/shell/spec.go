@@ -2,6 +2,7 @@ package shell
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -166,7 +167,9 @@ func (s Spec) checkCommands() error {
 		if c.line == "" || isBuiltin(c.line) {
 			continue
 		}
-		if err := command.Check(c.line); err != nil {
+		if err := command.Check(c.line); errors.Is(err, command.ErrOnlyInBash) {
+			return wire.Errorf(wire.Invalid, "%s cannot run: %v", c.flag, err).Fix("Run the line with bash -c, or send a script with --file.")
+		} else if err != nil {
 			return wire.Errorf(wire.Invalid, "%s is not a shell line: %v", c.flag, err).Fix("It has the syntax of Bash, and reached mrnode as: %.300s", c.line)
 		}
 	}

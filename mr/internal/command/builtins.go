@@ -2,6 +2,8 @@ package command
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,16 +16,8 @@ func (sh *shell) mendBuiltin(ctx context.Context, args []string) ([]string, erro
 		return args, nil
 	}
 	switch args[0] {
-	case "echo", "printf": // they get no SIGPIPE, so a loop of them before head would never end
-		if hasNoReader(unwatched(interp.HandlerCtx(ctx).Stdout)) {
-			return []string{"exit", "0"}, nil
-		}
-		if args[0] == "echo" {
-			return echoAtOnce(args), nil
-		}
-		if !builtinCanPrint(args[1:]) {
-			return append([]string{"env"}, args...), nil
-		}
+	case "echo", "printf":
+		return mendPrinting(ctx, args)
 	case "kill": // it knows only the shell's own jobs
 		if _, err := strconv.Atoi(args[len(args)-1]); err == nil {
 			return append([]string{"/bin/sh", "-c", `kill "$@"`}, args...), nil
@@ -32,20 +26,16 @@ func (sh *shell) mendBuiltin(ctx context.Context, args []string) ([]string, erro
 		if answer, ok := testText(args); ok {
 			return []string{strconv.FormatBool(answer)}, nil
 		}
+		if text, found := notAnInteger(args); found { // the shell's own would take it for 0
+			fmt.Fprintf(interp.HandlerCtx(ctx).Stderr, "%s: %q is not an integer\n", args[0], text)
+			return []string{"eval", "(exit 2)"}, nil
+		}
 	case "read":
 		if call, ok := parseRead(args[1:]); ok {
 			return call.run(ctx, &sh.peeker)
 		}
 	}
 	return args, nil
-}
-
-// echoAtOnce has a line written by one call. The shell's own writes word by word, so lines from the background would mix.
-func echoAtOnce(args []string) []string {
-	if len(args) > 1 && len(args[1]) > 1 && args[1][0] == '-' && strings.Trim(args[1][1:], "neE") == "" {
-		return args
-	}
-	return []string{"echo", "-n", strings.Join(args[1:], " ") + "\n"}
 }
 
 // testText answers the tests of text that POSIX tells apart by the number of their operands.
@@ -72,27 +62,19 @@ func testText(args []string) (answer, ok bool) {
 	return false, false
 }
 
-// builtinCanPrint reports whether the shell's own printf gives what Bash's would. It knows no precision
-// and no fractions, and prints 0 without complaint for an argument that is no integer.
-func builtinCanPrint(args []string) bool {
-	if len(args) == 0 || args[0] == "-v" { // no program can set a variable
-		return true
-	}
-	var verbs []byte
-	for _, rest, found := strings.Cut(args[0], "%"); found; _, rest, found = strings.Cut(rest[1:], "%") {
-		if rest = strings.TrimLeft(strings.TrimPrefix(rest, "-"), "0123456789"); rest == "" || !strings.ContainsAny(rest[:1], "%sbcdiuox") {
-			return false
+var integerTests = []string{"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
+
+// notAnInteger finds an operand that a test compares as an integer, though it is none.
+func notAnInteger(args []string) (text string, found bool) {
+	for i := 2; i < len(args)-1; i++ {
+		if !slices.Contains(integerTests, args[i]) || args[0] == "[" && i == len(args)-2 {
+			continue
 		}
-		if rest[0] != '%' {
-			verbs = append(verbs, rest[0])
-		}
-	}
-	for i, arg := range args[1:] {
-		if len(verbs) > 0 && arg != "" && strings.IndexByte("diuox", verbs[i%len(verbs)]) >= 0 {
-			if _, err := strconv.ParseInt(arg, 0, strconv.IntSize); err != nil {
-				return false
+		for _, operand := range []string{args[i-1], args[i+1]} {
+			if _, err := strconv.ParseInt(strings.TrimSpace(operand), 10, 64); err != nil {
+				return operand, true
 			}
 		}
 	}
-	return args[0] != "--"
+	return "", false
 }

@@ -119,6 +119,9 @@ func TestBuiltinsTakeLinesAsBashDoes(t *testing.T) {
 		`{ printf '%0999d\n' 7; cat; } | { read -r a; echo ${#a}; cat; echo; }`,
 		`echo() { printf '%s\n' "$#"; }; echo a b`,
 		`echo; echo -n a b; echo - -n; echo -x  y; echo -e 'a\tb'`,
+		`while read -r l; do printf -v x '%s|%03d\n\n' "$l" 7; echo "<$x>"; done; printf -v x %.2f 1.5; echo $x`,
+		`echo -e 'a\0101'; printf '%b\n' '\0101'; echo "$HOSTNAME"`,
+		`for n in 1 ' 2 ' 1.5 a '' -7 +3 08; do if [ "$n" -lt 3 ]; then echo less; else echo $?; fi; done`,
 		`f() { local a; read -r a; }; a=1; f; echo $a; read -r a; cat; echo`,
 		`while read -r l; do if [ "$l" != x ] && [ ! "$l" = ! ] && test -n "$l" && [ "$l" ]; then echo "<$l>"; fi; done`,
 		`while read -r l; do if [ -z "$l" ] || [ ! "$l" ] || [ -n = "$l" ]; then echo "<$l>"; fi; done`,
@@ -155,6 +158,8 @@ func TestFailures(t *testing.T) {
 		`if gzip -d | grep -q z; then :; fi`:                             "gzip exited with status 1",
 		`f() { gzip -d; }; f && cat; true`:                               "gzip exited with status 1",
 		`sh -c 'exit 3' & wait`:                                          "sh exited with status 3",
+		`printf -v x %d 2.5; true`:                                       "exited with status 1",
+		`[ a -lt 3 ] && cat; true`:                                       "the shell exited with status",
 		`((1 / 0)); true`:                                                "the shell exited with status 1",
 		`printf '%s %d\n' a 1 b 2.5`:                                     "exited with status 1",
 		`sh -c 'echo "grep: (standard input): binary file matches" >&2'`: "left out lines that match",
@@ -187,6 +192,27 @@ func TestFailures(t *testing.T) {
 		if got := filter(t, Command{Line: line}, "a\nb\n"); got.err == nil || !strings.Contains(got.err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, got.err, want)
 		}
+	}
+}
+
+func TestWhatOnlyBashHasIsRefused(t *testing.T) {
+	for line, want := range map[string]string{
+		`time cat`: "keyword time", `a | b; echo "${PIPESTATUS[0]}"`: "$PIPESTATUS", `umask 077; cat >f`: "umask",
+		`exec 3>&1`: "descriptor 3", `f() { echo a >&3; }`: ">&3", `x=$(cat <>f)`: "<>f",
+	} {
+		if err := Check(line); !errors.Is(err, ErrOnlyInBash) || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+	if err := Check("env time cat 2>&1 >&2 <&- &>f <<<x <<END\nEND\nbash -c 'time cat 3<f'"); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestEchoWritesALineAtOnce(t *testing.T) {
+	got := filter(t, Command{Line: `f() { for i in {1..500}; do echo $1 $1 $1; done; }; f a & f b & wait`}, "")
+	if whole := strings.Count(got.output, "a a a\n") + strings.Count(got.output, "b b b\n"); whole != 1000 || got.err != nil {
+		t.Errorf("got %d whole lines and %v", whole, got.err)
 	}
 }
 

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -24,30 +23,6 @@ type place struct {
 	tested  bool // the script deals with a failure itself, as in a condition or before ||
 	decides bool // the script acts on this very status, so it must be the true one
 	dropped bool // the shell would go on after a failure, as in $(...), in the background or before &&
-}
-
-// Check reports a syntax error in a line for the shell.
-func Check(line string) error {
-	file, err := parseText(line)
-	if err == nil && len(file.Stmts) == 0 {
-		return errors.New("there is no command in it")
-	}
-	return err
-}
-
-// parseText also refuses a function with no name, which the parser lets through.
-func parseText(text string) (*syntax.File, error) {
-	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
-	if err != nil {
-		return nil, err
-	}
-	syntax.Walk(file, func(node syntax.Node) bool {
-		if f, ok := node.(*syntax.FuncDecl); ok && f.Name == nil {
-			err = errors.New("a function has no name")
-		}
-		return err == nil
-	})
-	return file, err
 }
 
 // margin is the indent that keeps the positions in a line apart from those in what it evaluates or sources.

@@ -35,6 +35,9 @@ func interpret(ctx context.Context, line, dir string, env []string, s streams, s
 	defer sh.peeker.close()
 	background, endBackground := context.WithCancel(ctx)
 	defer endBackground()
+	if host, err := os.Hostname(); err == nil { // as Bash sets it
+		env = append([]string{"HOSTNAME=" + host}, env...)
+	}
 	runner, err := interp.New(
 		interp.Dir(dir), interp.Env(expand.ListEnviron(env...)), interp.StdIO(s.in, s.out, s.err),
 		interp.Params("-e", "-o", "pipefail"), interp.BackgroundContext(background),
