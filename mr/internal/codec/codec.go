@@ -27,6 +27,8 @@ type Codec[T any] struct {
 	root     *plan
 	layout   *Layout
 	sections []section // of a compound, in the order of its encoding
+	plain    []step    // those of the sections, if all are plain
+	columns  []step    // the same in their declared order
 	scratch  T         // where a compound's parts are reached, so that no value escapes to the heap
 	encoder  encoder
 	decoder  decoder
@@ -44,7 +46,9 @@ func For[T any](role string) (*Codec[T], error) {
 		}
 		return nil, wire.Errorf(wire.Invalid, "the type %v cannot be a job's %s: in its part %s, %s", t, role, why.path, why.reason).Fix("%s", why.remedy)
 	}
-	return &Codec[T]{format: root.format, root: root, layout: newLayout(root.shape), sections: []section{{steps: root.steps}}}, nil
+	sections := []section{{steps: root.steps}}
+	plain := plainSteps(sections)
+	return &Codec[T]{format: root.format, root: root, layout: newLayout(root.shape), sections: sections, plain: plain, columns: plain}, nil
 }
 
 // Text gives the bytes of a value of variable width, which are valid until the next call, and until the value changes.
@@ -52,8 +56,7 @@ func (c *Codec[T]) Text(v T) string {
 	if c.IsText() {
 		return RawText(v)
 	}
-	c.scratch = v
-	return c.encode(asValue)
+	return c.encode(&v, asValue)
 }
 
 // IsText reports whether the type is a string or bytes.
@@ -69,11 +72,13 @@ func RawText[T any](v T) string {
 
 // FromText is the inverse of [Codec.Text]. Strings share s; bytes, which their user may change, do not.
 func (c *Codec[T]) FromText(s string) (v T) {
-	switch c.kind {
-	case text:
+	switch {
+	case c.kind == text:
 		*(*string)(unsafe.Pointer(&v)) = s
-	case bytes:
+	case c.kind == bytes:
 		*(*[]byte)(unsafe.Pointer(&v)) = c.decoder.clone(s)
+	case c.plain != nil:
+		c.decoder.plain(s, c.plain, unsafe.Pointer(&v))
 	default:
 		c.decoder.sections(s, c.sections, unsafe.Pointer(&c.scratch))
 		return c.scratch
@@ -103,8 +108,7 @@ func (c *Codec[T]) Key(k T) string {
 	case c.IsText():
 		return RawText(k)
 	case c.Width == run.Variable:
-		c.scratch = k
-		return c.encode(asKey)
+		return c.encode(&k, asKey)
 	}
 	binary.BigEndian.PutUint64(c.key[:], c.keyWord(c.Word(k)))
 	return run.View(c.key[8-c.Width:])
@@ -118,22 +122,36 @@ func (c *Codec[T]) FromKey(key string) T {
 	return c.FromWord(bigEndian(key))
 }
 
+// KeyInto is like [Codec.FromKey], and decodes in place.
+func (c *Codec[T]) KeyInto(to *T, key string) {
+	switch {
+	case c.Width != run.Variable || c.kind <= bytes:
+		*to = c.FromKey(key)
+	case c.plain != nil:
+		c.decoder.plain(key, c.plain, unsafe.Pointer(to))
+	default:
+		c.decoder.sections(key, c.sections, unsafe.Pointer(to))
+	}
+}
+
 // Encode gives v as a file keeps it: as it is, and with what a [Layout] needs to print it.
 func (c *Codec[T]) Encode(v T) string {
 	switch {
 	case c.IsText():
 		return RawText(v)
 	case c.Width == run.Variable:
-		c.scratch = v
-		return c.encode(asPrintable)
+		return c.encode(&v, asPrintable)
 	}
 	binary.BigEndian.PutUint64(c.key[:], c.Word(v))
 	return run.View(c.key[8-c.Width:])
 }
 
-// encode encodes the scratch value.
-func (c *Codec[T]) encode(m mode) string {
-	c.encoder.mode, c.encoder.depth = m, 0
+func (c *Codec[T]) encode(v *T, m mode) string {
+	if c.plain != nil {
+		c.encoded = appendPlain(c.encoded[:0], c.plain, unsafe.Pointer(v), m)
+		return run.View(c.encoded)
+	}
+	c.scratch, c.encoder.mode, c.encoder.depth = *v, m, 0
 	encoded := c.encoded[:0]
 	for i := range c.sections {
 		s, start := &c.sections[i], len(encoded)

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"reflect"
 	"strings"
@@ -47,29 +46,10 @@ func (d *decoder) sections(data string, sections []section, base unsafe.Pointer)
 // decode fills in the value at base, and returns the data that follows it.
 func (d *decoder) decode(data string, steps []step, base unsafe.Pointer) string {
 	for i := range steps {
-		s := &steps[i]
-		p := unsafe.Add(base, s.offset)
-		switch {
-		case s.integer == 8:
-			*(*uint64)(p), data = binary.BigEndian.Uint64([]byte(data[:8]))^s.sign, data[8:]
-		case s.integer == 4:
-			*(*uint32)(p), data = binary.BigEndian.Uint32([]byte(data[:4]))^uint32(s.sign), data[4:]
-		case s.integer == 2:
-			*(*uint16)(p), data = binary.BigEndian.Uint16([]byte(data[:2]))^uint16(s.sign), data[2:]
-		case s.kind == text:
-			*(*string)(p), data = d.text(data)
-		case s.kind == bytes:
-			var content string
-			if content, data = d.text(data); content == "" {
-				*(*[]byte)(p) = nil
-			} else {
-				*(*[]byte)(p) = d.clone(content)
-			}
-		case s.kind <= float:
-			write(p, s.size, s.raw(bigEndian(data[:s.Width])))
-			data = data[s.Width:]
-		default:
-			data = d.decodeCompound(data, s.plan, p)
+		if s := &steps[i]; s.plain() {
+			data = d.plain(data, steps[i:i+1], base)
+		} else {
+			data = d.decodeCompound(data, s.plan, unsafe.Add(base, s.offset))
 		}
 	}
 	return data

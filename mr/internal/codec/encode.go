@@ -40,25 +40,11 @@ func (e *encoder) append(out []byte, steps []step, base unsafe.Pointer) []byte {
 		s := &steps[i]
 		p := unsafe.Add(base, s.offset)
 		switch {
-		case s.integer == 8:
-			out = binary.BigEndian.AppendUint64(out, *(*uint64)(p)^s.sign)
-		case s.integer == 4:
-			out = binary.BigEndian.AppendUint32(out, *(*uint32)(p)^uint32(s.sign))
-		case s.integer == 2:
-			out = binary.BigEndian.AppendUint16(out, *(*uint16)(p)^uint16(s.sign))
 		case e.mode == asHashed && s.plan.own.hash != nil:
 			out = binary.BigEndian.AppendUint64(out, s.plan.own.hash(p))
 		case e.mode == asHashed && s.plan.own.compare != nil: // only the type knows which of its values are equal
-		case s.kind <= bytes:
-			out = appendEscaped(out, *(*string)(p))
-		case s.kind <= float:
-			word := s.read(p, s.size)
-			if s.kind != float {
-				word ^= s.sign
-			} else if word = s.floatWord(word); e.mode >= asKey {
-				word = s.keyWord(word)
-			}
-			out = binary.BigEndian.AppendUint64(out, word<<((64-8*uint(s.Width))&63))[:len(out)+int(s.Width)]
+		case s.plain():
+			out = appendPlain(out, steps[i:i+1], base, e.mode)
 		default:
 			out = e.appendCompound(out, s.plan, p)
 		}
@@ -144,7 +130,18 @@ func (e *encoder) appendOpaque(out []byte, plan *plan, p unsafe.Pointer) []byte 
 
 // appendEscaped writes text so that its end can be found, and sorts before any continuation.
 func appendEscaped(out []byte, s string) []byte {
-	if !hasLowByte(s) {
+	switch n := len(s); {
+	case 8 <= n && n <= 64: // a word at a time, of which the last overlaps, is faster than calls to search and copy
+		out = slices.Grow(out, n+1)
+		space, low := out[len(out):][:n+1], lowBytes(s[n-8:])
+		for i := 0; i < n-8; i += 8 {
+			low |= lowBytes(s[i:])
+			*(*[8]byte)(space[i:]) = [8]byte([]byte(s[i : i+8]))
+		}
+		if *(*[8]byte)(space[n-8:]), space[n] = [8]byte([]byte(s[n-8:][:8])), 0; low == 0 {
+			return out[:len(out)+n+1]
+		}
+	case n > 64 && strings.IndexByte(s, 0) < 0 && strings.IndexByte(s, 1) < 0:
 		return append(append(out, s...), 0)
 	}
 	for i := range len(s) {
@@ -155,24 +152,6 @@ func appendEscaped(out []byte, s string) []byte {
 		}
 	}
 	return append(out, 0)
-}
-
-// hasLowByte reports whether s has a 0 or a 1.
-func hasLowByte(s string) bool {
-	if len(s) > 64 {
-		return strings.IndexByte(s, 0) >= 0 || strings.IndexByte(s, 1) >= 0
-	}
-	for ; len(s) >= 8; s = s[8:] {
-		if lowBytes(s) != 0 {
-			return true
-		}
-	}
-	for i := range len(s) {
-		if s[i] <= 1 {
-			return true
-		}
-	}
-	return false
 }
 
 // lowBytes looks at 8 bytes at once. The lowest bit that it sets, if any, is in the first of them that is 0 or 1.

@@ -42,3 +42,27 @@ func (c *Codec[T]) LeadingHash(fields int) func(T) uint64 {
 		return xxh3.Hash(encoded)
 	}
 }
+
+// BeforeLastField gives a function that measures a key without its last field, or nil if keys do not have several.
+func (c *Codec[T]) BeforeLastField() func(key string) int {
+	sections := slices.Clone(c.sections)
+	last := &sections[len(sections)-1]
+	if len(last.steps) == 1 && last.steps[0].plan == c.root { // a struct that brings its own order or hash
+		last.steps = c.root.fields
+	}
+	if len(last.steps) == 0 || len(last.steps)+len(sections) == 2 {
+		return nil
+	}
+	if size := last.steps[len(last.steps)-1].plan.stride; size >= 0 {
+		return func(key string) int { return len(key) - size }
+	}
+	last.steps = last.steps[:len(last.steps)-1]
+	return func(key string) int { return lengthOf(sections, key) }
+}
+
+// Lossless reports whether each key is in every way the same as its decoded encoding, and shares nothing that can change.
+func (c *Codec[T]) Lossless() bool {
+	return !c.root.holds(func(part *plan) bool {
+		return !slices.Contains([]kind{text, empty, boolean, signed, unsigned, record, array, byteArray}, part.kind)
+	})
+}

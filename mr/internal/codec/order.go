@@ -69,7 +69,7 @@ func Ordered[T any](fields []Field) (*Codec[T], error) {
 	if len(rest) > 0 {
 		c.sections = append(c.sections, section{steps: rest})
 	}
-	if fields[0].Descending && c.kind != empty {
+	if c.plain = plainSteps(c.sections); fields[0].Descending && c.kind != empty {
 		c.format = format{Width: run.Variable, kind: record} // even text and words now need their steps
 	}
 	return c, nil
@@ -130,11 +130,14 @@ func (c *Codec[T]) Prefix(key string, fields int) string {
 	if fields >= len(c.sections) {
 		return key
 	}
-	end := 0
-	for i := range fields {
-		end += c.sections[i].length(key[end:])
+	return key[:lengthOf(c.sections[:fields], key)]
+}
+
+func lengthOf(sections []section, key string) (length int) {
+	for i := range sections {
+		length += sections[i].length(key[length:])
 	}
-	return key[:end]
+	return length
 }
 
 // Hash is nil unless the type, or a part of it, has a method Hash() uint64.

@@ -15,6 +15,8 @@ func (c *Codec[T]) Append(line []byte, v T) []byte {
 		return append(line, RawText(v)...)
 	case c.Width != run.Variable:
 		return c.appendWord(line, c.Word(v))
+	case c.columns != nil:
+		return appendPlainLine(line, c.columns, unsafe.Pointer(&v))
 	}
 	return c.layout.Append(line, c.printable(v))
 }
@@ -22,9 +24,6 @@ func (c *Codec[T]) Append(line []byte, v T) []byte {
 // printable encodes v with its parts in their declared order, whichever it is sorted by.
 func (c *Codec[T]) printable(v T) string {
 	c.scratch, c.encoder.mode, c.encoder.depth = v, asPrintable, 0
-	if c.root.IsText() {
-		return RawText(v)
-	}
 	c.encoded = c.encoder.append(c.encoded[:0], c.root.steps, unsafe.Pointer(&c.scratch))
 	return run.View(c.encoded)
 }
@@ -32,8 +31,9 @@ func (c *Codec[T]) printable(v T) string {
 // AppendCells appends v's cells, which are valid until the next call of any method, and until v changes.
 // Whether a [String] is UTF-8 is left to the caller.
 func (c *Codec[T]) AppendCells(cells []Cell, v T) []Cell {
-	if c.root.IsText() {
-		return append(cells, Cell{Text: RawText(v)})
+	if c.columns != nil {
+		cells, c.printed = appendPlainCells(cells, c.printed[:0], c.columns, unsafe.Pointer(&v))
+		return cells
 	}
 	data, l := c.printable(v), c.layout
 	c.printed = c.printed[:0]
