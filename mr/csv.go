@@ -1,8 +1,6 @@
 package mr
 
 import (
-	"strings"
-
 	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/table"
@@ -48,24 +46,8 @@ func (r Row) Int(column string) (int64, error) { return r.row.Int(column) }
 //go:noinline
 func (r Results[K, V]) AsCSV(columns ...string) Results[K, V] {
 	return r.writtenInColumns(".csv", columns, func(out *engine.Output) func([]codec.Cell) {
-		format, separator := out.Format(), byte(',')
-		if format.Separator != "" {
-			separator = format.Separator[0]
-		}
-		write := func(cells []codec.Cell) {
-			for i, c := range cells {
-				if i > 0 {
-					out.Buffer = append(out.Buffer, separator)
-				}
-				if format.DecimalComma && c.Class == codec.Number {
-					c.Text = strings.Replace(c.Text, ".", ",", 1)
-				}
-				out.Buffer = table.AppendField(out.Buffer, c.Text, separator)
-			}
-			if len(cells) == 1 && cells[0].Text == "" {
-				out.Buffer = append(out.Buffer, `""`...) // or it would be a blank line
-			}
-		}
+		w := table.NewWriter(out.Format())
+		write := func(cells []codec.Cell) { out.Buffer = w.Append(out.Buffer, cells) }
 		var header []codec.Cell
 		for _, name := range columns {
 			header = append(header, codec.Cell{Text: name})

@@ -63,7 +63,7 @@ func (r *Reader) readHeader() error {
 				Fix("Rename one of them."))
 		}
 	}
-	r.width = len(r.fields)
+	r.width, r.ends = len(r.fields), make([]int, len(r.fields))
 	return nil
 }
 

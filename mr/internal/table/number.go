@@ -1,6 +1,7 @@
 package table
 
 import (
+	"encoding/binary"
 	"errors"
 	"strconv"
 	"strings"
@@ -36,7 +37,7 @@ var thousandsMarks = map[string][]string{
 }
 
 func (n notation) float(text string) (float64, error) {
-	if x, ok := n.shortFloat(text); ok {
+	if x, ok := ShortFloat(text, n.decimal); ok {
 		return x, nil
 	}
 	text, ok := n.plain(text)
@@ -47,7 +48,7 @@ func (n notation) float(text string) (float64, error) {
 }
 
 func (n notation) int(text string) (int64, error) {
-	if x, err := strconv.ParseInt(text, 10, 64); err == nil {
+	if x, ok := ShortInt(text); ok {
 		return x, nil
 	}
 	text, ok := n.plain(text)
@@ -61,10 +62,43 @@ func (n notation) int(text string) (int64, error) {
 	return strconv.ParseInt(text, 10, 64)
 }
 
-// shortFloat reads the usual case, of up to 15 digits. They and their power of ten are exact in a float64,
+// ShortInt reads the usual whole number, of up to 18 digits.
+func ShortInt(text string) (n int64, ok bool) {
+	digits, sign := cutSign(text)
+	if digits == "" || len(digits) > 18 {
+		return 0, false
+	}
+	for ; len(digits) >= 8; digits = digits[8:] {
+		word := binary.LittleEndian.Uint64([]byte(digits[:8])) ^ '0'*eachByte
+		if (word|(word+(0x80-10)*eachByte))&topBits != 0 {
+			return 0, false
+		}
+		// Neighbouring digits make pairs, those make fours, and those the eight.
+		word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+		word = (word*100 + word>>16) & 0x0000ffff0000ffff
+		n = n*1e8 + int64(uint32(word*10000+word>>32))
+	}
+	for i := range len(digits) {
+		digit := digits[i] - '0'
+		if digit > 9 {
+			return 0, false
+		}
+		n = n*10 + int64(digit)
+	}
+	return sign * n, true
+}
+
+func cutSign(text string) (digits string, sign int64) {
+	if text != "" && text[0] == '-' {
+		return text[1:], -1
+	}
+	return text, 1
+}
+
+// ShortFloat reads the usual case, of up to 15 digits. They and their power of ten are exact in a float64,
 // so the quotient is rounded correctly.
-func (n notation) shortFloat(text string) (float64, bool) {
-	digits, negative := strings.CutPrefix(text, "-")
+func ShortFloat(text string, decimal byte) (float64, bool) {
+	digits, sign := cutSign(text)
 	if digits == "" || len(digits) > 15 {
 		return 0, false
 	}
@@ -73,17 +107,13 @@ func (n notation) shortFloat(text string) (float64, bool) {
 		switch c := digits[i]; {
 		case '0' <= c && c <= '9':
 			value, scale = value*10+int64(c-'0'), scale*10
-		case c == n.decimal && scale == 0 && len(digits) > 1:
+		case c == decimal && scale == 0 && len(digits) > 1:
 			scale = 1
 		default:
 			return 0, false
 		}
 	}
-	x := float64(value) / float64(max(scale, 1))
-	if negative {
-		x = -x
-	}
-	return x, true
+	return float64(value) / float64(sign*max(scale, 1)), true
 }
 
 // plain rewrites a number as strconv reads it, and refuses what only strconv takes for one, such as NaN and 0x1p4.
@@ -119,8 +149,8 @@ var errAmbiguous = errors.New("ambiguous")
 
 // mayBeGrouped reports whether a number with a decimal point would also read as one with a point between thousands.
 // Spreadsheets separate fields with semicolons just where they write numbers in that way.
-func mayBeGrouped(text string, separator byte, f *wire.Format) bool {
-	if separator != ';' || f.DecimalPoint || f.DecimalComma || f.Thousands != "" {
+func mayBeGrouped(text string, f *wire.Format) bool {
+	if f.DecimalPoint || f.DecimalComma || f.Thousands != "" {
 		return false
 	}
 	whole, fraction, _ := strings.Cut(strings.Replace(strings.TrimSpace(text), "\u2212", "-", 1), ".")

@@ -43,3 +43,33 @@ func TestSplittingALineAllocatesNothing(t *testing.T) {
 		t.Errorf("%v allocations for %q", n, r.fields)
 	}
 }
+
+func TestWholeNumbersAreThoseOfStrconv(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.StringMatching(`[-+]?[0-9]{0,12}[/:é]?[0-9]{0,9}`).Draw(t, "text")
+		want, wantErr := strconv.ParseInt(text, 10, 64)
+		if got, err := (notation{decimal: '.'}).int(text); got != want && err == nil || (err == nil) != (wantErr == nil) {
+			t.Fatalf("got %v, %v; want %v, %v", got, err, want, wantErr)
+		}
+	})
+}
+
+func TestPlainRowsSplitAtEverySeparator(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		fields := rapid.SliceOfN(rapid.StringMatching(`[-+a¬¢\x00]{0,30}`), 1, 12).Draw(t, "fields")
+		line, ends := strings.Join(fields, ","), make([]int, len(fields)+1)
+		quoteAt := rapid.IntRange(0, len(line)).Draw(t, "quote")
+		if splitPlain(line, ',', ends) || splitPlain(line, ',', ends[2:]) || splitPlain(line[:quoteAt]+`"`+line[quoteAt:], ',', ends[1:]) {
+			t.Fatal("a row of another width, or with a quote, was taken")
+		}
+		if taken := splitPlain(line, ',', ends[1:]); taken != (len(line) >= 8) {
+			t.Fatalf("taken: %v", taken)
+		}
+		ends[0] = -1
+		for i := 0; i < len(fields) && len(line) >= 8; i++ {
+			if line[ends[i]+1:ends[i+1]] != fields[i] {
+				t.Fatalf("the fields end at %v", ends[1:])
+			}
+		}
+	})
+}

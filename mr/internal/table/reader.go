@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode/utf8"
+	"unsafe"
 
 	"github.com/dustin/go-humanize"
 
@@ -35,7 +37,9 @@ type Reader struct {
 	offset   int64  // of the last record
 	first    string // its first line
 	unclosed bool   // the file ended inside that record's quotes
+	ends     []int  // of the fields of a plain row
 	slab     []string
+	used     int // of the slab
 
 	// misplaced looks further back, and reports whether the piece starts within a row that is past the limit.
 	// The piece in which that row starts refuses it, and this one should not blame its own lines. It may be nil.
@@ -114,6 +118,9 @@ func (r *Reader) Next() (Row, bool) {
 		r.line, r.offset = r.line+1, r.text.Offset
 		number := r.line
 		r.first = line
+		if r.isPlain(line) {
+			return Row{r.plainCells(line), r, number}, true
+		}
 		err := r.readRecord(line)
 		switch {
 		case err != nil:
@@ -152,18 +159,39 @@ func (r *Reader) Err() error {
 // Close ends the reading. Rows stay valid.
 func (r *Reader) Close() { r.text.Close() }
 
-// cells copies the columns that were asked for to memory that never changes.
-func (r *Reader) cells() []string {
-	count := len(r.places)
-	if len(r.slab) < count {
-		r.slab = make([]string, count*int(min(r.line, slabRows)))
+// isPlain reports whether a line is a row that is surely not empty, and that [splitPlain] has split.
+func (r *Reader) isPlain(line string) bool {
+	return line != "" && line[0] > ' ' && line[0] < utf8.RuneSelf && line[0] != r.separator && splitPlain(line, r.separator, r.ends)
+}
+
+func (r *Reader) plainCells(line string) *string {
+	cells := r.newCells()
+	for i, place := range r.places {
+		start := 0
+		if place > 0 {
+			start = r.ends[place-1] + 1
+		}
+		cells[i] = line[start:r.ends[place]]
 	}
-	cells := r.slab[:count:count]
-	r.slab = r.slab[count:]
+	return unsafe.SliceData(cells)
+}
+
+func (r *Reader) cells() *string {
+	cells := r.newCells()
 	for i, place := range r.places {
 		cells[i] = r.fields[place]
 	}
-	return cells
+	return unsafe.SliceData(cells)
+}
+
+// newCells gives room for the columns that were asked for, which is never used again.
+func (r *Reader) newCells() []string {
+	count := len(r.places)
+	if len(r.slab)-r.used < count {
+		r.slab, r.used = make([]string, count*int(min(r.line, slabRows))), 0
+	}
+	r.used += count
+	return r.slab[r.used-count : r.used]
 }
 
 // readRecord reads the record that starts with the line just read, past the piece's end if need be.

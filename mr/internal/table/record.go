@@ -98,18 +98,3 @@ func trimLeft(text string) string {
 	}
 	return text
 }
-
-// AppendField writes one field of CSV, in quotes if it needs them to be read back as it is.
-func AppendField(line []byte, field string, separator byte) []byte {
-	plain := field == "" || field[0] != ' ' && field[len(field)-1] != ' '
-	for i := 0; plain && i < len(field); i++ {
-		c := field[i]
-		plain = c != separator && c != '"' && c != '\n' && c != '\r'
-	}
-	if plain {
-		return append(line, field...)
-	}
-	line = append(line, '"')
-	line = append(line, strings.ReplaceAll(field, `"`, `""`)...)
-	return append(line, '"')
-}

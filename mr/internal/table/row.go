@@ -5,31 +5,43 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"mrnode/mr/wire"
 )
 
-// Row is the cells of one record, in the columns that were asked for.
+// Row is the cells of one record, in the columns that were asked for. It is small enough to stay in registers.
 type Row struct {
-	cells []string
+	cells *string // the first of one for each column
 	from  *Reader
 	line  int64
 }
 
 // Text gives a cell. It panics if the column was not asked for.
 func (r Row) Text(column string) string {
-	i := slices.Index(r.from.columns, column)
+	columns := r.from.columns
+	cells := unsafe.Slice(r.cells, len(columns))
+	for i, name := range columns {
+		if unsafe.StringData(name) == unsafe.StringData(column) && len(name) == len(column) { // as equal constants are
+			return cells[i]
+		}
+	}
+	return cells[r.from.place(column)]
+}
+
+func (r *Reader) place(column string) int {
+	i := slices.Index(r.columns, column)
 	if i < 0 {
 		panic(wire.Errorf(wire.Invalid, "the column %q is not among those given to mr.CSV", column).Fix("Add it there, spelled the same."))
 	}
-	return r.cells[i]
+	return i
 }
 
 // Float reads a cell as a number.
 func (r Row) Float(column string) (float64, error) {
 	text := r.Text(column)
 	x, err := r.from.notation.float(text)
-	if err == nil && mayBeGrouped(text, r.from.separator, &r.from.format) {
+	if err == nil && r.from.separator == ';' && mayBeGrouped(text, &r.from.format) {
 		err = errAmbiguous
 	}
 	if err != nil {
