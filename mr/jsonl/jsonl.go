@@ -28,7 +28,11 @@ func Input[T any]() mr.Input[T] {
 	for i := range fields {
 		fields[i].fill(unsafe.Pointer(unset), true)
 	}
+	quick := flatOf(reflect.TypeFor[T]())
 	return mr.Parsed(func(line string, record *T) error {
+		if quick != nil && quick.decode(line, unsafe.Pointer(record)) {
+			return nil
+		}
 		*record = *unset
 		if err := decode(line, record); err != nil {
 			return explain(strings.TrimSpace(line), err)

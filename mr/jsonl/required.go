@@ -1,7 +1,6 @@
 package jsonl
 
 import (
-	"cmp"
 	"encoding"
 	"maps"
 	"reflect"
@@ -84,21 +83,19 @@ func requiredOf(t reflect.Type, offset uintptr, path, taken []string) (all []req
 	}
 	var embedded []reflect.StructField
 	for field := range t.Fields() {
-		tag := field.Tag.Get("json")
-		name, options, _ := strings.Cut(tag, ",")
-		optional := slices.ContainsFunc(strings.Split(options, ","), func(o string) bool { return o == "omitempty" || o == "omitzero" })
-		if field.Anonymous && name == "" && field.Type.Kind() == reflect.Struct {
-			if !optional {
+		tag := tagOf(field)
+		if field.Anonymous && !tag.named && field.Type.Kind() == reflect.Struct {
+			if !tag.optional {
 				embedded = append(embedded, field)
 			}
 			continue
 		}
-		if name = cmp.Or(name, field.Name); tag == "-" || !field.IsExported() || slices.Contains(taken, name) {
+		if tag.ignored || slices.Contains(taken, tag.name) {
 			continue
 		}
-		taken = append(taken, name)
-		switch at := append(slices.Clip(path), name); {
-		case optional:
+		taken = append(taken, tag.name)
+		switch at := append(slices.Clip(path), tag.name); {
+		case tag.optional:
 		case canBeRequired(field.Type):
 			all = append(all, required{at, offset + field.Offset, field.Type})
 		default:
