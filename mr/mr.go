@@ -29,6 +29,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/wire/taskwire"
@@ -45,8 +46,12 @@ func Main[K, V any](results Results[K, V]) {
 	err := taskwire.Serve(engine.New(engine.Definition[K, V](results)).RunAlone)
 	switch {
 	case errors.Is(err, taskwire.ErrNotATask):
+		program := os.Args[0]
+		if strings.Contains(program, "go-build") { // "go run" deletes it
+			program = "."
+		}
 		fmt.Fprintf(os.Stderr, "This program is a MapReduce job. Run it with mrnode:\n\n"+
-			"    mrnode run %q -i INPUT [-o OUTPUT] [-- ARGUMENTS]\n", os.Args[0])
+			"    mrnode run %q -i INPUT [-o OUTPUT] [-- ARGUMENTS]\n", program)
 		os.Exit(2)
 	case err != nil:
 		fmt.Fprintln(os.Stderr, "mr:", err)
