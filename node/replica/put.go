@@ -60,6 +60,7 @@ func (s *Service) put(ctx context.Context, c store.Chunk, deliver func(context.C
 	sendCtx, cancel := context.WithCancel(s.ctx)
 	p := &put{service: s, chunk: c, deliver: deliver, ctx: sendCtx, answers: make(chan answer), returned: make(chan struct{})}
 	defer close(p.returned)
+	over := s.beginPut(c)
 	if c.Owner.Purpose == wire.ForControl {
 		err = p.toVoters(ctx, layout)
 	} else {
@@ -67,6 +68,7 @@ func (s *Service) put(ctx context.Context, c store.Chunk, deliver func(context.C
 	}
 	if err != nil {
 		cancel()
+		over()
 		return err
 	}
 	select {
@@ -74,10 +76,12 @@ func (s *Service) put(ctx context.Context, c store.Chunk, deliver func(context.C
 		go func() {
 			p.sending.Wait()
 			cancel()
+			over()
 			<-s.stragglers
 		}()
 	default:
 		cancel() // the nodes that have the chunk will pass it on
+		over()
 	}
 	return nil
 }

@@ -48,10 +48,11 @@ func (s *Service) answerOffer(ctx context.Context, o offer) ([]store.Chunk, erro
 
 // upkeep is what the repair loop has yet to do. The service's lock guards it.
 type upkeep struct {
-	offerAll   bool          // every chunk here is to be offered
-	arrivals   []store.Chunk // these are in any case
-	lost       []store.Chunk // were damaged here, and are to be fetched again
-	unsettled  bool          // some chunk may lack a copy
+	offerAll   bool                // every chunk here is to be offered
+	arrivals   []store.Chunk       // these are in any case
+	putting    map[store.Chunk]int // puts from here that are under way
+	lost       []store.Chunk       // were damaged here, and are to be fetched again
+	unsettled  bool                // some chunk may lack a copy
 	settled    uint64
 	abortRound context.CancelFunc
 	graceOver  <-chan time.Time // fires when an excused node is no longer; only the loop uses it
@@ -87,6 +88,35 @@ func (s *Service) arrived(c store.Chunk) {
 	}
 	s.arrivals = append(s.arrivals, c)
 	s.wakeRepair()
+}
+
+// beginPut keeps a chunk's arrival here from being offered until the function that it returns is called.
+// On a slow link the offer would find the other copies still on their way, and send them again.
+func (s *Service) beginPut(c store.Chunk) (over func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.putting[c]++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.putting[c]--; s.putting[c] == 0 {
+			delete(s.putting, c)
+		}
+		if len(s.arrivals) > 0 {
+			s.wakeRepair()
+		}
+	}
+}
+
+// takeArrivals removes and returns the arrivals that are due to be offered. The caller holds s.mu.
+func (s *Service) takeArrivals() (due []store.Chunk) {
+	s.arrivals = slices.DeleteFunc(s.arrivals, func(c store.Chunk) bool {
+		if s.putting[c] == 0 {
+			due = append(due, c)
+		}
+		return s.putting[c] == 0
+	})
+	return due
 }
 
 func (s *Service) damaged(c store.Chunk) {
@@ -150,8 +180,8 @@ func (s *Service) round() error {
 	ctx, cancel := context.WithCancel(s.ctx)
 	defer cancel()
 	s.mu.Lock()
-	layout, chunks, lost, all := s.layout, s.arrivals, s.lost, s.offerAll
-	s.arrivals, s.lost, s.offerAll, s.abortRound = nil, nil, false, cancel
+	layout, chunks, lost, all := s.layout, s.takeArrivals(), s.lost, s.offerAll
+	s.lost, s.offerAll, s.abortRound = nil, false, cancel
 	// A draining node is about to be stopped, so it cannot count on a copy whose node may not return.
 	if excused, soonest := s.awayWithin(repairGrace); !layout.Draining && len(excused) > 0 {
 		layout.excused = excused

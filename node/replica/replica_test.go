@@ -63,6 +63,8 @@ type cluster struct {
 	nodes  map[wire.NodeID]*node
 	client *rpc.Client
 	layout Layout
+
+	datasets atomic.Pointer[[]wire.Dataset] // what the log says; nil for no answer
 }
 
 // newCluster starts nodes that are all keepers, and of which the first three vote.
@@ -77,6 +79,12 @@ func newCluster(t *testing.T, size int, patience time.Duration) *cluster {
 		n.Service = New(Config{Self: id, Store: must(store.Open(n.dir, store.Options{Scratch: true, Linger: time.Hour})), Peers: c.client, Patience: patience})
 		mux := http.NewServeMux()
 		n.Register(mux)
+		rpc.Datasets.Handle(mux, func(context.Context, rpc.None) ([]wire.Dataset, error) {
+			if datasets := c.datasets.Load(); datasets != nil {
+				return *datasets, nil
+			}
+			return nil, wire.Errorf(wire.Unavailable, "no leader")
+		})
 		n.server = httptest.NewServer(n.meddle(mux))
 		c.ids, c.nodes[id] = append(c.ids, id), n
 	}

@@ -19,7 +19,7 @@ func (s *Service) scrubLoop() {
 }
 
 // scrub reads every chunk here, so that one that has rotted is found while the others are still good.
-// Then it has them all offered, which finds the copies that have vanished from other nodes.
+// Then it has those that are of use offered, which finds the copies that have vanished from other nodes.
 func (s *Service) scrub() {
 	chunks, _ := s.config.Store.Chunks() // a failing disk shows as the store's trouble
 	// In a random order, so that a node that never stays up for a whole pass still comes to each in time.
@@ -29,6 +29,7 @@ func (s *Service) scrub() {
 		}
 		s.config.Store.HasChunk(chunks[i]) // the store tells of damage
 	}
+	s.prune(chunks)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.startOver()

@@ -81,6 +81,7 @@ func New(config Config) *Service {
 		wake:       make(chan struct{}, 1),
 		moved:      make(chan struct{}),
 		suspects:   map[wire.NodeID]time.Time{},
+		upkeep:     upkeep{putting: map[store.Chunk]int{}},
 	}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	config.Store.OnDamage(s.damaged)
