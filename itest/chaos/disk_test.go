@@ -65,11 +65,7 @@ func TestNodeShortOfSpace(t *testing.T) {
 
 			must(t, victim.Disk.Free())
 			awaitRest(t, c)
-			again := newJob(t, c, newInput(t, c, 10), "sleep=50ms").submit()
-			again.finish()
-			if !strings.Contains(fmt.Sprint(again.board.Starts()), victim.Name) {
-				t.Errorf("%s was given no work once it had room", victim.Name)
-			}
+			awaitWork(t, c, victim)
 			requireQuiet(t, c)
 		})
 	}

@@ -27,6 +27,22 @@ func awaitNode(t *testing.T, c *lab.Cluster, h *lab.Host, wanted func(wire.NodeS
 	}))
 }
 
+// awaitWork runs a job that cannot end until that host has been given some of it.
+func awaitWork(t *testing.T, c *lab.Cluster, h *lab.Host) {
+	t.Helper()
+	j := newJob(t, c, newInput(t, c, 10), "wait=seen")
+	j.Spec.Settings.Speculate = false
+	j.submit()
+	must(t, fleet.Until(j.ctx, func() error {
+		if len(j.board.Entries("start", "*", h.Name)) == 0 {
+			return fmt.Errorf("%s is given no work", h.Name)
+		}
+		return nil
+	}))
+	must(t, j.board.Open("seen"))
+	j.finish()
+}
+
 // A node gossips and takes orders, but nobody can ever fetch what its maps wrote.
 func TestUnfetchableNode(t *testing.T) {
 	t.Parallel()
@@ -96,5 +112,35 @@ func TestOneWayNode(t *testing.T) {
 				requireRunning(t, c.Hosts...)
 			})
 		}
+	}
+}
+
+// Of two nodes only one votes, so it carries on alone and the other never takes over.
+func TestLinkBetweenTwoNodesIsCut(t *testing.T) {
+	t.Parallel()
+	c := start(t, lab.Shape{Nodes: 2, Network: true})
+	voter, standby := c.Hosts[0], c.Hosts[1]
+	awaitNode(t, c, standby, func(n wire.NodeStatus) bool { return n.Role == wire.Standby })
+	j := newJob(t, c, newInput(t, c, 10), "wait=cut").submit()
+	j.awaitBegun(1)
+	heal, err := sever(lab.Drop, c.Hosts[:1], c.Hosts[1:])
+	must(t, err)
+	must(t, j.board.Open("cut"))
+	j.finish()
+
+	// The command runs on the standby's machine, or it would go on to the voter.
+	must(t, fleet.Until(limited(t), func() error {
+		_, err := standby.CLI().Jobs(j.ctx)
+		if said := fmt.Sprint(err); !strings.Contains(said, "no majority") || !strings.Contains(said, "mrnode recover") {
+			return fmt.Errorf("the standby should say that it lacks %s, and says: %s", voter.Name, said)
+		}
+		return nil
+	}))
+
+	must(t, heal())
+	awaitRest(t, c)
+	awaitWork(t, c, standby)
+	if slices.ContainsFunc(c.Events(lab.Leading, time.Time{}), func(e lab.Event) bool { return e.Host == standby }) {
+		t.Errorf("%s has led", standby.Name)
 	}
 }
