@@ -15,6 +15,7 @@ import (
 )
 
 func TestLeaderIsKilledInMidJob(t *testing.T) {
+	t.Parallel()
 	for _, phase := range []string{"map", "reduce"} {
 		t.Run(phase, func(t *testing.T) {
 			r := newCluster(t, 3)
@@ -62,6 +63,7 @@ func TestReducersNeverMixTwoRunsOfAMap(t *testing.T) {
 }
 
 func TestPartIsWrittenButItsSuccessIsNotRecorded(t *testing.T) {
+	t.Parallel()
 	for _, victim := range []string{"reducer", "leader"} {
 		t.Run(victim, func(t *testing.T) {
 			r := newCluster(t, 3)
@@ -137,6 +139,7 @@ func (r *rig) flipStored(n *fleet.Node, task string) {
 }
 
 func TestDamagedMapOutputIsMadeAgain(t *testing.T) {
+	t.Parallel()
 	for name, damage := range map[string]func(*rig, *fleet.Node){
 		"flipped": func(r *rig, n *fleet.Node) { r.flipStored(n, "map-0") },
 		"cut": func(r *rig, n *fleet.Node) {

@@ -87,6 +87,7 @@ func TestNodesFindEachOtherAtNewAddresses(t *testing.T) {
 }
 
 func TestWipedNodeComesBackAsANewMember(t *testing.T) {
+	t.Parallel()
 	for name, index := range map[string]int{"founder": 0, "other": 2} {
 		t.Run(name, func(t *testing.T) {
 			r := newCluster(t, 3)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestEveryNodeStopsAtOnce(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			r := newCluster(t, 3)

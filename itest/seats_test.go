@@ -115,6 +115,7 @@ func (r *rig) failsSoon(n *fleet.Node, args ...string) (result func() string) {
 }
 
 func TestWithoutAMajorityCommandsSaySoAndAttemptsGoOn(t *testing.T) {
+	t.Parallel()
 	for _, survivorLed := range []bool{true, false} {
 		t.Run(fmt.Sprint("survivor led=", survivorLed), func(t *testing.T) {
 			r := newCluster(t, 3)
@@ -176,6 +177,7 @@ func TestTwoNodes(t *testing.T) {
 }
 
 func TestRecoverRebuildsAClusterFromASurvivor(t *testing.T) {
+	t.Parallel()
 	for _, size := range []int{2, 3} {
 		t.Run(fmt.Sprint(size, " nodes"), func(t *testing.T) {
 			r := newCluster(t, size)

@@ -24,6 +24,7 @@ func withBadLine(maps, mapIndex int) (lines []string, offset int) {
 const badLine = "malformed" // as long as the others
 
 func TestFailureNamesItsCauseFileAndOffset(t *testing.T) {
+	t.Parallel()
 	for action, cause := range map[string]string{"panic": "trial panics as told", "error": "trial fails as told", "exit": "exited with status 3: trial exits as told"} {
 		t.Run(action, func(t *testing.T) {
 			r := newCluster(t, 3)
