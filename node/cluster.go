@@ -9,7 +9,6 @@ import (
 	"mrnode/gossip"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
-	"mrnode/node/coordinator"
 	"mrnode/node/membership"
 	"mrnode/node/orders"
 	"mrnode/node/transport"
@@ -56,14 +55,6 @@ func (solitary) Probe(_ context.Context, peer gossip.Peer) wire.Link { return wi
 
 func (s solitary) Peers() []gossip.Peer {
 	return []gossip.Peer{{ID: s.identity.ID, Name: s.identity.Name, Alive: true}}
-}
-
-func (n *Node) peers() []coordinator.Peer {
-	var peers []coordinator.Peer
-	for _, peer := range n.cluster.Peers() {
-		peers = append(peers, coordinator.Peer{ID: peer.ID, Name: peer.Name, Addr: peer.Addr, Alive: peer.Alive})
-	}
-	return peers
 }
 
 func (n *Node) reach(ctx context.Context, id wire.NodeID) error {

@@ -51,7 +51,7 @@ func (n *Node) lead(ctx context.Context, term uint64) error {
 		Self: n.identity.ID, Cluster: n.identity.Cluster, Term: wire.Term{Epoch: n.identity.Epoch, Raft: term}, Timing: n.timing,
 	}
 	c, err := coordinator.Lead(ctx, config, coordinator.World{
-		Log: n.log, Machine: n.machine, Peers: n.peers, Logger: n.config.Log,
+		Log: n.log, Machine: n.machine, Peers: n.cluster.Peers, Logger: n.config.Log,
 		Confirm: func(ctx context.Context) error { return n.confirm(ctx, term) },
 		Dial: func(ctx context.Context, id wire.NodeID) (net.Conn, error) {
 			return n.cluster.Dial(ctx, id, trust.Orders)

@@ -3,6 +3,7 @@ package raftfsm
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -20,7 +21,7 @@ import (
 var quiet = slog.New(slog.DiscardHandler)
 
 // lead opens the log of a sole voter and waits for its election, which with this patience only a shortcut can bring.
-func lead(t *testing.T, dir string) (*Log, *Machine) {
+func lead(t testing.TB, dir string) (*Log, *Machine) {
 	t.Helper()
 	machine := NewMachine(func(err error) { t.Error(err) })
 	log, err := OpenLog(LogConfig{ID: "a", Founders: []wire.NodeID{"a"}, Dir: dir, Patience: time.Hour, Logger: quiet}, machine)
@@ -121,5 +122,21 @@ func TestMachineHaltsAtAnEntryThatItCannotRead(t *testing.T) {
 		if broken == nil || !strings.Contains(broken.Error(), cause) || len(machine.state.Jobs) != 0 {
 			t.Errorf("got %v and %d jobs, want word of the %s and none", broken, len(machine.state.Jobs), cause)
 		}
+	}
+}
+
+// BenchmarkCommit is a sole voter's time to encode, sync and decode an entry of outcomes with twelve counters each.
+func BenchmarkCommit(b *testing.B) {
+	outcome := &wire.Outcome{Counters: slices.Repeat([]wire.Counter{{Group: wire.BuiltinCounters, Name: "input-records", Value: 1e6}}, 12)}
+	for _, outcomes := range []int{1, 64} {
+		b.Run(fmt.Sprint(outcomes, "outcomes"), func(b *testing.B) {
+			log, _ := lead(b, b.TempDir())
+			defer log.Close()
+			for b.Loop() {
+				if _, err := log.Commit(b.Context(), slices.Repeat([]Command{{Outcome: outcome}}, outcomes)...); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
 	}
 }

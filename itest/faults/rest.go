@@ -22,6 +22,9 @@ import (
 // quiet is how long a cluster is given to tidy up after its last job, whose program it keeps for 10 s.
 const quiet = 15 * time.Second
 
+// settled is long enough for that, and for Raft's heartbeats to slow down.
+const settled = time.Minute + quiet
+
 // stamps describes every file and directory of the nodes, so that any write shows, one through a mapping included.
 func (r *rig) stamps() (map[string]string, error) {
 	stamps := map[string]string{}
@@ -68,7 +71,7 @@ func idle(r *rig) ([]row, error) {
 		return nil, err
 	}
 	r.Client.Close()
-	time.Sleep(quiet)
+	time.Sleep(settled)
 	filesBefore, err1 := r.stamps()
 	bytesBefore, err2 := r.traffic()
 	time.Sleep(r.idle)

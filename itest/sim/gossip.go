@@ -3,8 +3,8 @@ package sim
 import (
 	"slices"
 
+	"mrnode/gossip"
 	"mrnode/mr/wire"
-	"mrnode/node/coordinator"
 )
 
 // spreadRumours brings what gossip tells each leader closer to the truth. In a storm it is late, and sometimes wrong.
@@ -21,8 +21,8 @@ func (w *world) spreadRumours() {
 func (r *reign) hearRumours() {
 	w := r.w
 	for _, b := range w.boxes {
-		if !slices.ContainsFunc(r.peers, func(p coordinator.Peer) bool { return p.ID == b.profile.ID }) {
-			r.peers = append(r.peers, coordinator.Peer{ID: b.profile.ID, Name: b.profile.Name, Addr: b.profile.Name + ":7450"})
+		if !slices.ContainsFunc(r.peers, func(p gossip.Peer) bool { return p.ID == b.profile.ID }) {
+			r.peers = append(r.peers, gossip.Peer{ID: b.profile.ID, Name: b.profile.Name, Addr: b.profile.Name + ":7450"})
 		}
 	}
 	for i := range r.peers {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"mrnode/gossip"
 	"mrnode/mr/wire"
 	"mrnode/node/coordinator"
 	"mrnode/raftfsm"
@@ -24,7 +25,7 @@ type reign struct {
 
 	core       *coordinator.Core // nil until its first entry is applied
 	changes    []raftfsm.Change
-	peers      []coordinator.Peer
+	peers      []gossip.Peer
 	streams    []*stream
 	commands   []raftfsm.Command
 	committing bool

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"time"
 
+	"mrnode/gossip"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
 	"mrnode/node/coordinator"
@@ -22,7 +23,7 @@ type Server struct {
 	Worker  *worker.Worker
 
 	Leading  func() *coordinator.Coordinator // nil unless this node leads
-	Gossip   func() []coordinator.Peer
+	Gossip   func() []gossip.Peer
 	Seats    func() (voters, standbys []wire.NodeID)                                            // by this node's own log
 	Inspect  func(wire.JobSpec) error                                                           // checks a job's locations from here
 	Survey   func(ctx context.Context, spec wire.JobSpec, inputs []int) ([]wire.Finding, error) // lists them from here
@@ -40,7 +41,6 @@ func (s *Server) Register(mux *http.ServeMux) {
 	route(s, mux, rpc.Abandon, abandon)
 	route(s, mux, rpc.Describe, s.describe)
 	route(s, mux, rpc.Submit, submit)
-	route(s, mux, rpc.Jobs, jobs)
 	route(s, mux, rpc.JobsAfter, jobsAfter)
 	route(s, mux, rpc.Status, status)
 	route(s, mux, rpc.Detail, detail)

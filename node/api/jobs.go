@@ -39,10 +39,6 @@ func currentRun(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) 
 	return readJob(ctx, c, id, func(_ *raftfsm.State, job *raftfsm.Job) (raftfsm.Run, error) { return job.Run(), nil })
 }
 
-func jobs(ctx context.Context, c *coordinator.Coordinator, _ rpc.None) ([]wire.JobStatus, error) {
-	return read(ctx, c, func(core *coordinator.Core, _ *raftfsm.State) ([]wire.JobStatus, error) { return core.Jobs(), nil })
-}
-
 func jobsAfter(ctx context.Context, c *coordinator.Coordinator, id wire.JobID) (rpc.JobPage, error) {
 	all, err := read(ctx, c, func(core *coordinator.Core, _ *raftfsm.State) ([]wire.JobStatus, error) { return core.Jobs(), nil })
 	return pageAfter(all, id), err

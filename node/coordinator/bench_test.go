@@ -12,6 +12,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/node/orders"
+	"mrnode/raftfsm"
 )
 
 // weightMixes are a spread of weights, and one heavy pool among light ones, which is the hardest to round.
@@ -128,4 +129,62 @@ func BenchmarkHeartbeat(b *testing.B) {
 			}
 		})
 	}
+}
+
+// busyRig gives a cluster with eight slots on each node, all taken by a job for every ten nodes.
+func busyRig(b *testing.B, nodes int) *rig {
+	r := newRig(b, nodes, 8)
+	for i := range nodes / 10 {
+		r.submit(program{user: fmt.Sprint(i % 20), plan: wire.Plan{Maps: 2000, Reducers: 100}, takes: 1000 * time.Hour})
+	}
+	r.pass(time.Second)
+	return r
+}
+
+// BenchmarkEvents is what a busy leader's core spends on a tick, on a change to a job, and on news of a node.
+func BenchmarkEvents(b *testing.B) {
+	for _, nodes := range []int{100, 1000} {
+		r := busyRig(b, nodes)
+		measure := func(name string, changes []raftfsm.Change, event func()) {
+			b.Run(fmt.Sprint(name, "/", nodes, "nodes"), func(b *testing.B) {
+				for b.Loop() {
+					r.step(changes, event)
+				}
+			})
+		}
+		measure("tick", nil, r.core.Tick)
+		measure("job", []raftfsm.Change{{Job: 1}}, func() {})
+		measure("node", nil, func() { r.core.Observe(nil, r.ids[:1], nil) })
+	}
+}
+
+// BenchmarkMessages gives the size of each message that grows with a cluster, and the time to encode and decode it.
+func BenchmarkMessages(b *testing.B) {
+	const id = "0123456789abcdef"
+	attempt := wire.Attempt{ID: wire.AttemptID{Term: wire.Term{Epoch: 1, Raft: 9}, Seq: 1e6}, Job: 1000, Task: wire.TaskID{Kind: wire.MapTask, Index: 5000}, Issued: 1e18}
+	progress := orders.Progress{Attempt: attempt.ID, Progress: wire.Progress{Done: 1e7, Total: 1e8, Pulse: 1e5}}
+	source := wire.MapSource{Output: wire.MapOutput{Job: 1000, Map: 5000, Digest: math.MaxUint64}, Holders: []wire.NodeID{id}}
+	nodes := slices.Repeat([]wire.NodeID{id}, 1000)
+	measureMessage(b, "progress-of-8", orders.Report{Progress: slices.Repeat([]orders.Progress{progress}, 8)})
+	measureMessage(b, "start", orders.Orders{Start: []wire.Assignment{{Attempt: attempt}}})
+	measureMessage(b, "outcome", orders.Report{Ended: []wire.Outcome{{Attempt: attempt, Node: id, Digest: math.MaxUint64, Counters: counters}}})
+	measureMessage(b, "sources-of-1000", orders.JobNews{Sources: slices.Repeat([]wire.MapSource{source}, 1000)})
+	measureMessage(b, "view-of-1000", orders.View{Keepers: nodes, Roster: nodes})
+}
+
+func measureMessage[T any](b *testing.B, name string, message T) {
+	data := wire.Marshal(message)
+	b.Run(name+"/encode", func(b *testing.B) {
+		for b.Loop() {
+			wire.Marshal(message)
+		}
+		b.ReportMetric(float64(len(data)), "bytes")
+	})
+	b.Run(name+"/decode", func(b *testing.B) {
+		for b.Loop() {
+			if _, err := wire.Unmarshal[T](data); err != nil {
+				b.Fatal(err)
+			}
+		}
+	})
 }

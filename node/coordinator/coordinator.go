@@ -12,8 +12,10 @@ import (
 	"syscall"
 	"time"
 
+	"mrnode/gossip"
 	"mrnode/mr/wire"
 	"mrnode/node/orders"
+	"mrnode/node/wake"
 	"mrnode/raftfsm"
 )
 
@@ -23,7 +25,7 @@ type World struct {
 	Machine *raftfsm.Machine
 	Dial    func(context.Context, wire.NodeID) (net.Conn, error)
 	Confirm func(context.Context) error // see [Coordinator.Confirm]
-	Peers   func() []Peer
+	Peers   func() []gossip.Peer
 	Logger  *slog.Logger
 }
 
@@ -34,8 +36,8 @@ type Coordinator struct {
 	ctx      context.Context // ends with the term
 	cancel   context.CancelFunc
 	group    sync.WaitGroup
-	commit   chan struct{} // signals that there are commands
-	hurry    chan struct{} // signals that they should not wait for more
+	commit   wake.Signal // there are commands
+	hurry    wake.Signal // they should not wait for more
 
 	core     *Core
 	streams  map[Stream]*stream
@@ -55,7 +57,7 @@ func Lead(ctx context.Context, config Config, world World) (*Coordinator, error)
 	}
 	c := &Coordinator{
 		world: world, follower: world.Machine.Follow(),
-		commit: make(chan struct{}, 1), hurry: make(chan struct{}, 1), streams: map[Stream]*stream{}, jobsNews: make(chan struct{}),
+		commit: wake.New(), hurry: wake.New(), streams: map[Stream]*stream{}, jobsNews: make(chan struct{}),
 	}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	c.follower.Read(func(state *raftfsm.State, _ []raftfsm.Change) { c.core = NewCore(config, state, time.Now()) })
@@ -184,9 +186,9 @@ func (c *Coordinator) carryOut(d Decisions) {
 		delete(c.streams, id)
 	}
 	if c.commands = append(c.commands, d.Commands...); len(d.Commands) > 0 {
-		poke(c.commit)
+		c.commit.Raise()
 		if d.Urgent || len(c.commands) >= maxBatch {
-			poke(c.hurry)
+			c.hurry.Raise()
 		}
 	}
 	if d.Seat != nil {
@@ -258,14 +260,6 @@ func (c *Coordinator) commitBatch(batch []raftfsm.Command) bool {
 		c.pause() // the term is about to end, unless this was a handover that fails
 	}
 	return false
-}
-
-// poke wakes the goroutine that waits on c, now or when it next does.
-func poke(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }
 
 func (c *Coordinator) changeSeat(change raftfsm.SeatChange) {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"mrnode/gossip"
 	"mrnode/mr/wire"
 	"mrnode/node/orders"
 	"mrnode/raftfsm"
@@ -180,4 +181,40 @@ func TestAJobThatNoNodeMayPublishFailsUntilItsPublisherIsHeardFrom(t *testing.T)
 	r.until(time.Minute, func() bool { return r.core.isUp(publisher.profile.ID) })
 	r.report(publisher, orders.Report{Ended: []wire.Outcome{{Attempt: attempt, Ending: wire.Succeeded}}})
 	r.finish(p, time.Second)
+}
+
+func TestAWrongSuspicionCostsNoAttemptAndNoMember(t *testing.T) {
+	r := newRig(t, 3, 1)
+	p := r.submit(program{plan: wire.Plan{Maps: 3}, takes: time.Minute})
+	r.pass(time.Second)
+	started := r.started
+	var dead []gossip.Peer
+	for _, id := range r.ids {
+		dead = append(dead, gossip.Peer{ID: id})
+	}
+	r.step(nil, func() { r.core.Observe(dead, r.ids[:1], nil) })
+	r.finish(p, 2*time.Minute)
+	if r.started != started || len(r.state.Members) != 3 {
+		t.Errorf("%d more attempts ran, and %d members are left", r.started-started, len(r.state.Members))
+	}
+}
+
+func TestAWrongClockIsNotedAndDecidesNothing(t *testing.T) {
+	r := newRig(t, 3, 1)
+	p := r.submit(program{plan: wire.Plan{Maps: 3}, takes: time.Minute})
+	for _, skew := range []time.Duration{-r.age(), 10 * 365 * 24 * time.Hour, time.Hour, -time.Hour, 0} {
+		r.pass(time.Second)
+		r.report(r.boxes["n1"], orders.Report{Clock: r.now.Add(skew).UnixMilli()})
+		n := r.core.Nodes().Nodes[1]
+		if noted := strings.Contains(strings.Join(n.Notes, ""), "clock"); noted != (skew != 0) || n.State != wire.NodeAlive || n.Running != 1 {
+			t.Errorf("with its clock off by %s, it is %+v", skew, n)
+		}
+	}
+	r.finish(p, 2*time.Minute)
+}
+
+func TestTwoNodesAreToldWhichLossTheyBear(t *testing.T) {
+	if margin := newRig(t, 2, 1).core.Nodes().Margin; !strings.Contains(margin, "bears the loss of n1, but without n0 it stops") {
+		t.Error(margin)
+	}
 }

@@ -17,14 +17,14 @@ func (c *Core) Refusal(spec *wire.JobSpec) *wire.Error {
 			}
 		}
 	}
-	if none := c.NoHost(spec); none != nil {
+	if none := c.noHost(spec); none != nil {
 		return wire.Errorf(none.Code, "no node can run the job: %s", none.Message).Fix("%s", none.Remedy)
 	}
 	return nil
 }
 
-// NoHost explains why no member can run a job, or returns nil if one can.
-func (c *Core) NoHost(spec *wire.JobSpec) *wire.Error {
+// noHost explains why no member can run a job, or returns nil if one can.
+func (c *Core) noHost(spec *wire.JobSpec) *wire.Error {
 	if len(c.state.Members) == 0 {
 		return wire.Errorf(wire.Unavailable, "the cluster is still forming").Fix("Try again in a moment.")
 	}

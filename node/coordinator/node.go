@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"mrnode/gossip"
 	"mrnode/mr/wire"
 	"mrnode/node/scheduler"
 	"mrnode/raftfsm"
@@ -14,7 +15,7 @@ import (
 type node struct {
 	id     wire.NodeID
 	member *raftfsm.Member // a copy; nil if it is not in the roster
-	peer   Peer
+	peer   gossip.Peer
 	role   wire.Role
 
 	link      *link // nil between streams
@@ -33,13 +34,6 @@ type node struct {
 
 	strikes   int
 	restUntil time.Time // zero unless it rests
-}
-
-// Peer is what gossip says of a node.
-type Peer struct {
-	ID         wire.NodeID
-	Name, Addr string
-	Alive      bool
 }
 
 func (n *node) unheard() bool { return !n.tried }
@@ -95,7 +89,7 @@ func (c *Core) meet(id wire.NodeID) *node {
 }
 
 // Observe tells the core what gossip and Raft's configuration say now.
-func (c *Core) Observe(peers []Peer, voters, standbys []wire.NodeID) {
+func (c *Core) Observe(peers []gossip.Peer, voters, standbys []wire.NodeID) {
 	for _, peer := range peers {
 		if !peer.Alive && c.node(peer.ID) == nil {
 			continue

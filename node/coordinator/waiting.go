@@ -46,10 +46,8 @@ func (c *Core) waitingFor(j *job, kind wire.TaskKind) string {
 		return "nodes whose own files are still to be read: " + someOf(away)
 	case len(full) > 0:
 		return "disk space on nodes whose own files are still to be read: " + someOf(diskTroubles(full))
-	case len(j.hosts) == 0 && c.NoHost(&j.Spec) != nil: // one may have joined since the last decision
-		return "a node that can run it: " + c.NoHost(&j.Spec).Message
 	}
-	if reason, cause := c.impasse(j, kind); cause != nil {
+	if reason, _ := c.impasse(j, kind); reason != "" {
 		return reason
 	}
 	if slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) }) {
@@ -71,11 +69,8 @@ func (c *Core) waitingFor(j *job, kind wire.TaskKind) string {
 
 // impasse says what a job waits for and what it fails with, if that is unlikely to pass by itself.
 func (c *Core) impasse(j *job, kind wire.TaskKind) (string, *wire.Error) {
-	// A job that is not sealed may wait for a host as long as it likes, since its user can kill it.
-	if kind == wire.PublishTask && len(j.hosts) == 0 {
-		if none := c.NoHost(&j.Spec); none != nil {
-			return "a node that can run it: " + none.Message, wire.Errorf(none.Code, "no node may publish its output: %s", none.Message).Fix("%s", none.Remedy)
-		}
+	if len(j.hosts) == 0 {
+		return c.hostless(j)
 	}
 	if !slices.ContainsFunc(j.hosts, func(n *node) bool { return n.takes(kind) }) {
 		full := slices.DeleteFunc(slices.Clone(j.hosts), func(n *node) bool { return !n.admitted() || n.link.health.Disk == "" })
@@ -92,6 +87,18 @@ func (c *Core) impasse(j *job, kind wire.TaskKind) (string, *wire.Error) {
 	}
 	id := j.suspects[i]
 	return "a node that the cluster could bear to lose, since nodes have died under task " + id.String(), c.state.KillsNodes(j.Job, id)
+}
+
+// hostless is the impasse of a job that no member can run. Only a sealed one fails of it, since its user can't kill it.
+func (c *Core) hostless(j *job) (reason string, cause *wire.Error) {
+	none := c.noHost(&j.Spec)
+	if none == nil {
+		return "", nil // one has joined since the last decision
+	}
+	if j.Sealed {
+		cause = wire.Errorf(none.Code, "no node may publish its output: %s", none.Message).Fix("%s", none.Remedy)
+	}
+	return "a node that can run it: " + none.Message, cause
 }
 
 func diskTroubles(nodes []*node) []string {

@@ -86,7 +86,7 @@ func (m *Member) meet(ctx context.Context, peer trust.Greeting) trust.Greeting {
 		m.fail(estranged(self, peer))
 	case self.Cluster == "":
 		if m.contacts.add(peer.Addr) || peer.Cluster != "" {
-			m.wake.raise()
+			m.wake.Raise()
 		}
 	case fellows(self, peer):
 		incumbent, news := m.book.admit(peer, func(old trust.Greeting) bool { return m.stillRuns(ctx, old) })

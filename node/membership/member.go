@@ -16,6 +16,7 @@ import (
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
 	"mrnode/node/transport"
+	"mrnode/node/wake"
 )
 
 // Times, as multiples of the node's patience.
@@ -45,8 +46,8 @@ type Member struct {
 	contacts    *contacts
 	firstMet    []response // whom it found as it started
 
-	changed signal // for the caller
-	wake    signal // for the loop that looks for the cluster, and then for missing peers
+	changed wake.Signal // for the caller
+	wake    wake.Signal // for the loop that looks for the cluster, and then for missing peers
 	fatal   chan error
 
 	// running ends when the node is closed or may not go on, and its cause says which.
@@ -61,16 +62,6 @@ type Member struct {
 	mu       sync.Mutex
 	record   record
 	verdicts map[uint64]bool // by a twin's incarnation: whether this process stays
-}
-
-// signal is a wake-up call. Those that come before it is heard merge into one.
-type signal chan struct{}
-
-func (s signal) raise() {
-	select {
-	case s <- struct{}{}:
-	default:
-	}
 }
 
 // Open locks the directory, listens, and founds, joins or returns to a cluster. It returns once the node knows
@@ -93,8 +84,8 @@ func Open(ctx context.Context, config Config) (*Member, error) {
 		started:     time.Now(),
 		dir:         dir,
 		contacts:    &contacts{},
-		changed:     make(signal, 1),
-		wake:        make(signal, 1),
+		changed:     wake.New(),
+		wake:        wake.New(),
 		fatal:       make(chan error, 1),
 		verdicts:    map[uint64]bool{},
 	}
@@ -218,8 +209,8 @@ func (m *Member) startGossip(ctx context.Context) error {
 }
 
 func (m *Member) notify() {
-	m.changed.raise()
-	m.wake.raise()
+	m.changed.Raise()
+	m.wake.Raise()
 }
 
 func (m *Member) current() record {

@@ -11,6 +11,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
+	"mrnode/node/wake"
 )
 
 // seek finds the cluster of a node that has none, by joining one or, with --expect, by helping to found it.
@@ -163,9 +164,9 @@ func (m *Member) enter(ctx context.Context, c charter, responses []response) err
 }
 
 // pause waits for about d, and reports whether it was woken sooner. Jitter keeps nodes that started together apart.
-func pause(ctx context.Context, d time.Duration, wake signal) (woken bool) {
+func pause(ctx context.Context, d time.Duration, early wake.Signal) (woken bool) {
 	select {
-	case <-wake:
+	case <-early:
 		return true
 	case <-time.After(d*3/4 + rand.N(d/2+1)):
 	case <-ctx.Done():

@@ -94,5 +94,5 @@ func (h hands) See(view orders.View) {
 		Roster: view.Roster, Retention: view.Retention, Draining: slices.Contains(view.Draining, h.Profile.ID),
 	})
 	h.admitted.give()
-	poke(h.newView)
+	h.newView.Raise()
 }

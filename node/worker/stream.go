@@ -119,7 +119,7 @@ func (s silenceLimit) Read(p []byte) (int, error) {
 }
 
 // Doubt has the worker check that it can connect to the leader, as the leader has to it.
-func (w *Worker) Doubt() { poke(w.doubt) }
+func (w *Worker) Doubt() { w.doubt.Raise() }
 
 // probe finds links that work one way. A node that can't open connections could fetch nothing,
 // and a leader that accepts none could be passed no request; the leader tells which from the reports.

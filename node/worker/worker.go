@@ -12,6 +12,7 @@ import (
 	"mrnode/node/replica"
 	"mrnode/node/runner"
 	"mrnode/node/shuffle"
+	"mrnode/node/wake"
 	"mrnode/raftfsm"
 	"mrnode/store"
 )
@@ -41,7 +42,7 @@ type Worker struct {
 	group  sync.WaitGroup
 
 	admitted, drained *signal
-	newView, doubt    chan struct{}
+	newView, doubt    wake.Signal
 	idle              chan func()
 
 	mu       sync.Mutex // guards the core and what follows
@@ -65,19 +66,11 @@ func newSignal() *signal {
 	return &signal{done: done, give: sync.OnceFunc(func() { close(done) })}
 }
 
-// poke wakes the goroutine that waits on c, now or when it next does.
-func poke(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
-
 // New makes a worker that has yet to start.
 func New(config Config) *Worker {
 	w := &Worker{
 		Config: config, admitted: newSignal(), drained: newSignal(),
-		newView: make(chan struct{}, 1), doubt: make(chan struct{}, 1), idle: make(chan func()),
+		newView: wake.New(), doubt: wake.New(), idle: make(chan func()),
 		relinked: make(chan struct{}), attempts: map[wire.AttemptID]*process{},
 	}
 	w.ctx, w.cancel = context.WithCancel(context.Background())

@@ -26,8 +26,6 @@ const (
 	Describe Method[Submission, wire.Blueprint] = "/jobs/describe"
 	// Submit queues a reserved job. The reply is its acknowledgement.
 	Submit Method[Submission, None] = "/jobs/submit"
-	// Jobs lists the jobs, oldest first.
-	Jobs Method[None, []wire.JobStatus] = "/jobs/list"
 	// JobsAfter lists the jobs that come after an ID, oldest first, a page at a time.
 	JobsAfter Method[wire.JobID, JobPage] = "/jobs/after"
 	// Status describes one job.
