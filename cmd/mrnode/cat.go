@@ -63,7 +63,7 @@ With no cluster, or with --local, the command reads s3:// with its own.`,
 		},
 	}
 	cluster.add(cmd)
-	cmd.Flags().Var(&on, "on", "read only through nodes with this label (repeatable)")
+	cmd.Flags().Var(&on, "on", "read only through nodes with this label, or with name=NAME that one (repeatable)")
 	cmd.Flags().BoolVar(&local, "local", false, "read s3:// from this machine, even if there is a cluster")
 	return cmd
 }

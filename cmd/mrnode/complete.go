@@ -173,7 +173,7 @@ func labelChoices(ctx context.Context, c *client.Client, _ []string) ([]choice, 
 	cluster, err := c.Nodes(ctx)
 	var labels []string
 	for _, n := range cluster.Nodes {
-		labels = append(labels, each(n.Labels, wire.Label.String)...)
+		labels = append(append(labels, "name="+n.Name), each(n.Labels, wire.Label.String)...)
 	}
 	slices.Sort(labels)
 	return each(slices.Compact(labels), func(label string) choice { return choice{word: label} }), err

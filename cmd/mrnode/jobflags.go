@@ -62,7 +62,7 @@ type selectionFlags struct {
 }
 
 func (f *selectionFlags) add(cmd *cobra.Command) {
-	cmd.Flags().Var(&f.on, "on", "run only on nodes with this label (repeatable)")
+	cmd.Flags().Var(&f.on, "on", "run only on nodes with this label, or with name=NAME on that one (repeatable)")
 	cmd.Flags().Var(&f.missing, "missing", "what to do about a node that is away while its each: files are still to be read")
 }
 

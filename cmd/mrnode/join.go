@@ -30,7 +30,10 @@ very same command. With no PEER, they are those in $MRNODE_PEERS.
 			if flags.config.Seeds = client.SplitAddrs(cmp.Or(strings.Join(peers, ","), os.Getenv(peersVariable))); len(flags.config.Seeds) == 0 {
 				return misuse("", "join needs PEER..., or %s", peersVariable)
 			}
-			return flags.serve(cmd, func(*node.Node) {})
+			return flags.serve(cmd, func(*node.Node) {
+				// The margin itself would mislead here: the leader is yet to give this node a seat.
+				writeIndented(os.Stderr, "  ", `It takes three nodes to bear the loss of any one. "mrnode nodes" shows which losses this cluster can bear.`)
+			})
 		},
 	}
 	flags.add(cmd)

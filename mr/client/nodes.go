@@ -21,7 +21,8 @@ func (c *Client) Checkups(ctx context.Context) ([]wire.Checkup, error) {
 // selectNodes keeps the nodes that have all the labels in on.
 func selectNodes(nodes []wire.NodeStatus, on []wire.Label) []wire.NodeStatus {
 	return slices.DeleteFunc(nodes, func(n wire.NodeStatus) bool {
-		return slices.ContainsFunc(on, func(label wire.Label) bool { return !slices.Contains(n.Labels, label) })
+		_, lacks := wire.Lacks(n.Name, n.Labels, on)
+		return lacks
 	})
 }
 
