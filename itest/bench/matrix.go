@@ -16,7 +16,7 @@ import (
 // These keep the whole matrix to about ten minutes.
 const (
 	enoughSeconds = 1.0 // a cell is not run again once its runs have taken so long
-	slowestPeer   = 16  // seconds; a peer is left out where its pace at the size before would take longer
+	slowestRival  = 16  // seconds; a cell beside the embedded node's is left out where its pace at the size before would take longer
 )
 
 const mostGrowth = 1.3 // of the time for each byte, from one size to the next
@@ -97,7 +97,8 @@ func (m matrix) measureShape(ctx context.Context, rows []matrixRow, size int64) 
 func (m matrix) measureRow(ctx context.Context, row matrixRow, t *trial) (result cells, err error) {
 	result = make(cells)
 	for _, system := range m.systems {
-		if isPeer(system) || row.clusterOnly && system != cluster {
+		tooSlow := result[embedded] != nil && !m.affords(row, system, t.size)
+		if isPeer(system) || row.clusterOnly && system != cluster || tooSlow {
 			continue
 		}
 		result[system], err = m.repeat(func() (sample, error) {
@@ -107,7 +108,7 @@ func (m matrix) measureRow(ctx context.Context, row matrixRow, t *trial) (result
 			return nil, err
 		}
 	}
-	if t.shared[row.peer] == nil && m.affordsPeer(row, t.size) {
+	if row.peer != "" && t.shared[row.peer] == nil && slices.ContainsFunc(m.systems, isPeer) && m.affords(row, row.peer, t.size) {
 		if err := m.needPeer(ctx, row.peer); err != nil {
 			return nil, err
 		}
@@ -122,16 +123,13 @@ func (m matrix) measureRow(ctx context.Context, row matrixRow, t *trial) (result
 	return result, err
 }
 
-func (m matrix) affordsPeer(row matrixRow, size int64) bool {
-	if row.peer == "" || !slices.ContainsFunc(m.systems, isPeer) {
-		return false
-	}
+func (m matrix) affords(row matrixRow, system string, size int64) bool {
 	i := slices.Index(m.sizes, size)
 	if i == 0 || m.sizes[i-1] < 1e6 {
 		return true
 	}
-	before := m.results[m.sizes[i-1]][row.name][row.peer]
-	return before != nil && before.median()*float64(size)/float64(m.sizes[i-1]) <= slowestPeer
+	before := m.results[m.sizes[i-1]][row.name][system]
+	return before != nil && before.median()*float64(size)/float64(m.sizes[i-1]) <= slowestRival
 }
 
 func (m matrix) repeat(once func() (sample, error)) (runs samples, err error) {
@@ -199,7 +197,8 @@ func (m matrix) printSize(rows []matrixRow, size int64) {
 		})
 	}
 	printTable(fmt.Sprintf("%s: median time and peak memory of up to %d runs. The ratios are the embedded node's, where it has a time. "+
-		"The floor reads the input, then writes and syncs the output's bytes. All outputs are right.", sizeName(size), m.runs), table)
+		"The floor reads the input, then writes and syncs the output's bytes. All outputs are right. "+
+		"Beside the embedded node, a cell that would take over %d s is left empty.", sizeName(size), m.runs, slowestRival), table)
 }
 
 func (m matrix) printGrowth(rows []matrixRow, from, to int64) {
@@ -209,7 +208,7 @@ func (m matrix) printGrowth(rows []matrixRow, from, to int64) {
 		line := []string{"`" + row.name + "`"}
 		for _, system := range []string{embedded, cluster} {
 			var longer, larger string
-			if before, after := m.results[from][row.name][system], m.results[to][row.name][system]; before != nil {
+			if before, after := m.results[from][row.name][system], m.results[to][row.name][system]; before != nil && after != nil {
 				longer = boldAbove(after.median()/before.median(), limit)
 				if before.peak() > 0 {
 					larger = boldAbove(float64(after.peak())/float64(before.peak()), 1)

@@ -3,6 +3,7 @@ package shell
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -153,6 +154,32 @@ func TestUnreadableInputFailsWhateverTheCommandSays(t *testing.T) {
 	result, _ := mapFiles(t, Spec{Map: "wc -l"}, taskwire.Skipping{}, memhost.File{Name: "cut.gz", Text: packed.String()[:packed.Len()/2]})
 	if f := result.Failure; f == nil || !strings.HasPrefix(f.At, "cut.gz") || strings.Contains(f.Message, "wc") {
 		t.Errorf("got %+v", f)
+	}
+}
+
+// brokenShuffle fails once its blocks have run out, where a sound one would end.
+type brokenShuffle struct{ *memhost.Host }
+
+func (h brokenShuffle) NextBlock(run int) ([]byte, error) {
+	if len(h.Blocks[run]) == 0 {
+		return nil, errors.New("the peer has gone")
+	}
+	return h.Host.NextBlock(run)
+}
+
+func TestABrokenShuffleFailsWhateverTheReducerSays(t *testing.T) {
+	e, text := engineFor(t, Spec{Reduce: "wc -l"}), "a\nb\nc\n"
+	task := taskwire.Task{Reducers: 1, SortBuffer: 128 << 10, Memory: 64 << 20, Pieces: []taskwire.Piece{{FileSize: 6, Length: 6}}}
+	task.Attempt.Task.Kind = wire.MapTask
+	host := &memhost.Host{Texts: []string{text}, Blocks: make([][][]byte, 1)}
+	if result := e(task, host); result.Failure != nil {
+		t.Fatal(result.Failure)
+	}
+	task.Attempt.Task.Kind, task.Pieces = wire.ReduceTask, nil
+	task.Runs = slices.Grow(task.Runs, 1)[:1]
+	result := e(task, brokenShuffle{host})
+	if f := result.Failure; f == nil || !strings.Contains(f.Message, "the peer has gone") || host.Part.Len() > 0 {
+		t.Errorf("got %q and %+v", host.Part.String(), f)
 	}
 }
 

@@ -1,17 +1,25 @@
 package lines
 
 import (
+	"bytes"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/dsnet/compress/bzip2"
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 )
 
 func readAll(text string, split int, o Options) (lines []string, offset int64, err error) {
+	return readNamed("", text, split, o)
+}
+
+func readNamed(name, text string, split int, o Options) (lines []string, offset int64, err error) {
 	for start := 0; start < len(text); start += split {
-		r := Open(strings.NewReader(text), taskwire.Piece{FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)}, o)
+		r := Open(strings.NewReader(text), taskwire.Piece{Name: name, FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)}, o)
 		for line, ok := r.Next(); ok; line, ok = r.Next() {
 			lines = append(lines, line)
 			if split%2 == 0 { // so each test covers both ways to read
@@ -20,7 +28,7 @@ func readAll(text string, split int, o Options) (lines []string, offset int64, e
 				}
 			}
 		}
-		if r.Err() != nil {
+		if r.Close(); r.Err() != nil {
 			return nil, r.Offset, r.Err()
 		}
 	}
@@ -62,6 +70,23 @@ func TestLoneCR(t *testing.T) {
 			if got, _, err := readAll(text, split, Options{LoneCR: true}); err != nil || !slices.Equal(got, want) {
 				t.Errorf("%.20q in splits of %d: got %.20q, %v", text, split, got, err)
 			}
+		}
+	}
+}
+
+func TestABzip2FileOfSeveralBlocksIsReadOnceAtAnySplitSize(t *testing.T) {
+	var text, packed bytes.Buffer
+	for i := 0; text.Len() < 250_000; i++ { // a block holds 100,000 bytes
+		fmt.Fprintln(&text, i)
+	}
+	w, _ := bzip2.NewWriter(&packed, &bzip2.WriterConfig{Level: bzip2.BestSpeed})
+	if _, err := w.Write(text.Bytes()); err != nil || w.Close() != nil {
+		t.Fatal("cannot compress", err)
+	}
+	for _, split := range []int{1000, 1001} {
+		got, _, err := readNamed("a.bz2", packed.String(), split, Options{})
+		if err != nil || strings.Join(got, "\n")+"\n" != text.String() {
+			t.Errorf("in splits of %d: got %d lines and %v", split, len(got), err)
 		}
 	}
 }
