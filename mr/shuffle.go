@@ -60,6 +60,11 @@ func (p Pairs[K, V]) shuffle() (s shuffle[K, V], err error) {
 	s.emitValues, _ = p.values.apply(&engine.Shuffle{})
 	if fold, values := p.values.fold, s.values; fold != nil && values.Width != run.Variable {
 		s.Fold = func(a, b uint64) uint64 { return values.Word(fold(values.FromWord(a), values.FromWord(b))) }
+		if flip, ok := values.IsInt64(); ok {
+			s.Fold = func(a, b uint64) uint64 {
+				return codec.Bits(fold(codec.FromBits[V](a^flip), codec.FromBits[V](b^flip))) ^ flip
+			}
+		}
 	}
 	if combine := p.values.combine; combine != nil {
 		s.Combiner = func(a *engine.Attempt, g *engine.Group) func(*run.Writer) error {
@@ -81,9 +86,11 @@ func (p Pairs[K, V]) shuffle() (s shuffle[K, V], err error) {
 // emitTo chooses the encoding once, so that a record pays only for its own.
 func (s *shuffle[K, V]) emitTo(out *sorter.Sorter) Emit[K, V] {
 	keys, values := s.emitKeys, s.emitValues
-	switch {
+	switch flip, isInt64 := values.IsInt64(); {
 	case values.Width == run.Variable:
 		return func(k K, v V) { out.AddText(keys.Key(k), values.Text(v)) }
+	case keys.IsText() && (isInt64 || values.Width == 0):
+		return func(k K, v V) { out.Add(codec.RawText(k), codec.Bits(v)^flip) }
 	case keys.IsText():
 		return func(k K, v V) { out.Add(codec.RawText(k), values.Word(v)) }
 	}
@@ -100,11 +107,17 @@ func valuesOf[V any](g *engine.Group, values *codec.Codec[V]) iter.Seq[V] {
 			}
 		}
 	}
+	flip, isInt64 := values.IsInt64()
+	plain := isInt64 || values.Width == 0
 	return func(yield func(V) bool) {
 		g.Open()
 		for words := g.Words(); len(words) > 0; words = g.Words() {
 			for _, word := range words {
-				if !yield(values.FromWord(word)) {
+				v := codec.FromBits[V](word ^ flip)
+				if !plain {
+					v = values.FromWord(word)
+				}
+				if !yield(v) {
 					return
 				}
 				g.Tick()

@@ -64,18 +64,14 @@ type Bundler struct {
 
 // Add takes a block, which it does not keep. Partitions must not fall.
 func (b *Bundler) Add(partition int, block []byte) error {
-	p, alone := &b.pending, partition >= b.next
-	b.next = partition + 1
-	if n := p.count(); !alone && n > 0 { // the last member is not alone after all
-		earlier := p.data[p.start(n-1):]
-		p.data, p.table = p.data[:p.start(n-1):p.start(n-1)], p.table[:(n-1)*memberSize]
-		if err := b.emitPlain(partition, earlier); err != nil {
+	if partition < b.next || len(block) > taskwire.TinyBlock {
+		if err := b.makeWay(partition); err != nil {
 			return err
 		}
+		return b.Emit(newBlock(partition, partition, block), block)
 	}
-	if !alone || len(block) > taskwire.TinyBlock {
-		return b.emitPlain(partition, block)
-	}
+	p := &b.pending
+	b.next = partition + 1
 	if p.count() == bundleMembers || len(p.data)+len(block) > bundleSize || partition-p.first > math.MaxUint16 {
 		if err := b.Flush(); err != nil {
 			return err
@@ -90,11 +86,18 @@ func (b *Bundler) Add(partition int, block []byte) error {
 	return nil
 }
 
-func (b *Bundler) emitPlain(partition int, block []byte) error {
+// makeWay emits all that must come before a block of a partition that joins no bundle.
+func (b *Bundler) makeWay(partition int) error {
+	p, n, alone := &b.pending, b.pending.count(), partition >= b.next
+	if b.next = partition + 1; alone || n == 0 {
+		return b.Flush()
+	}
+	earlier := p.data[p.start(n-1):] // the last member is not alone after all
+	p.data, p.table = p.data[:p.start(n-1):p.start(n-1)], p.table[:(n-1)*memberSize]
 	if err := b.Flush(); err != nil {
 		return err
 	}
-	return b.Emit(newBlock(partition, partition, block), block)
+	return b.Emit(newBlock(partition, partition, earlier), earlier)
 }
 
 // Flush emits the blocks that were held back.

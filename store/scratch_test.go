@@ -153,3 +153,26 @@ func TestTheIndexOfTinyPartitionsIsShort(t *testing.T) {
 		t.Errorf("the index lists %d blocks, want 16", n)
 	}
 }
+
+func TestFullBlocksMayComeInAnyOrder(t *testing.T) {
+	s := open(t, t.TempDir())
+	type put struct{ partition, size int }
+	const full = taskwire.BlockSize
+	scattered := []put{{5, full}, {1, full + 9}, {5, full + 1}, {3, full}, {0, 7}, {1, 7}, {2, 7}, {4, 7}, {5, smallBlock}, {6, 7}, {7, 7}, {9, full}}
+	ordered := slices.SortedStableFunc(slices.Values(scattered), func(a, b put) int { return a.partition - b.partition })
+	var outputs [2][][]byte
+	for m, puts := range [][]put{scattered, ordered} {
+		w := must(s.CreateMap(1, m))
+		for _, p := range puts {
+			check(t, w.Put(p.partition, noise(p.partition, p.size)))
+		}
+		o := must(s.Find(wire.MapOutput{Job: 1, Map: m, Digest: must(w.Commit())}))
+		for i, b := range o.Blocks() {
+			outputs[m] = append(outputs[m], []byte{byte(b.Partition), byte(b.Last)}, must(o.Read(i, nil)))
+		}
+	}
+	// Only partitions 6 and 7 make a bundle.
+	if len(outputs[0]) != 2*(len(scattered)-1) || !slices.EqualFunc(outputs[0], outputs[1], bytes.Equal) {
+		t.Errorf("the outputs differ, or have %d and %d blocks", len(outputs[0])/2, len(outputs[1])/2)
+	}
+}

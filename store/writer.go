@@ -1,12 +1,15 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"math/rand/v2"
 	"slices"
+	"sort"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/taskwire"
 )
 
 // Blocks shorter than smallBlock share Badger values of about packSize, so that cost follows bytes, not partitions.
@@ -24,6 +27,15 @@ type MapWriter struct {
 	pack    []byte // the blocks from stored on
 	stored  int    // how many blocks are in Badger
 	err     error  // once set, nothing more is written
+
+	unlisted []unlistedBlock // by partition, and then in the order of their arrival
+}
+
+// unlistedBlock is a full block, which is stored as it comes but enters the index only in its partition's turn.
+type unlistedBlock struct {
+	Block
+	instance *instance
+	key      uint64
 }
 
 // CreateMap starts a map's output. The caller ends it with Commit, Spill or Abort.
@@ -42,7 +54,8 @@ func (s *Store) CreateMap(job wire.JobID, mapIndex int) (*MapWriter, error) {
 	return w, nil
 }
 
-// Put adds a block, which it does not keep. Partitions must not fall. After an error, so does all else fail.
+// Put adds a block, which it does not keep. After one that is shorter than [taskwire.BlockSize], none may come for a
+// lower partition. After an error, so does all else fail.
 func (w *MapWriter) Put(partition int, block []byte) error {
 	if w.err == nil {
 		w.err = w.put(partition, block)
@@ -58,7 +71,35 @@ func (w *MapWriter) put(partition int, block []byte) error {
 	if len(block) > MaxBlock {
 		return wire.Errorf(wire.Invalid, "map %d wrote a block of %d bytes, over the limit of %d", ix.Name.Map, len(block), MaxBlock)
 	}
-	return w.bundler.Add(partition, block)
+	if len(block) < taskwire.BlockSize {
+		if err := w.listUpTo(partition); err != nil {
+			return err
+		}
+		return w.bundler.Add(partition, block)
+	}
+	in, key, err := w.write(blocksKey, block)
+	if err == nil {
+		w.unlisted = slices.Insert(w.unlisted, w.unlistedUpTo(partition), unlistedBlock{newBlock(partition, partition, block), in, key})
+	}
+	return err
+}
+
+func (w *MapWriter) unlistedUpTo(partition int) int {
+	return sort.Search(len(w.unlisted), func(i int) bool { return int(w.unlisted[i].Partition) > partition })
+}
+
+// listUpTo enters the unlisted blocks of a partition, and of those below it, in the index.
+func (w *MapWriter) listUpTo(partition int) error {
+	ix := &w.out.index
+	for range w.unlistedUpTo(partition) {
+		b := w.unlisted[0]
+		if err := cmp.Or(w.bundler.makeWay(int(b.Partition)), w.flush(w.pack)); err != nil {
+			return err
+		}
+		ix.Blocks, ix.Offsets, w.unlisted = append(ix.Blocks, b.Block), append(ix.Offsets, 0), w.unlisted[1:]
+		w.list(b.instance, b.key)
+	}
+	return nil
 }
 
 // Copy adds a block or bundle as another store listed it. An output is either copied or put.
@@ -87,28 +128,30 @@ func (w *MapWriter) keep(b Block, block []byte) error {
 
 // flush stores value, which consists of the blocks that are not stored yet.
 func (w *MapWriter) flush(value []byte) error {
-	ix := &w.out.index
-	if w.stored == len(ix.Blocks) {
+	if w.stored == len(w.out.index.Blocks) {
 		return nil
 	}
-	key := rand.Uint64()
-	in, err := w.write(badgerKey(blocksKey, key), value)
-	if err != nil {
-		return err
+	in, key, err := w.write(blocksKey, value)
+	if err == nil {
+		w.list(in, key)
 	}
-	ix.Values = append(ix.Values, location{First: w.stored, Instance: in.id, Key: key})
-	w.pack, w.stored = w.pack[:0], len(ix.Blocks)
-	return nil
+	return err
 }
 
-func (w *MapWriter) write(key, value []byte) (*instance, error) {
-	s := w.out.store
-	in, err := s.write(w.out.index.Name.Job, key, value)
-	if err != nil {
-		return nil, s.explain(w.out.index.Name.Job, err)
+// list notes the value that holds the blocks that were not stored yet.
+func (w *MapWriter) list(in *instance, key uint64) {
+	ix := &w.out.index
+	ix.Values, w.out.instances = append(ix.Values, location{First: w.stored, Instance: in.id, Key: key}), append(w.out.instances, in)
+	w.pack, w.stored = w.pack[:0], len(ix.Blocks)
+}
+
+// write stores a value under a new key, and gives the caller a reference to its instance.
+func (w *MapWriter) write(kind byte, value []byte) (in *instance, key uint64, err error) {
+	s, job, key := w.out.store, w.out.index.Name.Job, rand.Uint64()
+	if in, err = s.write(job, badgerKey(kind, key), value); err != nil {
+		return nil, 0, s.explain(job, err)
 	}
-	w.out.instances = append(w.out.instances, in)
-	return in, nil
+	return in, key, nil
 }
 
 // Digest names the blocks copied so far.
@@ -130,9 +173,11 @@ func (w *MapWriter) commit() error {
 	s.mu.Unlock()
 	ix.Name.Digest = w.Digest()
 	if len(ix.Blocks) > 0 { // see [Store.Lookup]
-		if _, err := w.write(badgerKey(indexKey, rand.Uint64()), ix.encode()); err != nil {
+		in, _, err := w.write(indexKey, ix.encode())
+		if err != nil {
 			return err
 		}
+		w.out.instances = append(w.out.instances, in)
 	}
 	s.mu.Lock()
 	replaced, err := s.held[ix.Name], s.admit(ix.Name.Job)
@@ -158,6 +203,9 @@ func (w *MapWriter) Spill() (*Output, error) {
 func (w *MapWriter) finish(last func() error) error {
 	err := w.err
 	if err == nil {
+		err = w.listUpTo(math.MaxInt32)
+	}
+	if err == nil {
 		err = w.bundler.Flush()
 	}
 	if err == nil {
@@ -180,98 +228,8 @@ func (w *MapWriter) Abort() {
 	if !errors.Is(w.err, errFinished) {
 		w.err = errFinished
 		w.out.Release()
-	}
-}
-
-// lanes are the instances of a job that take writes. Badger copies values on one goroutine
-// for each instance, so writers that coincide are given different ones.
-type lanes struct {
-	turns chan struct{} // holds a token for each write under way
-	free  []*instance   // guarded by the store's lock
-}
-
-// write stores a value in one of a job's instances, and gives the caller a reference to that.
-func (s *Store) write(job wire.JobID, key, value []byte) (*instance, error) {
-	l, err := s.lanesOf(job)
-	if err != nil {
-		return nil, err
-	}
-	l.turns <- struct{}{}
-	defer func() { <-l.turns }()
-	// Where there are other disks, a write that fails goes on to the next lane or the next disk.
-	retries := (len(s.scratch) - 1) * (s.limits.lanes + 1)
-	for {
-		in := s.takeLane(l)
-		if in == nil {
-			in, err = s.createInstance(job, len(value))
-		}
-		if in != nil {
-			var stored bool
-			stored, err = in.write(key, value)
-			if stored || retries == 0 && wire.HasCode(err, wire.DiskFault) { // a refusal for lack of room leaves it usable
-				s.mu.Lock()
-				l.free = append(l.free, in)
-				s.mu.Unlock()
-			}
-			if stored {
-				return in, nil
-			}
-			err = in.disk.fail(err)
-			s.release(in)
-		}
-		if err == nil {
-			continue
-		}
-		if retries--; retries < 0 || !wire.HasCode(err, wire.DiskFault) {
-			return nil, err
+		for _, b := range w.unlisted {
+			w.out.store.release(b.instance)
 		}
 	}
-}
-
-// explain adds to a refusal for lack of room how much the job has here already.
-func (s *Store) explain(job wire.JobID, err error) error {
-	if !wire.HasCode(err, wire.DiskFault) {
-		return err
-	}
-	var size int64
-	s.mu.Lock()
-	for in := range s.instances {
-		if in.job == job {
-			size += in.claim.size()
-		}
-	}
-	s.mu.Unlock()
-	if size == 0 {
-		return err
-	}
-	refusal := wire.AsError(err)
-	return wire.Errorf(wire.DiskFault, "job %s needs room for more than its %s of map output here, and %s", job, sizeText(size), refusal.Message).
-		Fix("%s", refusal.Remedy)
-}
-
-func (s *Store) lanesOf(job wire.JobID) (*lanes, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err := s.admit(job); err != nil {
-		return nil, err
-	}
-	if s.lanes[job] == nil {
-		s.lanes[job] = &lanes{turns: make(chan struct{}, s.limits.lanes)}
-	}
-	return s.lanes[job], nil
-}
-
-// takeLane gives a reference to the instance written last, or nil if none is free.
-func (s *Store) takeLane(l *lanes) *instance {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for len(l.free) > 0 {
-		in := l.free[len(l.free)-1]
-		l.free = l.free[:len(l.free)-1]
-		if in.refs > 0 {
-			in.refs++
-			return in
-		}
-	}
-	return nil
 }

@@ -67,6 +67,13 @@ func (t *attempt) run(ctx context.Context) error {
 // Pulse is part of location.Local.
 func (t *attempt) Pulse() { t.meter.Pulse() }
 
+// settle offers the attempt's slot to the next, which can then work while this one's files are synced.
+func (t *attempt) settle() {
+	if t.meter.Settling != nil {
+		t.meter.Settling()
+	}
+}
+
 func (t *attempt) setInputBytes(n int64) {
 	t.outcome.InputBytes = n
 	t.meter.SetTotal(n)
@@ -79,7 +86,7 @@ func (t *attempt) task(plan wire.Plan, d *detail) taskwire.Task {
 		Attempt: t.Attempt, Node: t.runner.config.Name,
 		Root: t.job.Root, Stage: t.job.Stage.Index, Script: spec.Script, Params: spec.Params,
 		MapOnly: t.job.MapOnly(), Maps: plan.Maps, Reducers: plan.Reducers,
-		Memory: plan.TaskMemory, SortBuffer: d.SortBuffer, MergeFactor: d.MergeFactor,
+		Memory: plan.TaskMemory, SortBuffer: d.SortBuffer, MergeFactor: d.MergeFactor, SortLate: d.SortLate,
 		Format: spec.Settings.Format, SpillThreshold: spec.Settings.SpillThreshold, CombineSpills: spec.Settings.CombineSpills,
 		Skipping: taskwire.Skipping{Budget: spec.Settings.SkipRecords},
 	}

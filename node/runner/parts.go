@@ -84,6 +84,9 @@ func (p *parts) commit(report taskproc.Report) error {
 	if len(report.Parts) > taskwire.MaxExtras+1 {
 		return tooManyExtras()
 	}
+	if len(p.writers) > 0 || t.Attempt.Task.Kind == wire.ReduceTask {
+		t.settle()
+	}
 	defer t.meter.Hold()()
 	var kept []wire.Part
 	room := p.inlineRoom()

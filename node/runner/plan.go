@@ -25,6 +25,7 @@ type detail struct {
 	Cuts        [][]byte             `msgpack:"cuts"`
 	SortBuffer  int64                `msgpack:"sort_buffer"`
 	MergeFactor int                  `msgpack:"merge_factor"`
+	SortLate    bool                 `msgpack:"sort_late,omitempty"`
 	Suffix      string               `msgpack:"suffix,omitempty"` // of the names of the parts
 }
 
@@ -67,6 +68,7 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 	if d.Stretches, plan.Maps = arrange(stretches); plan.Maps > wire.MaxMaps {
 		return blame(wire.Hopeless, tooManyMaps(plan.InputBytes))
 	}
+	d.SortLate = len(own) == 0 && sortsLate(plan, text, d.SortBuffer, t.Fleet.Slots)
 	plan.Places = d.places(listed.stripes)
 
 	defer t.meter.Hold()()

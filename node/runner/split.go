@@ -17,7 +17,7 @@ const (
 	minSplit  = 4 << 20   // below this, starting a task costs more than another slot gains
 	maxPieces = 10_000    // files of one task; keeps its order small and its time fair
 
-	reducerShare    = 128 << 20 // of the input
+	reducerShare    = 64 << 20 // of the input
 	minReducerShare = 16 << 20
 	maxReducerWaves = 8 // each pair of a map and a reducer costs a microsecond or two, and each reducer makes a file
 
@@ -172,6 +172,12 @@ func chooseReducers(asked int, inputBytes int64, slots int) (int, error) {
 		return asked, nil
 	}
 	return int(min(inWaves(inputBytes, reducerShare, minReducerShare, slots), maxReducerWaves*int64(max(slots, 1)), wire.MaxReducers)), nil
+}
+
+// sortsLate reports whether reduces may do the maps' sorting: they use as many slots, and need no more spills for it.
+func sortsLate(plan wire.Plan, text, sortBuffer int64, slots int) bool {
+	spills := func(tasks int) bool { return text/int64(max(tasks, 1)) > sortBuffer/4*3 }
+	return plan.Reducers >= min(slots, plan.Maps) && (!spills(plan.Reducers) || spills(plan.Maps))
 }
 
 // chooseMemory leaves half of a task's memory to the user's code and the garbage collector.

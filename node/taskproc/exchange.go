@@ -89,7 +89,7 @@ type exchange struct {
 	shared *taskwire.Shared
 
 	unpacker  taskwire.Unpacker
-	partition int // of the last block that was put
+	partition int // of the last short block that was put
 
 	owed    []int  // a run for each block that was asked for and is not yet wholly sent
 	started bool   // the first of those has been read
@@ -185,7 +185,9 @@ func (e *exchange) put(batch taskwire.Batch) error {
 		if partition < e.partition || partition >= e.Task.Reducers {
 			return violation("sent a block for partition %d of %d, after partition %d", partition, e.Task.Reducers, e.partition)
 		}
-		e.partition = partition
+		if len(block) < taskwire.BlockSize {
+			e.partition = partition
+		}
 		return e.Put(partition, block)
 	})
 	if errors.Is(err, taskwire.ErrBadBatch) {

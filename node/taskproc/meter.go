@@ -10,6 +10,9 @@ import (
 
 // Meter shows how far one attempt has come. The zero value is ready, and it is safe for concurrent use.
 type Meter struct {
+	// Settling, if set, is called once the attempt needs no more of a core or of task memory, and only waits for a disk or a peer.
+	Settling func()
+
 	mu       sync.Mutex
 	progress wire.Progress    // less what status adds
 	status   *taskwire.Status // while a process works on the attempt

@@ -78,6 +78,9 @@ func (a *Attempt) Progress(share float64) {
 	a.pulse.report()
 }
 
+// Backlog says how many bytes of the input that was read the task has yet to work on. It is safe for concurrent use.
+func (a *Attempt) Backlog(bytes int64) { a.pulse.backlog.Store(bytes) }
+
 // Position gives the file and offset of the record that is being mapped, if one is.
 func (a *Attempt) Position() (file string, offset int64) {
 	if a.feed == nil || a.feed.piece == nil {
@@ -156,11 +159,12 @@ const pulseInterval = 50 * time.Millisecond
 // pulse reports progress at a steady pace, however quick or slow the records are, for the price of one load
 // each. The timer only marks a report as due, so a task that is stuck falls silent.
 type pulse struct {
-	due    atomic.Bool
-	manual atomic.Bool // the job says how far it is
-	done   atomic.Int64
-	host   taskwire.Host
-	timer  *time.Timer
+	due     atomic.Bool
+	manual  atomic.Bool // the job says how far it is
+	done    atomic.Int64
+	backlog atomic.Int64
+	host    taskwire.Host
+	timer   *time.Timer
 }
 
 func (p *pulse) start(host taskwire.Host) {
@@ -170,7 +174,7 @@ func (p *pulse) start(host taskwire.Host) {
 
 func (p *pulse) stop() { p.timer.Stop() }
 
-func (p *pulse) report() { p.host.Progress(p.done.Load()) }
+func (p *pulse) report() { p.host.Progress(max(p.done.Load()-p.backlog.Load(), 0)) }
 
 // advance notes that so many bytes of input are consumed.
 func (p *pulse) advance(done int64) {

@@ -22,6 +22,7 @@ type Engine struct {
 	once    map[*Once]bool
 
 	region, presortRegion sorter.Region
+	limitsHeap            bool
 }
 
 // ForStage returns an engine for a job of one stage.
@@ -63,7 +64,6 @@ func (e *Engine) run(task taskwire.Task, host taskwire.Host) (result taskwire.Re
 	case wire.MapTask:
 		err = a.runMap()
 	case wire.ReduceTask:
-		e.Close() // maps are over, as a rule
 		err = a.runReduce()
 	default:
 		err = wire.Errorf(wire.Invalid, "a job's program cannot run a %v task", task.Attempt.Task.Kind)
@@ -101,22 +101,22 @@ func (e *Engine) stageOf(task taskwire.Task) (_ *Stage, err error) {
 // RunAlone is like Run in a process that does nothing else: it also fits the garbage collector to
 // the task's memory, unless the environment sets it.
 func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Result {
-	stage, err := e.stageOf(task)
-	if err != nil {
-		return Failed(err)
-	}
 	if os.Getenv("GOGC") == "" {
 		// The live heap is a few blocks as a rule, and the default would collect after every few more.
 		debug.SetGCPercent(400)
 	}
-	if os.Getenv("GOMEMLIMIT") == "" && task.Memory > 0 {
-		heap := task.Memory
-		if task.Attempt.Task.Kind != wire.ReduceTask && !task.MapOnly || stage.SortValues {
-			heap = heapBeside(task)
-		}
-		debug.SetMemoryLimit(heap - heap/8)
+	if e.limitsHeap = os.Getenv("GOMEMLIMIT") == ""; task.MapOnly {
+		e.fitHeap(task.Memory)
+	} else {
+		e.fitHeap(heapBeside(task))
 	}
 	return e.Run(task, host)
+}
+
+func (e *Engine) fitHeap(size int64) {
+	if e.limitsHeap && size > 0 {
+		debug.SetMemoryLimit(size - size/8)
+	}
 }
 
 // heapBeside is the memory that a task has beside its sort buffer.

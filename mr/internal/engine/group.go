@@ -65,10 +65,12 @@ func (g *Group) Next() bool {
 
 // drain passes and counts the values that were not read.
 func (g *Group) drain() {
-	for g.Values().Count > 0 {
+	for g.mayHaveMore() && g.Values().Count > 0 {
 		g.attempt.tick()
 	}
 }
+
+func (g *Group) mayHaveMore() bool { return g.same != nil || g.merger.More() }
 
 func (g *Group) describe() string { return g.attempt.stage.describe(g.Key) }
 
@@ -122,6 +124,9 @@ func (g *Group) Tick() { g.attempt.tick() }
 func (g *Group) Words() []uint64 {
 	if g.sorted != nil {
 		return g.sorted.nextWords(g)
+	}
+	if g.values.Count == 0 && !g.mayHaveMore() {
+		return nil
 	}
 	n, width := 0, g.attempt.stage.Width
 	for n < len(g.words) {

@@ -28,11 +28,13 @@ func (a *Attempt) runMap() error {
 	if err := a.mapped(a.stage.Map(a, a.openFeed(nil), a.sorter)); err != nil || a.Rehearsal() {
 		return err
 	}
-	return a.sorter.Finish(func(partition int, block []byte) error {
-		a.counts.mapOutputBytes += int64(len(block))
-		a.pulse.report()
-		return a.host.PutBlock(partition, block)
-	})
+	return a.sorter.Finish(a.putBlock)
+}
+
+func (a *Attempt) putBlock(partition int, block []byte) error {
+	a.counts.mapOutputBytes += int64(len(block))
+	a.pulse.report()
+	return a.host.PutBlock(partition, block)
 }
 
 // mapped judges the end of a stage's map function.
@@ -81,6 +83,9 @@ func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
 	config.Partitioner = partitioner
 	if a.combines() {
 		config.Fold = a.stage.Fold
+	}
+	if a.sortsLate() && !a.Rehearsal() {
+		config.Unsorted = a.putBlock
 	}
 	a.sorter, err = sorter.New(config)
 	return err

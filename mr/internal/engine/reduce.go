@@ -13,12 +13,19 @@ func (a *Attempt) runReduce() error {
 	if a.stage.Reduce == nil {
 		return errChanged("the program's stage has no reducer")
 	}
-	merging := a.merging()
-	if !a.stage.SortValues {
-		merging.Memory = max(merging.Memory, a.Task.Memory/3) // there is no sort buffer beside it
-	}
-	runs, err := merging.Narrow(a.engine.Audit.recombine(merging, a.hostRuns()))
+	runs, buffered, err := a.sortedRuns()
 	if err != nil {
+		return err
+	}
+	merging := a.merging()
+	if !buffered {
+		a.engine.Close() // maps are over, as a rule
+	}
+	if !buffered && !a.stage.SortValues {
+		a.engine.fitHeap(a.Task.Memory) // there is no sort buffer beside it
+		merging.Memory = max(merging.Memory, a.Task.Memory/3)
+	}
+	if runs, err = merging.Narrow(a.engine.Audit.recombine(merging, runs)); err != nil {
 		return err
 	}
 	defer run.Close(runs)

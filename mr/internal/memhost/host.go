@@ -32,7 +32,9 @@ func (h *Host) PutBlock(partition int, block []byte) error {
 	if partition < h.partition {
 		return wire.Errorf(wire.Internal, "partition %d came after %d", partition, h.partition)
 	}
-	h.partition = partition
+	if len(block) < taskwire.BlockSize {
+		h.partition = partition
+	}
 	h.Blocks[partition] = append(h.Blocks[partition], bytes.Clone(block))
 	return nil
 }

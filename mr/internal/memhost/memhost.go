@@ -135,7 +135,7 @@ func (j *job) attempt(kind wire.TaskKind, index int, task taskwire.Task, host *H
 	p := j.plan
 	task.Attempt.Task, task.Node = wire.TaskID{Kind: kind, Index: index}, "local"
 	task.SortBuffer, task.MergeFactor, task.Memory, task.Format = p.SortBuffer, p.MergeFactor, p.Memory, p.Format
-	task.Params, task.Script, task.Skipping.Budget = p.Params, p.Script, p.SkipRecords
+	task.Params, task.Script, task.Skipping.Budget, task.SortLate = p.Params, p.Script, p.SkipRecords, true
 	blocks := slices.Clone(host.Blocks)
 	result := j.engine(task, host)
 	if result.InCombiner && p.SkipRecords > 0 {

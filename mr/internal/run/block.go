@@ -8,18 +8,20 @@
 // total size as a uvarint, and each by its own. A key may go on in the groups that follow.
 //
 // In an abridged block each group starts with a byte that says how much its key shares with the one before,
-// and holds only the rest of the key.
+// and holds only the rest of the key. In an unsorted block, and the run that it belongs to, keys come in any order.
 package run
 
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 	"unsafe"
 )
 
 const (
 	version         = 1
 	abridgedVersion = 2
+	unsortedVersion = 3
 	longestAbridged = 255 // key
 )
 
@@ -49,8 +51,16 @@ func (v *Values) TakeText() string {
 func (v *Values) TakeWords(width Width, words []uint64) int {
 	words = words[:min(int64(len(words)), v.Count)]
 	data := bytesOf(v.Data)
-	for i := range words {
-		words[i] = width.Load(data[i*int(width):])
+	switch width {
+	case 0: // nothing reads them
+	case 8:
+		for i := range words {
+			words[i] = binary.LittleEndian.Uint64(data[8*i:])
+		}
+	default:
+		for i := range words {
+			words[i] = width.Load(data[i*int(width):])
+		}
 	}
 	v.Count -= int64(len(words))
 	v.Data = v.Data[len(words)*int(width):]
@@ -97,6 +107,36 @@ type Prefix uint64
 func MakePrefix(first uint64, size uint) Prefix {
 	kept := min(size, PrefixSize)
 	return Prefix(first&^(^uint64(0)>>(8*kept&63)) | uint64(min(size, PrefixSize+1)))
+}
+
+// PrefixOf gives a key's prefix.
+func PrefixOf(key string) Prefix {
+	if len(key) >= 8 {
+		return Prefix(binary.BigEndian.Uint64(bytesOf(key))&^0xff | (PrefixSize + 1))
+	}
+	// Two loads that overlap, since a loop over the bytes would end at a place that no processor can predict.
+	var first uint64
+	switch b, n := bytesOf(key), uint(len(key)); {
+	case n >= 4:
+		first = uint64(binary.BigEndian.Uint32(b))<<32 | uint64(binary.BigEndian.Uint32(b[n-4:]))<<(64-8*n)
+	case n > 0:
+		first = uint64(b[0])<<56 | uint64(b[n/2])<<(56-8*(n/2)) | uint64(b[n-1])<<(64-8*n)
+	}
+	return Prefix(first | uint64(len(key)))
+}
+
+// Shared counts the bytes that two keys begin with alike.
+func Shared(a, b string) (n int) {
+	size := min(len(a), len(b))
+	for ; n+8 <= size; n += 8 {
+		if differing := binary.LittleEndian.Uint64(bytesOf(a[n:])) ^ binary.LittleEndian.Uint64(bytesOf(b[n:])); differing != 0 {
+			return n + bits.TrailingZeros64(differing)/8
+		}
+	}
+	for n < size && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // Whole reports whether p holds all of its key, so that equal prefixes mean equal keys.

@@ -1,7 +1,6 @@
 package run
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -23,6 +22,7 @@ type cursor struct {
 	rest      string // of the block
 	partition int
 	abridged  bool
+	scanning  bool   // the order of keys does not matter
 	page      []byte // of restored keys
 	next      func() (Block, error)
 }
@@ -65,8 +65,10 @@ func (c *cursor) enter(block Block) error {
 	switch {
 	case len(block.Data) < 2:
 		return errMalformed
-	case block.Data[0] != version && block.Data[0] != abridgedVersion:
-		return fmt.Errorf("a block of map output has format %d, and this program reads formats %d and %d", block.Data[0], version, abridgedVersion)
+	case block.Data[0] < version || block.Data[0] > unsortedVersion:
+		return fmt.Errorf("a block of map output has format %d, and this program reads formats %d to %d", block.Data[0], version, unsortedVersion)
+	case block.Data[0] == unsortedVersion && !c.scanning:
+		return errors.New("a block of map output is not sorted")
 	}
 	c.partition, c.abridged, c.rest = block.Partition, block.Data[0] == abridgedVersion, View(block.Data[1:])
 	return nil
@@ -74,37 +76,19 @@ func (c *cursor) enter(block Block) error {
 
 // parse moves to the next group of the block.
 func (c *cursor) parse(width Width) (_ Prefix, ok bool) {
-	rest, shared := c.rest, 0
-	if c.abridged {
-		shared, rest = int(rest[0]), rest[1:]
+	if !c.abridged {
+		c.key, c.values, c.rest, ok = width.CutGroup(c.rest)
+		return PrefixOf(c.key), ok
 	}
-	keySize, rest := uvarint(rest)
-	if keySize >= uint64(len(rest)) || shared > len(c.key) {
+	if len(c.rest) < 2 {
 		return 0, false
 	}
-	var first uint64
-	if c.abridged {
-		c.restoreKey(shared, rest[:keySize])
-	} else if c.key = rest[:keySize]; len(rest) >= 8 {
-		first = binary.BigEndian.Uint64(bytesOf(rest))
-	} else {
-		var padded [8]byte
-		copy(padded[:], rest)
-		first = binary.BigEndian.Uint64(padded[:])
-	}
-	count, rest := uvarint(rest[keySize:])
-	size := count * uint64(width)
-	if width == Variable {
-		size, rest = uvarint(rest)
-	}
-	if size > uint64(len(rest)) || int64(count) <= 0 {
+	shared, tail := int(c.rest[0]), ""
+	if tail, c.values, c.rest, ok = width.CutGroup(c.rest[1:]); !ok || shared > len(c.key) {
 		return 0, false
 	}
-	c.values, c.rest = Values{int64(count), rest[:size]}, rest[size:]
-	if c.abridged {
-		return undecided, true
-	}
-	return MakePrefix(first, uint(keySize)), true
+	c.restoreKey(shared, tail)
+	return undecided, true
 }
 
 // restoreKey makes the next key from the start of the current one and a tail.

@@ -63,6 +63,9 @@ func (m *Merger) StartGroup() { m.heads.StartGroup(m.tree[0].run) }
 // InGroup reports whether the key that [Merger.NextKey] has just given belongs to that group.
 func (m *Merger) InGroup() bool { return m.heads.InGroup(m.tree[0].run) }
 
+// More reports whether the current key has values that were not read.
+func (m *Merger) More() bool { return m.more }
+
 // NextValues gives more of the current key's values, and none after the last.
 func (m *Merger) NextValues() Values {
 	if !m.more {

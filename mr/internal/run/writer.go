@@ -2,7 +2,6 @@ package run
 
 import (
 	"encoding/binary"
-	"math/bits"
 
 	"mrnode/mr/wire/taskwire"
 )
@@ -65,21 +64,11 @@ func (w *Writer) Put(key string, values Values) {
 }
 
 // shared counts the leading bytes of a key that an abridged block leaves out.
-func (w *Writer) shared(key string) (n int) {
+func (w *Writer) shared(key string) int {
 	if len(key) > longestAbridged {
 		return 0
 	}
-	a, b := bytesOf(key), bytesOf(w.previous)
-	size := min(len(a), len(b))
-	for ; n+8 <= size; n += 8 {
-		if differing := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differing != 0 {
-			return n + bits.TrailingZeros64(differing)/8
-		}
-	}
-	for n < size && a[n] == b[n] {
-		n++
-	}
-	return n
+	return Shared(key, w.previous)
 }
 
 // split cuts values at the first boundary at or after size bytes.
@@ -131,5 +120,7 @@ func (w *Writer) endBlock() {
 	if len(w.block) > 1 && w.err == nil {
 		w.err = w.sink(w.partition, w.block)
 	}
-	w.block, w.previous = w.block[:1], ""
+	if w.block, w.previous = w.block[:1], ""; cap(w.block) > 2*taskwire.BlockSize && w.block[0] == unsortedVersion {
+		w.block = []byte{unsortedVersion} // there are many such writers, and not all can keep the room for a long record
+	}
 }

@@ -3,8 +3,6 @@ package sorter
 import (
 	"encoding/binary"
 
-	"github.com/zeebo/xxh3"
-
 	"mrnode/mr/internal/run"
 )
 
@@ -16,35 +14,10 @@ type entry struct {
 	at   uint32 // where the whole key is in the region: at head, or in the arena after the entry's number
 }
 
-// record is a key and value on their way into the buffer.
-type record struct {
-	lo, hi uint64 // the key's head
-	hash   uint64
-	word   uint64 // a value of fixed width
-	size   uint32 // of the key
-	key    string // set only if it is longer than its head
-	text   string // a value of variable width
-}
-
-// wholeKey may use head for its result.
-func (r *record) wholeKey(head *[headSize]byte) string {
-	if r.size > headSize {
-		return r.key
-	}
-	binary.LittleEndian.PutUint64(head[:], r.lo)
-	binary.LittleEndian.PutUint64(head[8:], r.hi)
-	return run.View(head[:r.size])
-}
-
 const (
 	entrySize = 32
 	entryCost = entrySize + 2*itemSize // with the space to sort it
 	idSize    = 4
-
-	// A slot of the index is an entry's number under some bits of its hash. Entry 0 is unused, so 0 is an empty slot.
-	idBits     = 24
-	idMask     = 1<<idBits - 1
-	firstSlots = 1 << 10
 
 	// Looking keys up is given up if fewer than one in rareRepeats of the first trialRecords was a repeat.
 	trialRecords = 1 << 16
@@ -53,7 +26,7 @@ const (
 
 // buffer holds records in one region, free of pointers:
 //
-//	entries → singles →   space for sorting   ← arena | index
+//	entries → singles →   space for sorting   ← items of singles ← arena | index
 //
 // The index finds a key's entry, so a repeated key is stored and sorted once. Its values are folded
 // into the entry, or else go to a log of (entry, value) whose pages come from the arena, as do long keys
@@ -78,26 +51,24 @@ type buffer struct {
 	log      [][]byte // full pages
 	page     []byte
 	pageSize int
-
-	touched uint64 // keeps the compiler from dropping loads whose purpose is to fill the cache
 }
 
-func newBuffer(region []byte, width run.Width, fold func(a, b uint64) uint64) buffer {
+// newBuffer sizes the index for so many keys at first, which changes nothing but the time that it takes.
+func newBuffer(region []byte, width run.Width, fold func(a, b uint64) uint64, keys int) buffer {
 	b := buffer{region: region, width: width, stride: width, fold: fold, pageSize: min(len(region)/64, 64<<10)}
 	if width == run.Variable {
 		b.stride = 8
 	}
-	b.reset()
+	b.reset(keys)
 	return b
 }
 
-func (b *buffer) reset() {
-	// A tenth of the region has nearly two slots for each entry that the rest can hold.
-	b.arena = (len(b.region) - len(b.region)/10) &^ 63
+func (b *buffer) reset(keys int) {
+	b.arena = b.indexStart()
 	b.entries = carve[entry](b.region[:b.arena])[:1]
 	b.index = carve[uint32](b.region[b.arena:])
-	b.resizeIndex(firstSlots)
-	b.free = b.arena - entryCost
+	b.resizeIndex(keys)
+	b.free = b.arena - entryCost - 2*itemSize // the last to align the items
 	b.indexed, b.records, b.log, b.page = true, 0, b.log[:0], nil
 	b.singles, b.singleBytes = 0, 0
 }
@@ -116,21 +87,17 @@ func (b *buffer) entryOf(it item) *entry {
 	return &b.entries[it.at/entrySize]
 }
 
-func home(hash uint64, slots int) int { return int(hash >> 32 * uint64(slots) >> 32) }
-
-func tag(hash uint64) uint32 { return uint32(hash) << idBits }
-
 // insert takes records until the buffer is full, and returns how many.
 func (b *buffer) insert(records []record) int {
-	if b.indexed {
-		b.prefetch(records)
-	}
 	overhead := entryCost + idSize + int(b.stride) + b.pageSize
 	for i := range records {
 		r := &records[i]
+		if i%lookAhead == 0 && b.indexed {
+			b.prefetchLookups(records, i)
+		}
 		if !b.indexed {
 			var head [headSize]byte
-			if !b.addSingle(r.wholeKey(&head), r.word, r.text) {
+			if !b.addSingle(r.wholeKey(&head), r.word, r.wholeText(b.width, new([8]byte))) {
 				return i
 			}
 			continue
@@ -157,45 +124,6 @@ func (b *buffer) insert(records []record) int {
 	return len(records)
 }
 
-// prefetch loads what looking up records will need. The loads of one loop do not depend on each other,
-// so their cache misses overlap.
-func (b *buffer) prefetch(records []record) {
-	index, entries := b.index, b.entries
-	var slots [batchSize]uint32
-	for i := range records {
-		slots[i] = index[home(records[i].hash, len(index))]
-	}
-	var sum uint32
-	for i := range records {
-		id := slots[i] ^ tag(records[i].hash)
-		matches := uint32(int64(uint64(id)-(idMask+1)) >> 63)
-		sum += entries[id&matches].size
-	}
-	b.touched += uint64(sum)
-}
-
-// intern finds or makes the entry for a record's key.
-func (b *buffer) intern(r *record) (id uint32, found bool) {
-	i := home(r.hash, len(b.index))
-	for slot := b.index[i]; slot != 0; slot = b.index[i] {
-		if id := slot ^ tag(r.hash); id <= idMask {
-			e := &b.entries[id]
-			if lo, hi := headWords(&e.head); lo == r.lo && hi == r.hi && e.size == r.size && (r.size <= headSize || b.key(e) == r.key) {
-				return id, true
-			}
-		}
-		if i++; i == len(b.index) {
-			i = 0
-		}
-	}
-	id = b.newEntry(r)
-	b.index[i] = tag(r.hash) | id
-	if 3*len(b.entries) > len(b.index) && len(b.index) < cap(b.index) {
-		b.resizeIndex(4 * len(b.index))
-	}
-	return id, false
-}
-
 func (b *buffer) newEntry(r *record) uint32 {
 	id := len(b.entries)
 	b.entries = b.entries[:id+1]
@@ -218,36 +146,14 @@ func (b *buffer) allocate(size int) []byte {
 	return b.region[b.arena : b.arena+size : b.arena+size]
 }
 
-// resizeIndex builds the index anew, in place.
-func (b *buffer) resizeIndex(slots int) {
-	index := b.index[:min(slots, cap(b.index))]
-	clear(index)
-	for id := 1; id < len(b.entries); id++ {
-		e := &b.entries[id]
-		lo, hi := headWords(&e.head)
-		hash := hashShort(lo, hi, e.size)
-		if e.size > headSize {
-			hash = xxh3.HashString(b.key(e))
-		}
-		i := home(hash, len(index))
-		for index[i] != 0 {
-			if i++; i == len(index) {
-				i = 0
-			}
-		}
-		index[i] = tag(hash) | uint32(id)
-	}
-	b.index = index
-}
-
 func (b *buffer) logValue(id uint32, r *record) {
 	if b.stride == 0 {
 		return
 	}
 	word := r.word
-	if b.width == run.Variable {
+	if r.text != "" {
 		copy(b.allocate(len(r.text)), r.text)
-		word = uint64(b.arena)<<32 | uint64(len(r.text))
+		word = placedWord(b.arena, len(r.text))
 	}
 	if cap(b.page)-len(b.page) < idSize+8 {
 		b.log = append(b.log, b.page)

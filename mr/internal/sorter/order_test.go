@@ -34,14 +34,23 @@ func config(t testing.TB, size int64, compare func(a, b string) int) Config {
 	return c
 }
 
-func sortKeys(c Config, keys []string) (records []placed, err error) {
+func sortKeys(c Config, keys []string) ([]placed, error) {
+	return sortWith(c, func(s *Sorter) error {
+		for i, key := range keys {
+			s.Add(key, uint64(i))
+		}
+		return nil
+	})
+}
+
+func sortWith(c Config, fill func(*Sorter) error) (records []placed, err error) {
 	s, err := New(c)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	for i, key := range keys {
-		s.Add(key, uint64(i))
+	if err := fill(s); err != nil {
+		return nil, err
 	}
 	sorted := run.Pull(taskwire.BlockSize, s.Finish)
 	defer sorted.Close()

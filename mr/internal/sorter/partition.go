@@ -19,6 +19,14 @@ type Partitioner struct {
 	Cuts [][]byte
 
 	order run.Order
+	table *cutTable // nil unless the cuts are in the order of their bytes
+}
+
+// prepare comes before any other method.
+func (p *Partitioner) prepare(order run.Order) {
+	if p.order = order; p.Func == nil && order == nil && len(p.Cuts) > 0 {
+		p.table = newCutTable(p.Cuts)
+	}
 }
 
 // ranges reports whether partitions follow each other in the order of their keys.
@@ -27,6 +35,8 @@ func (p *Partitioner) ranges() bool { return p.Func == nil && (p.Count <= 1 || l
 // of gives a key's partition. It is the same on every machine.
 func (p *Partitioner) of(key string, l *lender) (int, error) {
 	switch {
+	case p.table != nil:
+		return p.table.find(key), nil
 	case p.Func != nil:
 		partition := p.Func(l.lend(key))
 		if partition < 0 || partition >= p.Count {

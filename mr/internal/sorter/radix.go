@@ -120,12 +120,24 @@ func (r *radixSort) deepen(s span) {
 	if items[0].prefix.Whole() {
 		return
 	}
-	s.depth += run.PrefixSize
 	b := r.buffer
+	s.depth += run.PrefixSize
+	s.depth += b.sharedAfter(items, s.depth)
 	for i := range items {
 		items[i].prefix = b.prefix(items[i].at, items[i].size, s.depth)
 	}
 	r.schedule(s)
+}
+
+// sharedAfter counts the bytes after depth that all keys share, unless they are too few to save a pass.
+func (b *buffer) sharedAfter(items []item, depth int) int {
+	shared := b.keyOf(items[len(items)-1])[depth:]
+	for _, it := range items {
+		if shared = shared[:run.Shared(shared, b.keyOf(it)[depth:])]; len(shared) < run.PrefixSize {
+			return 0
+		}
+	}
+	return len(shared)
 }
 
 // startsFromCounts turns the sizes of buckets into where each starts.

@@ -18,6 +18,7 @@ const (
 type Region struct {
 	bytes []byte
 	huge  bool
+	keys  int // that its last use interned, and so a guess at the next
 }
 
 func (r *Region) reserve(size int64) ([]byte, error) {

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	batchSize   = 64       // records that are looked up together
-	stagingSize = 16 << 10 // for the long keys and the strings of one batch
+	batchSize   = 128      // records that are looked up together
+	stagingSize = 32 << 10 // for the long keys and the strings of one batch
 	heavyUse    = 1 << 20  // bytes in the buffer from which huge pages pay
 )
 
@@ -29,6 +29,9 @@ type Config struct {
 	Pulse func()
 	// Fold, if not nil, joins the values of a key as they arrive. Their width must be fixed.
 	Fold func(a, b uint64) uint64
+	// Unsorted, if not nil, takes the place of the sink of [Sorter.Finish] if keys prove mostly distinct. It is then given
+	// unsorted blocks as they fill, for partitions in any order, and at the end the rest for each partition in turn.
+	Unsorted run.Sink
 	// FoldPanic turns what Fold panicked with into an error, before the stack unwinds.
 	FoldPanic func(key string, cause any) error
 }
@@ -40,6 +43,7 @@ type Sorter struct {
 	waiting int
 	staging []byte
 	buffer  buffer
+	scatter *scatter // once set, it takes the place of the buffer
 	spills  []run.Run
 	records int64
 	folded  int64
@@ -56,13 +60,13 @@ func New(c Config) (*Sorter, error) {
 	if c.SpillThreshold > 0 && c.SpillThreshold < 100 {
 		region = region[:max(len(region)/100*c.SpillThreshold, minRegion)]
 	}
-	c.Partitioner.order = c.Merging.Order
-	return &Sorter{config: c, buffer: newBuffer(region, c.Merging.Width, c.Fold), staging: make([]byte, 0, stagingSize)}, nil
+	c.Partitioner.prepare(c.Merging.Order)
+	return &Sorter{config: c, buffer: newBuffer(region, c.Merging.Width, c.Fold, c.Region.keys), staging: make([]byte, 0, stagingSize)}, nil
 }
 
 // Add takes a record whose value has a fixed width. It does not keep key.
 func (s *Sorter) Add(key string, word uint64) {
-	if len(key) > headSize || !withinPage(key) {
+	if len(key) > headSize || !withinPage(key) || !s.buffer.indexed {
 		s.add(key, word, "")
 		return
 	}
@@ -71,14 +75,22 @@ func (s *Sorter) Add(key string, word uint64) {
 	lo, hi = lo&mask[0], hi&mask[1]
 	r := &s.batch[s.waiting]
 	r.lo, r.hi, r.word, r.size = lo, hi, word, uint32(len(key))
-	r.hash = hashShort(lo, hi, r.size)
+	if r.hash = hashShort(lo, hi, r.size); r.text != "" {
+		r.text = "" // an earlier record's
+	}
 	if s.waiting++; s.waiting == batchSize {
 		s.flush()
 	}
 }
 
 // AddText takes a record whose value has a variable width. It keeps neither string.
-func (s *Sorter) AddText(key, text string) { s.add(key, 0, text) }
+func (s *Sorter) AddText(key, text string) {
+	if len(text) <= shortText && len(key) <= headSize && withinPage(key) && s.buffer.indexed {
+		s.Add(key, shortWord(text))
+		return
+	}
+	s.add(key, 0, text)
+}
 
 func (s *Sorter) add(key string, word uint64, text string) {
 	size := len(key) + len(text)
@@ -86,11 +98,16 @@ func (s *Sorter) add(key string, word uint64, text string) {
 		s.fail(TooLarge(size))
 		return
 	}
-	if b := &s.buffer; !b.indexed && s.waiting == 0 && b.addSingle(key, word, text) {
-		if s.records++; s.records%batchSize == 0 {
-			s.config.Pulse()
-		}
+	if s.scatter != nil {
+		s.scatterRecord(key, word, text)
 		return
+	}
+	if b := &s.buffer; !b.indexed && s.waiting == 0 && b.addSingle(key, word, text) {
+		s.count()
+		return
+	}
+	if s.buffer.width == run.Variable && len(text) <= shortText {
+		word, text = shortWord(text), ""
 	}
 	r := &s.batch[s.waiting]
 	s.waiting++
@@ -113,6 +130,13 @@ func (s *Sorter) add(key string, word uint64, text string) {
 	}
 	r.key, r.text = key, text
 	s.flush()
+}
+
+// count notes a record that has passed no batch.
+func (s *Sorter) count() {
+	if s.records++; s.records%batchSize == 0 {
+		s.config.Pulse()
+	}
 }
 
 // TooLarge is the error for a record of that size.
@@ -144,12 +168,15 @@ func (s *Sorter) flush() {
 			continue
 		}
 		s.spill(s.writeBuffer)
-		s.buffer.reset()
+		s.buffer.reset(len(s.buffer.entries))
 		for i := range batch { // the index is in use again
 			if r := &batch[i]; r.size > headSize {
 				r.hash = xxh3.HashString(r.key)
 			}
 		}
+	}
+	if s.config.Unsorted != nil && !s.buffer.indexed && s.scatter == nil && len(s.spills) == 0 && s.err == nil {
+		s.startScattering()
 	}
 	if s.buffer.used() > heavyUse {
 		s.config.Region.expectHeavyUse()
@@ -179,10 +206,9 @@ func (s *Sorter) spill(write func(run.Sink) error) {
 }
 
 // writeAlone makes a run of a record that is too large for the buffer.
-func (s *Sorter) writeAlone(r *record, sink run.Sink) (err error) {
-	defer s.config.Merging.Recover(&err)
+func (s *Sorter) writeAlone(r *record, sink run.Sink) error {
 	key := r.wholeKey(new([headSize]byte))
-	partition, err := s.config.Partitioner.of(key, &lender{})
+	partition, err := s.partitionOf(key, &lender{})
 	if err != nil {
 		return err
 	}
@@ -190,7 +216,7 @@ func (s *Sorter) writeAlone(r *record, sink run.Sink) (err error) {
 	w.SetPartition(partition)
 	s.folded++
 	w.Begin(key)
-	w.Add(r.word, r.text)
+	w.Add(r.word, r.wholeText(s.buffer.width, new([8]byte)))
 	w.End()
 	return w.Close()
 }
@@ -206,6 +232,7 @@ func (s *Sorter) writeBuffer(sink run.Sink) error {
 func (s *Sorter) drain(sink run.Sink) (err error) {
 	defer s.config.Merging.Recover(&err)
 	s.folded += int64(len(s.buffer.entries) - 1)
+	s.config.Region.keys = len(s.buffer.entries)
 	return s.buffer.drain(&s.config.Partitioner, s.config.Pulse, s.config.Merging.NewWriter(sink))
 }
 
@@ -228,6 +255,9 @@ func (s *Sorter) Folded() int64 { return s.folded }
 func (s *Sorter) Finish(sink run.Sink) error {
 	if s.flush(); s.err != nil {
 		return s.err
+	}
+	if s.scatter != nil {
+		return s.scatter.close()
 	}
 	if len(s.spills) == 0 {
 		return s.writeBuffer(sink)

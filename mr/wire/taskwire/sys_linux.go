@@ -27,7 +27,10 @@ func AnonymousFile(size int64) (*os.File, error) {
 }
 
 // nameProcess sets what top shows, which would otherwise be the number of [ProgramFD].
-func nameProcess(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
+// Only the file under task/ can be written by a process that has given up root.
+func nameProcess(name string) {
+	_ = os.WriteFile(fmt.Sprintf("/proc/self/task/%d/comm", os.Getpid()), []byte(name), 0)
+}
 
 // pathByDescriptor leads this process and its descendants to dir, whoever may search its parents.
 func pathByDescriptor(dir *os.File) string {

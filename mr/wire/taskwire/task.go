@@ -30,6 +30,9 @@ type Task struct {
 	// MapOnly has a map write its pairs to [Host.Output], unsorted and uncombined. Reducers is then 0.
 	MapOnly bool `msgpack:"map_only,omitempty"`
 
+	// SortLate lets a map whose keys hardly repeat leave the sorting to the reduces.
+	SortLate bool `msgpack:"sort_late,omitempty"`
+
 	Skipping Skipping `msgpack:"skipping"`
 
 	SpillThreshold int   `msgpack:"spill_threshold"` // percent
@@ -107,7 +110,7 @@ type Piece struct {
 	Length   int64  `msgpack:"length"`
 }
 
-// Run is one map's sorted output for one partition.
+// Run is one map's output for one partition.
 type Run struct {
 	Blocks  int   `msgpack:"blocks"`
 	Bytes   int64 `msgpack:"bytes"`
@@ -120,8 +123,8 @@ type Host interface {
 	// Input gives the whole file of a piece, valid until the next call. It ends at the piece's FileSize,
 	// and a file that has become shorter is an error.
 	Input(piece int) (io.ReaderAt, error)
-	// PutBlock stores the next block of a map's output. Partitions come in rising order.
-	// The caller may reuse block afterwards.
+	// PutBlock stores the next block of a map's output. After one that is shorter than [BlockSize], none
+	// may come for a lower partition. The caller may reuse block afterwards.
 	PutBlock(partition int, block []byte) error
 	// NextBlock gives the next block of a run, already checked, in fresh memory that the caller owns.
 	// It returns [io.EOF] after the last.

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"mrnode/mr/internal/run"
+	"mrnode/mr/internal/sorter"
+	"mrnode/mr/wire/taskwire"
+)
+
+// sortsLate reports whether each map is free to leave its output unsorted. It then keeps a block for every reducer on its heap.
+func (a *Attempt) sortsLate() bool {
+	s := a.stage
+	return a.Task.SortLate && s.Combiner == nil && s.Fold == nil && !s.Presorts && !s.SortValues &&
+		int64(a.Task.Reducers)*taskwire.BlockSize <= heapBeside(a.Task)/2
+}
+
+// sortedRuns gives a reduce's input as runs that are all sorted, and says whether they keep the sort buffer in use.
+// Maps mostly choose alike, so the largest run decides: all go through the buffer together, or only those that need it.
+func (a *Attempt) sortedRuns() (runs []run.Run, buffered bool, err error) {
+	if runs = a.hostRuns(); len(runs) == 0 || !a.sortsLate() {
+		return runs, false, nil
+	}
+	largest := slices.Index(a.Task.Runs, slices.MaxFunc(a.Task.Runs, func(a, b taskwire.Run) int { return cmp.Compare(a.Bytes, b.Bytes) }))
+	if runs[largest], buffered = run.Peek(runs[largest]); buffered {
+		all, err := a.sortRuns(runs)
+		return []run.Run{all}, true, err
+	}
+	for i, r := range runs {
+		runs[i] = a.sortedOnDemand(r)
+	}
+	return runs, false, nil
+}
+
+// sortRuns reads runs into the sort buffer, which is in use until the result is closed.
+func (a *Attempt) sortRuns(runs []run.Run) (run.Run, error) {
+	s, err := sorter.New(a.sorting(&a.engine.region))
+	if err != nil {
+		return run.Run{}, err
+	}
+	for _, r := range runs {
+		if err := s.AddRun(r); err != nil {
+			s.Close()
+			return run.Run{}, err
+		}
+	}
+	sorted := run.Pull(taskwire.BlockSize, s.Finish)
+	stop := sorted.Close
+	sorted.Close = func() { stop(); s.Close() }
+	return sorted, nil
+}
+
+// sortedOnDemand gives a run that, if it proves unsorted when it is first read, is sorted into a spill.
+func (a *Attempt) sortedOnDemand(r run.Run) run.Run {
+	checked := false
+	return run.Run{Largest: r.Largest, Close: func() { run.Close([]run.Run{r}) }, Next: func() (run.Block, error) {
+		if !checked {
+			var unsorted bool
+			checked = true
+			if r, unsorted = run.Peek(r); unsorted {
+				spilled, err := a.sortAside(r)
+				if err != nil {
+					return run.Block{}, err
+				}
+				r = spilled
+			}
+		}
+		return r.Next()
+	}}
+}
+
+func (a *Attempt) sortAside(r run.Run) (run.Run, error) {
+	defer a.engine.region.Release()
+	s, err := sorter.New(a.sorting(&a.engine.region))
+	if err != nil {
+		return run.Run{}, err
+	}
+	defer s.Close()
+	if err := s.AddRun(r); err != nil {
+		return run.Run{}, err
+	}
+	return a.disk.Spill(s.Finish)
+}

@@ -1,0 +1,39 @@
+package mr
+
+import (
+	"strings"
+	"testing"
+
+	"mrnode/mr/internal/engine"
+	"mrnode/mr/internal/memhost"
+)
+
+// Each map chooses for itself whether to sort, so a reduce can get runs of both kinds, and either can be the largest.
+func TestReducesSortWhatMapsLeftUnsorted(t *testing.T) {
+	t.Chdir(t.TempDir())
+	distinct, _ := generate(1, 70_000, 100_000_000)
+	repeated, _ := generate(2, 5_000, 100)
+	for name, input := range map[string][]string{
+		"mostly unsorted": {repeated, distinct, repeated},
+		"mostly sorted":   {repeated, distinct, "=" + strings.Repeat("0", 2*len(distinct)) + "\n" + repeated},
+	} {
+		t.Run(name, func(t *testing.T) {
+			groups := map[string][]string{}
+			var files []memhost.File
+			for _, text := range input {
+				files = append(files, memhost.File{Name: "in.txt", Text: text})
+				for line := range strings.Lines(text) {
+					key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), "=")
+					groups[key] = append(groups[key], value)
+				}
+			}
+			e := engine.New(definition(list(fields(asText), -1)))
+			defer e.Close()
+			outcome := memhost.Run(e.Run, roomy, files...)
+			check(t, outcome, groups, jobs[0].reference, false)
+			if format := func(m int) byte { return outcome.Blocks[m][0][0][0] }; format(0) == format(1) {
+				t.Error("the maps chose alike")
+			}
+		})
+	}
+}
