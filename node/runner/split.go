@@ -28,6 +28,7 @@ const (
 	windowsPerReducer = 64 // so that even sorted input is cut to within a few percent
 	minWindows        = 256
 	maxWindows        = 8192
+	sampledShare      = 64 // one task samples while the rest wait, so it reads no more than one byte in so many
 )
 
 // layout lays a job's files end to end, so that a split is just a range, however many files it takes in.
@@ -148,7 +149,7 @@ func (l layout) sample(reducers int) []span {
 	if reducers == 0 {
 		return nil
 	}
-	windows := int64(min(max(reducers*windowsPerReducer, minWindows), maxWindows))
+	windows := max(min(int64(reducers)*windowsPerReducer, l.size()/sampledShare/sampleWindow, maxWindows), minWindows)
 	stride := max(ceilDiv(l.size(), windows), sampleWindow)
 	var spans []span
 	for from := int64(0); from < l.size(); from += stride {

@@ -59,8 +59,8 @@ func TestDefaultShapes(t *testing.T) {
 		{[]int64{1000}, 64, 1, 1},
 		{[]int64{20 * mib}, 2, 2, 1},
 		{[]int64{100 * mib}, 1000, 25, 6},
-		{[]int64{1e9}, 2, 8, 8},
-		{[]int64{1e9}, 6, 12, 12},
+		{[]int64{1e9}, 2, 8, 16},
+		{[]int64{1e9}, 6, 12, 18},
 		{slices.Repeat([]int64{10}, 25_000), 2, 3, 1},
 		{[]int64{10 << 40}, 100, 82_000, 800},
 	} {
@@ -100,6 +100,23 @@ func TestSampleIsSmallAndReachesTheEnd(t *testing.T) {
 		file, _ := strconv.Atoi(last.file.Name)
 		if reach := l.starts[file] + last.offset + last.length; len(spans) > maxPieces || size > minWindows*sampleWindow || reach < l.size()/100*99 {
 			t.Errorf("of %d bytes: %d spans with %d bytes, up to %d", l.size(), len(spans), size, reach)
+		}
+	}
+}
+
+func TestReducesSortOnlyWhereThatCostsNoSlotAndNoSpill(t *testing.T) {
+	for _, c := range []struct {
+		maps, reducers   int
+		text, sortBuffer int64
+		want             bool
+	}{
+		{8, 16, 1e9, 256 * mib, true},
+		{8, 1, 100 * mib, 256 * mib, false},
+		{80, 16, 10e9, 256 * mib, false},
+		{80, 16, 10e9, 48 * mib, true},
+	} {
+		if got := sortsLate(wire.Plan{Maps: c.maps, Reducers: c.reducers}, c.text, c.sortBuffer, 2); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
 		}
 	}
 }

@@ -48,6 +48,7 @@ type buffer struct {
 	stride   run.Width // of a value in the log, where a string is its place and size
 	fold     func(a, b uint64) uint64
 	folding  uint32   // the entry that fold was last called for
+	folded   [8]byte  // a fold as it is written
 	log      [][]byte // full pages
 	page     []byte
 	pageSize int

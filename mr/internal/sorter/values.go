@@ -52,7 +52,6 @@ func (b *buffer) layOut(values []byte, pulse func()) {
 
 // write gives w the groups of some sorted items.
 func (b *buffer) write(w *run.Writer, items []item, values []byte) {
-	var folded [8]byte
 	for _, it := range items {
 		if b.isSingle(it) {
 			w.Put(b.keyOf(it), b.singleValues(it))
@@ -60,8 +59,8 @@ func (b *buffer) write(w *run.Writer, items []item, values []byte) {
 		}
 		e := b.entryOf(it)
 		if b.fold != nil {
-			binary.LittleEndian.PutUint64(folded[:], e.word)
-			w.Put(b.key(e), run.Values{Count: 1, Data: run.View(folded[:b.width])})
+			binary.LittleEndian.PutUint64(b.folded[:], e.word)
+			w.Put(b.key(e), run.Values{Count: 1, Data: run.View(b.folded[:b.width])})
 			continue
 		}
 		if b.stride == 0 {
