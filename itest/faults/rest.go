@@ -15,6 +15,7 @@ import (
 	"github.com/zeebo/xxh3"
 	"golang.org/x/sync/errgroup"
 
+	"mrnode/itest/fleet"
 	"mrnode/itest/lab"
 	"mrnode/mr/wire"
 )
@@ -150,7 +151,7 @@ func (r *rig) footprint() (f footprint, _ error) {
 			return f, err
 		}
 		var disk int64
-		for _, path := range lab.Files(h.Dir) {
+		for _, path := range fleet.Files(h.Dir) {
 			if info, err := os.Stat(path); err == nil {
 				disk += info.Size()
 			}

@@ -9,14 +9,15 @@ import (
 
 // checkLoad checks a node that has just begun an attempt. One that is alone may exceed the node's memory.
 func (w *world) checkLoad(p *process) {
-	w.require(len(p.tasks) <= p.profile.Slots, BoundedLoad, "%s runs %d attempts in %d slots", p, len(p.tasks), p.profile.Slots)
+	busy, slots := slices.DeleteFunc(slices.Clone(p.tasks), func(t *task) bool { return t.settling }), p.profile.Slots
+	w.require(len(busy) <= slots && len(p.tasks) <= 2*slots, BoundedLoad, "%s runs %d attempts in %d slots, and %d more settle", p, len(busy), slots, len(p.tasks)-len(busy))
 	var memory int64
-	for _, t := range p.tasks {
+	for _, t := range busy {
 		if plan := w.raft.state.Job(t.Job).Plan; plan != nil && (t.Task.Kind == wire.MapTask || t.Task.Kind == wire.ReduceTask) {
 			memory += plan.TaskMemory
 		}
 	}
-	w.require(len(p.tasks) == 1 || memory <= p.profile.TaskMemory, BoundedLoad, "the attempts on %s need %d of its %d bytes", p, memory, p.profile.TaskMemory)
+	w.require(len(busy) == 1 || memory <= p.profile.TaskMemory, BoundedLoad, "the attempts on %s need %d of its %d bytes", p, memory, p.profile.TaskMemory)
 }
 
 // checkSeatChange judges a change by what its leader can know: which nodes answer on its streams.

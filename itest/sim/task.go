@@ -20,6 +20,7 @@ type task struct {
 
 	began, takes time.Duration
 	hung         bool
+	settling     bool // it has said that it needs its slot no more
 	killed       bool
 	interrupted  bool // its node stopped under it
 	outcome      *wire.Outcome
@@ -57,7 +58,16 @@ func (t *task) later(delay time.Duration, happen func()) {
 func (t *task) work() {
 	if t.hung = t.program.shows(hangs, t.Task) && t.host.w.chance(50); !t.hung {
 		t.later(t.takes, t.finish)
+		if t.Task.Kind == wire.ReduceTask {
+			t.later(t.takes*3/4, t.settle)
+		}
 	}
+}
+
+func (t *task) settle() {
+	t.settling = true
+	t.host.core.Settling(t.ID)
+	t.host.report()
 }
 
 func (t *task) progress() wire.Progress {

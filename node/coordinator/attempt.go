@@ -9,7 +9,7 @@ import (
 	"mrnode/raftfsm"
 )
 
-// attempt is an attempt that holds a slot on a node that is up.
+// attempt is an attempt on a node that is up.
 type attempt struct {
 	wire.Attempt
 	job      *job // nil if the job was gone when the attempt was adopted
@@ -17,6 +17,8 @@ type attempt struct {
 	slot     *scheduler.Attempt
 	progress wire.Progress
 	killed   bool // it has been told to stop
+	settling bool // only syncs or uploads remain
+	released bool // it no longer holds its slot
 }
 
 func (a *attempt) fraction() float64 {
@@ -148,8 +150,31 @@ func (c *Core) drop(a *attempt) {
 }
 
 func (c *Core) release(a *attempt) {
-	c.cluster.Release(a.slot)
-	c.freed = true
+	if !a.released {
+		c.cluster.Release(a.slot)
+		a.released, c.freed = true, true
+	}
+}
+
+// vacate passes on the slots of a node's settling attempts whose steps have tasks waiting, so that its cores
+// work while its disk does. It frees no more of them than it has slots, in case the disk is the slower.
+func (c *Core) vacate(n *node) {
+	room := n.slots.Slots - (len(n.link.attempts) - n.link.slotsHeld())
+	for _, a := range n.link.attempts {
+		if room > 0 && a.settling && !a.released && !a.killed && !a.slot.Suspect && a.job.queues[a.Task.Kind].Len() > 0 {
+			c.release(a)
+			room--
+		}
+	}
+}
+
+func (l *link) slotsHeld() (n int) {
+	for _, a := range l.attempts {
+		if !a.released {
+			n++
+		}
+	}
+	return n
 }
 
 func without[T comparable](items []T, item T) []T {

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -216,5 +217,22 @@ func TestAWrongClockIsNotedAndDecidesNothing(t *testing.T) {
 func TestTwoNodesAreToldWhichLossTheyBear(t *testing.T) {
 	if margin := newRig(t, 2, 1).core.Nodes().Margin; !strings.Contains(margin, "bears the loss of n1, but without n0 it stops") {
 		t.Error(margin)
+	}
+}
+
+func TestASettlingAttemptPassesOnItsSlotWhileTasksWait(t *testing.T) {
+	r := newRig(t, 1, 2)
+	p, b := r.submit(program{plan: wire.Plan{Maps: 5, TaskMemory: 100}, takes: time.Hour}), r.boxes["n0"]
+	r.pass(time.Second)
+	b.profile.Slots = 5 // for the rig's own check
+	for range 2 {
+		r.report(b, orders.Report{Settling: slices.Collect(maps.Keys(b.running))})
+		if shown := r.status(p).Maps.Running; len(b.running) != 4 || shown != 2 {
+			t.Fatalf("two slots have %d attempts, and status shows %d", len(b.running), shown)
+		}
+	}
+	r.finish(p, 3*time.Hour)
+	if r.started != 1+5 {
+		t.Errorf("it took %d attempts", r.started)
 	}
 }

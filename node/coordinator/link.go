@@ -100,6 +100,12 @@ func (c *Core) Receive(stream Stream, report orders.Report) {
 	for _, outcome := range report.Ended {
 		c.ended(n, outcome)
 	}
+	for _, id := range report.Settling {
+		if a := l.attempt(id); a != nil {
+			a.settling = true
+		}
+	}
+	c.vacate(n)
 }
 
 // greet adopts what a node runs, and takes back the map output that it holds.

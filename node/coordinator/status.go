@@ -45,7 +45,7 @@ func (c *Core) Status(id wire.JobID) (wire.JobStatus, error) {
 
 func (c *Core) running(j *job) (list []wire.AttemptStatus) {
 	for _, a := range j.attempts {
-		if !a.killed {
+		if !a.killed && !a.released {
 			list = append(list, wire.AttemptStatus{
 				Job: j.ID, Task: a.Task, Attempt: a.ID, Node: a.node.name(), Elapsed: c.now.Sub(a.slot.Began), Fraction: a.fraction(), Status: a.progress.Status,
 			})
@@ -89,14 +89,17 @@ func phase(logged *raftfsm.Job, j *job, kind wire.TaskKind) wire.PhaseStatus {
 	}
 	work := float64(status.Done)
 	if j != nil {
-		furthest := map[int]float64{}
+		furthest, running := map[int]float64{}, map[int]bool{}
 		for _, a := range j.attempts {
 			if a.Task.Kind == kind && !a.killed {
 				work += max(0, a.fraction()-furthest[a.Task.Index])
 				furthest[a.Task.Index] = max(a.fraction(), furthest[a.Task.Index])
+				if !a.released {
+					running[a.Task.Index] = true
+				}
 			}
 		}
-		status.Running = len(furthest)
+		status.Running = len(running)
 	}
 	if step.Total > 0 {
 		status.Fraction = work / float64(step.Total)
@@ -139,7 +142,7 @@ func (c *Core) describeNode(n *node) wire.NodeStatus {
 		note("the leader has not reached it for %s", c.now.Sub(n.downSince).Round(time.Second).String())
 		return status
 	}
-	status.Running, status.Disk = len(n.link.attempts), n.link.space
+	status.Running, status.Disk = n.link.slotsHeld(), n.link.space
 	if n.draining() {
 		status.State, status.Drained = wire.NodeDraining, c.drained(n)
 	}

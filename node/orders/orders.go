@@ -125,6 +125,7 @@ type Report struct {
 	Space    wire.Space          `msgpack:"space"` // for show, so a change does not make a report due
 	Clock    int64               `msgpack:"clock"` // Unix milliseconds, only to warn of a wrong one
 	Progress []Progress          `msgpack:"progress,omitempty"`
+	Settling []wire.AttemptID    `msgpack:"settling,omitempty"` // their processes are done, and only syncs or uploads remain
 	Missed   []wire.FetchFailure `msgpack:"missed,omitempty"`
 	Copied   []Copied            `msgpack:"copied,omitempty"`
 	Ended    []wire.Outcome      `msgpack:"ended,omitempty"` // each is sent on every stream until acknowledged

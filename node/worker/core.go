@@ -199,6 +199,9 @@ func (c *Core) Ended(outcome wire.Outcome) {
 	}
 }
 
+// Settling takes word that an attempt has no more use for its slot. A later leader is not told, and only loses time.
+func (c *Core) Settling(id wire.AttemptID) { c.news.Settling = append(c.news.Settling, id) }
+
 // Missed takes word that a map's output could not be fetched.
 func (c *Core) Missed(failure wire.FetchFailure) { c.news.Missed = append(c.news.Missed, failure) }
 
@@ -236,7 +239,7 @@ func (c *Core) KillAll() {
 // Report gives what to send on the current stream, if there is news or a heartbeat is due.
 func (c *Core) Report(now time.Time, health orders.Health) (orders.Report, bool) {
 	report := c.news
-	news := report.Hello != nil || report.Profile != nil || len(report.Progress)+len(report.Missed)+len(report.Copied)+len(report.Ended) > 0
+	news := report.Hello != nil || report.Profile != nil || len(report.Progress)+len(report.Settling)+len(report.Missed)+len(report.Copied)+len(report.Ended) > 0
 	if !news && health == c.lastHealth && now.Sub(c.lastReport) < c.timing.Beat() {
 		return orders.Report{}, false
 	}
