@@ -23,6 +23,7 @@ func (h hands) Start(job wire.Job, assignment wire.Assignment, digests []wire.Di
 	a := assignment.Attempt
 	ctx, kill := context.WithCancel(h.ctx)
 	p := &process{kill: kill}
+	p.meter.Settling = func() { h.step(func() { h.core.Settling(a.ID) }) }
 	h.attempts[a.ID] = p
 	h.runAttempt(func() {
 		defer kill()
