@@ -32,6 +32,7 @@ type filter struct {
 	command command.Command
 	piece   *taskwire.Piece          // nil unless it is all that the command reads
 	output  func(lines string) error // as in [command.Options]
+	unread  func(bytes int)          // the same
 	muted   bool                     // its counters are dropped
 }
 
@@ -42,7 +43,7 @@ func (j *Job) runFilter(a *engine.Attempt, f filter, feed func(*command.Process)
 	}
 	p, err := command.Start(f.command, command.Options{
 		Env: j.Env(a.Task, f.piece), MaxLine: a.Task.Format.RecordLimit(), Output: f.output,
-		Alive: a.Alive, Status: a.Status, Log: os.Stderr, Reporter: j.Reporter,
+		Alive: a.Alive, Unread: f.unread, Status: a.Status, Log: os.Stderr, Reporter: j.Reporter,
 	})
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/lines"
 	"mrnode/mr/internal/sorter"
+	"mrnode/mr/wire"
 )
 
 func (j *Job) mapToPairs(a *engine.Attempt, in *engine.Feed, out *sorter.Sorter) error {
@@ -94,12 +95,14 @@ func eachRecord(a *engine.Attempt, in *engine.Feed, r Records, take func(line st
 
 // runMappers runs the map command once, or once for each file.
 func (j *Job) runMappers(a *engine.Attempt, in *engine.Feed, output func(lines string) error) error {
+	mapping := filter{role: mapper, command: j.Map.Command, output: output, unread: j.holdProgress(a)}
+	defer a.Backlog(0)
 	if j.Raw {
-		return j.runRawMappers(a, in, output)
+		return j.runRawMappers(a, in, mapping)
 	}
 	source, more := in.Next()
 	for sampling := source.Sampling; ; {
-		f := filter{role: mapper, command: j.Map.Command, output: output}
+		f := mapping
 		if piece := source.Piece; more && (j.PerFile || len(a.Task.Pieces) == 1) {
 			f.piece = &piece
 		}
@@ -129,6 +132,20 @@ func (j *Job) runMappers(a *engine.Attempt, in *engine.Feed, output func(lines s
 	}
 }
 
+// holdProgress keeps a map's progress to what its command has taken from the pipe, and short of 100% while that runs.
+func (j *Job) holdProgress(a *engine.Attempt) (unread func(bytes int)) {
+	var total int64
+	expansion := int64(1)
+	for _, piece := range a.Task.Pieces {
+		if total += piece.Length; !j.Raw && wire.CompressionOf(piece.Name) != "" {
+			expansion = wire.Expansion
+		}
+	}
+	unread = func(bytes int) { a.Backlog(max(int64(bytes)/expansion, (total+99)/100)) }
+	unread(0)
+	return unread
+}
+
 // feedSource writes the lines of a source to a mapper.
 func (j *Job) feedSource(a *engine.Attempt, in *engine.Feed, source engine.Source, p *command.Process) (err error) {
 	r := j.open(source)
@@ -146,6 +163,7 @@ func (j *Job) feedSource(a *engine.Attempt, in *engine.Feed, source engine.Sourc
 
 // feedBlocks takes one line the usual way, which fills the reader, and then all the whole lines that it holds.
 func feedBlocks(in *engine.Feed, r *lines.Reader, p *command.Process) error {
+	r.Recycle()
 	for line, ok := r.Next(); ok; line, ok = r.Next() {
 		block := r.Block()
 		in.Take(r.Start(), 1+int64(strings.Count(block, "\n")))

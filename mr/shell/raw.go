@@ -11,7 +11,7 @@ import (
 )
 
 // runRawMappers runs the map command on the bytes of each file.
-func (j *Job) runRawMappers(a *engine.Attempt, in *engine.Feed, output func(lines string) error) error {
+func (j *Job) runRawMappers(a *engine.Attempt, in *engine.Feed, f filter) error {
 	block := make([]byte, feedSize)
 	for source, ok := in.Next(); ok; source, ok = in.Next() {
 		piece := source.Piece
@@ -20,7 +20,7 @@ func (j *Job) runRawMappers(a *engine.Attempt, in *engine.Feed, output func(line
 		} else if !in.Admit(0, func() string { return piece.Name }) {
 			continue
 		}
-		f := filter{role: mapper, command: j.Map.Command, piece: &piece, output: output}
+		f.piece = &piece
 		if err := j.runFilter(a, f, func(p *command.Process) error { return feedBytes(in, source, block, p) }); err != nil {
 			return err
 		}

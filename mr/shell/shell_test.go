@@ -157,6 +157,24 @@ func TestUnreadableInputFailsWhateverTheCommandSays(t *testing.T) {
 	}
 }
 
+// tellingHost makes a file named after each progress that is reported, which a command can wait for.
+type tellingHost struct{ *memhost.Host }
+
+func (tellingHost) Progress(done int64) {
+	_ = os.WriteFile(fmt.Sprint(done), nil, 0o644) // or else the command gives up
+}
+
+func TestAMapsProgressFollowsItsCommand(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const line = `await() { for i in {1..6000}; do [ -e $1 ] && return 0; sleep 0.01; done; exit 9; }; read -r a; await 100; read -r b; await 198; [ ! -e 200 ]`
+	host := tellingHost{&memhost.Host{Texts: []string{strings.Repeat(strings.Repeat("x", 99)+"\n", 2)}}}
+	task := taskwire.Task{MapOnly: true, Pieces: []taskwire.Piece{{FileSize: 200, Length: 200}}}
+	task.Attempt.Task.Kind = wire.MapTask
+	if result := engineFor(t, Spec{Map: line})(task, host); result.Failure != nil {
+		t.Errorf("got %+v", result.Failure)
+	}
+}
+
 // brokenShuffle fails once its blocks have run out, where a sound one would end.
 type brokenShuffle struct{ *memhost.Host }
 

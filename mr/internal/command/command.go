@@ -40,6 +40,8 @@ type Options struct {
 	Output func(lines string) error
 	// Alive is called when the command has read, written or reported something.
 	Alive func()
+	// Unread, if set, is told how many bytes of its input the command has yet to take, when that is seen to change.
+	Unread func(bytes int)
 
 	// Standard error goes to Log, but for the lines "reporter:counter:GROUP,NAME,N" and "reporter:status:TEXT".
 	Log      io.Writer

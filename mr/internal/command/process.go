@@ -140,14 +140,11 @@ func (p *Process) await() {
 		{Fd: int32(p.stderr.pipe), Events: unix.POLLIN},
 		{Fd: int32(p.ended), Events: unix.POLLIN},
 	}
-	ready, err := unix.Poll(events[:], int(watchInterval.Milliseconds()))
-	if err != nil && !errors.Is(err, unix.EINTR) {
+	if _, err := unix.Poll(events[:], int(watchInterval.Milliseconds())); err != nil && !errors.Is(err, unix.EINTR) {
 		p.err = err
 		return
 	}
-	if ready == 0 {
-		p.watch()
-	}
+	p.watch()
 	if events[1].Revents != 0 {
 		p.readOutput()
 	}
@@ -173,7 +170,9 @@ func (p *Process) pace() {
 // watch counts it as progress when a command takes its time over input that is already in its pipe.
 func (p *Process) watch() {
 	if unread := queued(int(p.theirs.in.Fd())); unread != p.unread {
-		p.unread = unread
+		if p.unread = unread; p.options.Unread != nil {
+			p.options.Unread(unread)
+		}
 		p.options.Alive()
 	}
 }
@@ -208,6 +207,7 @@ func (p *Process) pass(size int) {
 // Processes that it leaves in the background are not waited for.
 func (p *Process) Wait() error {
 	p.flush()
+	p.watch()
 	p.stdin.close()
 	for p.ended != closed && p.err == nil {
 		p.await()

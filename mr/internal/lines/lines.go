@@ -22,7 +22,8 @@ const (
 	overhang  = 1 << 10 // read past a range's end at first, in the hope of finishing its last line
 )
 
-// Reader gives lines without their LF or CRLF. All text that it gives is in memory that never changes.
+// Reader gives lines without their LF or CRLF. All text that it gives is in memory that never changes,
+// unless it is told to [Reader.Recycle].
 // Offsets count the file's bytes; in a compressed file, those after decompression.
 //
 // A format whose records are not lines uses [Reader.NextRaw], or [Reader.Buffered], [Reader.Fill] and
@@ -41,6 +42,8 @@ type Reader struct {
 	delimiter  string // empty for LF and CRLF
 	wide       bool   // the file is UTF-16
 	sequential bool
+	recycles   bool
+	block      []byte // that is recycled
 	err        error
 }
 
@@ -192,7 +195,7 @@ func (r *Reader) Fill() bool {
 	} else {
 		more = int(min(int64(more), r.next+int64(had)+firstRead))
 	}
-	block := make([]byte, had+more)
+	block := r.newBlock(had + more)
 	size := copy(block, r.unread)
 	for size < len(block) && r.source != nil {
 		n, err := r.source.Read(block[size:])
@@ -206,6 +209,20 @@ func (r *Reader) Fill() bool {
 	}
 	r.unread = run.View(block[:size])
 	return size > had
+}
+
+// Recycle has the reader use its memory again, so that what it has given is valid only until it next reads.
+// That memory stays in the CPU's cache.
+func (r *Reader) Recycle() { r.recycles = true }
+
+func (r *Reader) newBlock(size int) []byte {
+	if !r.recycles {
+		return make([]byte, size)
+	}
+	if size > cap(r.block) {
+		r.block = make([]byte, size+size/8)
+	}
+	return r.block[:size]
 }
 
 // skipLine passes the rest of a line that an earlier piece reads.

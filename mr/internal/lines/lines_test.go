@@ -20,10 +20,14 @@ func readAll(text string, split int, o Options) (lines []string, offset int64, e
 func readNamed(name, text string, split int, o Options) (lines []string, offset int64, err error) {
 	for start := 0; start < len(text); start += split {
 		r := Open(strings.NewReader(text), taskwire.Piece{Name: name, FileSize: int64(len(text)), Offset: int64(start), Length: int64(split)}, o)
+		inBlocks := split%2 == 0 // so each test covers both ways to read
+		if inBlocks {
+			r.Recycle()
+		}
 		for line, ok := r.Next(); ok; line, ok = r.Next() {
-			lines = append(lines, line)
-			if split%2 == 0 { // so each test covers both ways to read
-				for line := range strings.Lines(r.Block()) {
+			if lines = append(lines, line); inBlocks {
+				lines[len(lines)-1] = strings.Clone(line)
+				for line := range strings.Lines(strings.Clone(r.Block())) {
 					lines = append(lines, line[:len(line)-1])
 				}
 			}
