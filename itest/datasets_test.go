@@ -38,7 +38,7 @@ func (r *rig) datasetIs(name string, want tree) {
 	r.must(err)
 	dir, got := filepath.Join(parent, "copy"), tree{}
 	r.mrnode("get", name, dir)
-	for _, path := range filesUnder(parent) {
+	for _, path := range fleet.Files(parent) {
 		content, err := os.ReadFile(path)
 		r.must(err)
 		got[strings.TrimPrefix(path, dir+"/")] = string(content)

@@ -22,10 +22,7 @@ const ownLogs = "each:" + ownDir + "/*.log*"
 func newOwners(t *testing.T, nodes int) *rig {
 	r := newRig(t, hasty, "--allow", ownDir)
 	for range nodes {
-		n := r.add()
-		r.must(os.Mkdir(r.own(n.Name, ""), 0o755))
-		n.Prefix, n.Flags = []string{"sh", "-c", `cd "$0" && exec "$@"`, r.own(n.Name, "")}, []string{"--label", "id=" + n.Name}
-		r.start(n)
+		r.joinAsOwner()
 	}
 	r.settle()
 	return r
@@ -234,6 +231,7 @@ func TestANodeThatIsAwayAtSubmission(t *testing.T) {
 }
 
 func TestANodeThatLeavesInMidJobIsAwaitedOrSkippedWhole(t *testing.T) {
+	t.Parallel()
 	for _, missing := range []string{"wait", "skip"} {
 		t.Run(missing, func(t *testing.T) {
 			r := newOwners(t, 3)

@@ -55,8 +55,6 @@ func (r *rig) prepareInS3(t trial) *job {
 	return j
 }
 
-func (j *job) detach() { j.id = strings.TrimSpace(j.rig.mrnode(j.run("--detach")...)) }
-
 // download copies all that is under the job's prefix to its output directory, once no upload is open there.
 func (j *job) download() {
 	r := j.rig
@@ -97,14 +95,14 @@ func TestS3JobOutlivesItsLeaderAndHidesALoser(t *testing.T) {
 	r.settle()
 
 	slow := r.prepareInS3(trial{maps: 2, reducers: 4, output: "slow", speculate: true})
-	slow.detach()
+	slow.submitted()
 	slow.succeedsInS3()
 	if backups := r.events("start", "reduce-0", "*"); len(backups) < 2 {
 		t.Errorf("the stalled reduce was not overtaken: %v", backups)
 	}
 
 	j := r.prepareInS3(trial{maps: 6, reducers: 4, ids: true, output: "failover", rules: []string{"wait=go task=reduce-3"}})
-	j.detach()
+	j.submitted()
 	j.awaitDone(6, 3)
 	if names := s3.Names(r, j.output); slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name, "_mrnode") }) {
 		t.Errorf("%q are visible before the job has ended", names)
@@ -114,7 +112,7 @@ func TestS3JobOutlivesItsLeaderAndHidesALoser(t *testing.T) {
 	j.succeedsInS3()
 	r.mentions(r.fails(j.run()...), `output "s3://data/failover" already exists`)
 
-	for _, path := range filesUnder(r.dir) {
+	for _, path := range fleet.Files(r.dir) {
 		if content, _ := os.ReadFile(path); strings.Contains(string(content), s3.Secret) || strings.Contains(string(content), s3.KeyID) {
 			t.Errorf("%s holds a credential", path)
 		}
@@ -132,7 +130,7 @@ func TestS3JobPassesOverNodesThatCannotUseIt(t *testing.T) {
 	r.joinWithS3(s3.URL)
 	r.settle()
 	j.args = slices.Concat([]string{"--set", "attempts=1"}, j.args)
-	j.detach()
+	j.submitted()
 	info := j.succeedsInS3()
 	if len(info.Failures) == 0 || len(r.events("start", "*", keyless.Name)) > 0 {
 		t.Errorf("want faults of n2 and nothing run on n1, got %+v and %v", info.Failures, r.events("start", "*", "*"))
@@ -140,7 +138,7 @@ func TestS3JobPassesOverNodesThatCannotUseIt(t *testing.T) {
 	r.sameLines(splitLines(r.mrnode("cat", bucketURL+"mixed-in")), j.lines)
 
 	changed := r.prepareInS3(trial{maps: 8, reducers: 1, output: "changed", rules: []string{"wait=go task=map-*"}})
-	changed.detach()
+	changed.submitted()
 	r.awaitEvents(1, "wait", "map-*", "*")
 	s3.Put(r, map[string]string{"changed-in/a": "new\n", "changed-in/deep/b": "new\n"})
 	r.open("go")

@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"mrnode/itest/fleet"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/trust"
 )
@@ -59,11 +60,11 @@ func TestATaskCannotReachItsNodesSecrets(t *testing.T) {
 	drop := filepath.Join(r.shared, "drop")
 	r.must(errors.Join(os.Mkdir(drop, 0o777), os.Chmod(drop, 0o777)))
 	r.shellTask(fmt.Sprintf("ln -s %[1]s %[3]s/file; ln -s %[2]s %[3]s/dir; ln -s %[2]s left-behind", token, filepath.Dir(token), drop))
-	before := filesUnder(filepath.Dir(token))
+	before := fleet.Files(filepath.Dir(token))
 	r.mentions(r.fails("cat", "shared:"+drop+"/file"), "symbolic link")
 	r.mentions(r.fails("cat", "shared:"+drop+"/dir/token"), "symbolic link")
 	r.mentions(r.fails("run", "--map", "cat", "-i", filepath.Join(r.dir, "one-line"), "-o", "shared:"+drop+"/dir/out"), "symbolic link")
-	r.sameLines(filesUnder(filepath.Dir(token)), before)
+	r.sameLines(fleet.Files(filepath.Dir(token)), before)
 	r.mentions(strings.Join(before, " "), token)
 }
 
@@ -157,7 +158,7 @@ func TestADirectoryOfAnotherFormatIsRefusedAndLeftAsItIs(t *testing.T) {
 	r.must(n.Stop(r.ctx))
 	contents := func() map[string]string {
 		all := map[string]string{}
-		for _, path := range filesUnder(n.Dir) {
+		for _, path := range fleet.Files(n.Dir) {
 			data, err := os.ReadFile(path)
 			r.must(err)
 			all[path] = string(data)
