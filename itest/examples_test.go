@@ -12,7 +12,7 @@ import (
 )
 
 func TestExamplesAgreeWithASequentialRun(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, steady)
 	random := rand.New(rand.NewPCG(1, 2))
 	var lines []string
 	temperatures := map[string][]int{}

@@ -18,7 +18,7 @@ func TestLeaderIsKilledInMidJob(t *testing.T) {
 	t.Parallel()
 	for _, phase := range []string{"map", "reduce"} {
 		t.Run(phase, func(t *testing.T) {
-			r := newCluster(t, 3)
+			r := newCluster(t, 3, careful)
 			calm := r.submit(trial{maps: 12, reducers: 6, output: "calm"})
 			calm.succeeds()
 			r.must(os.Remove(filepath.Join(r.board, "journal")))
@@ -66,7 +66,7 @@ func TestPartIsWrittenButItsSuccessIsNotRecorded(t *testing.T) {
 	t.Parallel()
 	for _, victim := range []string{"reducer", "leader"} {
 		t.Run(victim, func(t *testing.T) {
-			r := newCluster(t, 3)
+			r := newCluster(t, 3, careful)
 			r.join("--no-vote", "--label=work=yes")
 			r.join("--no-vote", "--label=work=yes")
 			j := r.submit(trial{maps: 4, reducers: 1, shared: true, flags: []string{"--on=work=yes"}, rules: []string{"wait=go task=reduce-0"}})
@@ -161,7 +161,7 @@ func TestDamagedMapOutputIsMadeAgain(t *testing.T) {
 	}
 
 	t.Run("flipped on a peer", func(t *testing.T) {
-		r := newCluster(t, 3)
+		r := newCluster(t, 3, careful)
 		j := r.submit(trial{maps: 6, reducers: 1, ids: true, rules: []string{"wait=go first task=reduce-0"}})
 		reducer := r.Node(r.awaitEvents(1, "wait", "*", "*")[0].Node)
 		var damaged []fleet.Entry
@@ -179,7 +179,7 @@ func TestDamagedMapOutputIsMadeAgain(t *testing.T) {
 }
 
 func TestDamagedChunksAreFetchedElsewhere(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, careful)
 	j := r.submit(trial{maps: 6, reducers: 2, rules: []string{"wait=go task=reduce-*"}})
 	r.awaitEvents(2, "wait", "*", "*")
 	r.await(func() error {
@@ -204,7 +204,7 @@ func TestDamagedChunksAreFetchedElsewhere(t *testing.T) {
 }
 
 func TestLostMapsThatNoReducerNeedsDoNotRunAgain(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, careful)
 	j := r.submit(trial{maps: 6, reducers: 1, rules: []string{"wait=go task=reduce-0"}})
 	reducer := r.Node(r.awaitEvents(1, "wait", "*", "*")[0].Node)
 	lost := r.others(reducer, r.leader())[0]
@@ -216,7 +216,7 @@ func TestLostMapsThatNoReducerNeedsDoNotRunAgain(t *testing.T) {
 }
 
 func TestFrozenNodeHasItsTasksBackedUpAndItsOutputTakenBack(t *testing.T) {
-	r := newCluster(t, 3, "--slots=1")
+	r := newCluster(t, 3, careful, "--slots=1")
 	frozen := r.others(r.leader())[0]
 	// With one slot each, every node finishes a map and then waits in another.
 	j := r.submit(trial{maps: 6, reducers: 3, rules: []string{"wait=go task=map-[3-5]"}})

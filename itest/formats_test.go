@@ -118,7 +118,7 @@ func TestEachFormatLeavesOutItsOwnHalfWrittenRecord(t *testing.T) {
 }
 
 func TestTablesOnACluster(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, steady)
 	const rows = 3000
 	sheet := "\xef\xbb\xbfCity;Note;Amount\r\n" + strings.Repeat("Oslo;\"two\r\nBonn;;9\r\n\";1,5\r\n\"Paris, TX\";;2\r\n", rows)
 	sheets := r.writeTree("sheets", tree{"März 1.csv": sheet, "b.CSV.gz": gzipped(sheet)})

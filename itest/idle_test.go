@@ -8,7 +8,7 @@ import (
 )
 
 func TestLookingAtAnIdleClusterWritesNothing(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, steady)
 	log := filepath.Join(r.leader().Dir, "state", "raft", "log.db")
 	r.await(func() error { // a voter that is slow to answer does cost an entry
 		before, err := os.ReadFile(log)

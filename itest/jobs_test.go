@@ -94,17 +94,26 @@ func TestNodeListensOnOnePort(t *testing.T) {
 	r.sameLines(slices.Compact(portsOf(r.Nodes[0].PID())), []string{"tcp " + address, "udp " + address})
 }
 
+func (r *rig) jobs() (jobs []fleet.JobInfo) {
+	r.Helper()
+	r.await(func() (err error) {
+		jobs, err = r.CLI().Jobs(r.ctx)
+		return err
+	})
+	return jobs
+}
+
 func (r *rig) onlyJob() fleet.JobInfo {
 	r.Helper()
-	jobs, err := r.CLI().Jobs(r.ctx)
-	if err != nil || len(jobs) != 1 {
-		r.Fatalf("want one job, got %+v, %v", jobs, err)
+	jobs := r.jobs()
+	if len(jobs) != 1 {
+		r.Fatalf("want one job, got %+v", jobs)
 	}
 	return jobs[0]
 }
 
 func TestKeyMakesASubmissionSafeToRepeat(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, careful)
 	j := r.prepare(trial{maps: 3, reducers: 2, shared: true, flags: []string{"--key=nightly"}, rules: []string{"wait=go task=map-0"}})
 	var clients []*command
 	for _, n := range r.Nodes {
@@ -150,7 +159,7 @@ func TestOutputIsNeverReplaced(t *testing.T) {
 }
 
 func TestRetryKeepsFinishedWork(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, steady)
 	j := r.submit(trial{maps: 6, reducers: 3, shared: true, rules: []string{
 		"wait=fail task=map-5", "error task=map-5 until=fixed", "wait=go task=reduce-2",
 	}})

@@ -32,7 +32,7 @@ func runTests(m *testing.M) error {
 		return nil
 	}
 	// The tests mostly wait for the nodes' timers, so more of them fit than there are cores. -parallel overrides this.
-	if err := flag.Set("test.parallel", fmt.Sprint(2*runtime.GOMAXPROCS(0))); err != nil {
+	if err := flag.Set("test.parallel", fmt.Sprint(3*runtime.GOMAXPROCS(0))); err != nil {
 		return err
 	}
 	dir, err := fleet.TempDir("")

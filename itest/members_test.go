@@ -140,7 +140,7 @@ func TestImpostorsAreRefusedByName(t *testing.T) {
 }
 
 func TestDrainedNodeCanStopAtNoCost(t *testing.T) {
-	r := newCluster(t, 4)
+	r := newCluster(t, 4, steady)
 	r.awaitSeats(3, 1)
 	drained := r.leader()
 	// It has the lead, finished maps and a running one. Its own reduce will move, and need those maps.
@@ -198,7 +198,7 @@ func TestDrainCanBeUndone(t *testing.T) {
 }
 
 func TestTerminatedLeaderHandsOverItsLeadAndItsOutput(t *testing.T) {
-	r := newCluster(t, 3)
+	r := newCluster(t, 3, steady)
 	leaving := r.leader()
 	j := r.submit(trial{maps: 7, reducers: 3, ids: true, flags: []string{"--set=attempts=1"}, rules: []string{"wait=go task=reduce-*"}})
 	r.awaitEvents(3, "wait", "*", "*")

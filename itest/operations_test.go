@@ -121,6 +121,7 @@ func TestANodeAsAServiceRunsIt(t *testing.T) {
 		return unless(strings.Contains(body, "no leader"), "the health check says %q", body)
 	})
 	doctor := r.begin(n.CLI(), "doctor")
+	doctor.again = nil
 	doctor.fails()
 	r.mentions(doctor.stdout.String(), "no majority", "mrnode recover", "n1 does not answer", "connection refused")
 

@@ -67,8 +67,7 @@ func TestPageRankConvergesThoughItsDriverIsKilled(t *testing.T) {
 		r.mrnode(args...)
 	}
 
-	jobs, err := r.CLI().Jobs(r.ctx)
-	r.must(err)
+	jobs := r.jobs()
 	seen := map[string]bool{}
 	for _, job := range jobs {
 		if seen[job.Name] || job.State != "succeeded" {

@@ -39,7 +39,7 @@ func arm64Prefix(t *testing.T) []string {
 
 func TestMixedFleet(t *testing.T) {
 	prefix := arm64Prefix(t)
-	r := newRig(t, "--patience=5s") // an emulated node is slow to answer
+	r := newRig(t, steady) // an emulated node is slow to answer
 	// With a cold cache this takes minutes, so the rig's deadline starts after it. "make cross" fills the same cache.
 	foreign, err := fleet.Variant{Env: []string{"GOARCH=arm64"}}.Build(t.Context(), t.TempDir(), "mrnode/cmd/examples/wordcount")
 	r.must(err)
@@ -69,8 +69,7 @@ func TestMixedFleet(t *testing.T) {
 	// A binary is never left to fail on a node that cannot run it, nor are that node's files left out.
 	r.mentions(r.fails("run", native, "-i", "each:"+input), "node n2 is linux/arm64")
 	r.mentions(r.fails("run", native, "-i", input, "--on", "cpu=arm"), "no node can run the job", "n2 is linux/arm64")
-	jobs, err := r.CLI().Jobs(r.ctx)
-	r.must(err)
+	jobs := r.jobs()
 	for _, listed := range jobs {
 		if job, err := r.CLI().Status(r.ctx, listed.ID); err != nil || len(job.Failures) > 0 {
 			t.Errorf("got %v and %+v", err, job)

@@ -61,14 +61,6 @@ func (r *rig) failing(args ...string) (id, message string) {
 	return id, r.fails("wait", id)
 }
 
-// outcome runs a command that must exit so, and gives both of its streams.
-func (r *rig) outcome(status int, args ...string) (stdout, stderr string) {
-	r.Helper()
-	c := r.begin(r.CLI(), args...)
-	c.exits(status)
-	return c.stdout.String(), c.stderr.String()
-}
-
 func (r *rig) sameText(got, want string) {
 	r.Helper()
 	if got != want {
@@ -201,8 +193,7 @@ func replayCommands(r *rig) {
 
 	r.fails("stream", "-D", "mapreduce.reduce.maxattempts=1", "-input", dir+"/in", "-output", filepath.Join(r.dir, "streamed"),
 		"-cmdenv", "HUE=red", "-mapper", "cat", "-reducer", `sh -c 'echo $HUE $(cat) >&2; exit 5'`)
-	jobs, err := r.CLI().Jobs(r.ctx)
-	r.must(err)
+	jobs := r.jobs()
 	r.mentions(r.fails("replay", jobs[len(jobs)-1].ID), "\nred a b\n", "task reduce-0 failed", "status 5")
 }
 

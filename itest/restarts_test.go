@@ -59,8 +59,8 @@ func TestRollingRestartUnderManyJobs(t *testing.T) {
 		client.succeeds()
 		jobs[i].checkOutput()
 	}
-	if listed, err := r.CLI().Jobs(r.ctx); err != nil || len(listed) != len(jobs) {
-		t.Errorf("want %d jobs, got %+v, %v", len(jobs), listed, err)
+	if listed := r.jobs(); len(listed) != len(jobs) {
+		t.Errorf("want %d jobs, got %+v", len(jobs), listed)
 	}
 	r.awaitClean()
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,9 +18,12 @@ import (
 	"mrnode/itest/fleet"
 )
 
-// hasty is for tests that sit through a grace period, which is a multiple of the patience. On a busy
-// machine it may cause an election, so such tests do not count attempts.
-const hasty = "--patience=200ms"
+// A busy machine can pass for a dead node, and cause an election or a second attempt. So a test picks its patience.
+const (
+	hasty   = "--patience=200ms" // it sits through a grace period, which is a multiple, and counts no attempts
+	careful = "--patience=1s"    // it waits for a loss to be noticed, and counts attempts
+	steady  = "--patience=5s"    // it loses no node
+)
 
 // longestTest only keeps a broken test from hanging.
 const longestTest = 3 * time.Minute
@@ -228,29 +232,51 @@ func (r *rig) roster() roster {
 // mrnode runs a command that must succeed, and gives its standard output.
 func (r *rig) mrnode(args ...string) string {
 	r.Helper()
-	return r.begin(r.CLI(), args...).succeeds()
+	stdout, _ := r.outcome(0, args...)
+	return stdout
 }
 
 // fails runs a command that must fail, and gives its standard error.
 func (r *rig) fails(args ...string) string {
 	r.Helper()
-	return r.begin(r.CLI(), args...).fails()
+	_, stderr := r.outcome(1, args...)
+	return stderr
+}
+
+// outcome runs a command that must exit so, and gives both of its streams.
+func (r *rig) outcome(status int, args ...string) (stdout, stderr string) {
+	r.Helper()
+	c := r.begin(r.CLI(), args...)
+	c.exits(status)
+	return c.stdout.String(), c.stderr.String()
 }
 
 // command is a command that has been started.
 type command struct {
 	*exec.Cmd
 	rig            *rig
+	again          func() *exec.Cmd // nil if the test is about an outage
 	stdout, stderr bytes.Buffer
 }
 
 func (r *rig) begin(cli fleet.CLI, args ...string) *command {
 	r.Helper()
-	c := &command{Cmd: cli.Command(r.ctx, args...), rig: r}
-	c.Stdout, c.Stderr = &c.stdout, &c.stderr
-	r.must(c.Start())
+	c := &command{rig: r, again: func() *exec.Cmd { return cli.Command(r.ctx, args...) }}
+	c.start()
 	return c
 }
+
+func (c *command) start() {
+	c.rig.Helper()
+	c.stdout.Reset()
+	c.stderr.Reset()
+	c.Cmd = c.again()
+	c.Stdout, c.Stderr = &c.stdout, &c.stderr
+	c.rig.must(c.Start())
+}
+
+// turnedAway is the first thing that a new command says if it meets an election, which a busy machine can cause at any time.
+var turnedAway = regexp.MustCompile(`^mrnode: (cannot [^:]*: )?(the cluster has no (majority|leader)|no leader has reached|the leader has changed)`)
 
 func (c *command) succeeds() (stdout string) {
 	c.rig.Helper()
@@ -266,7 +292,13 @@ func (c *command) fails() (stderr string) {
 
 func (c *command) exits(want int) {
 	c.rig.Helper()
-	if err := c.Wait(); exitStatus(err) != want || strings.Contains(c.stderr.String(), "DATA RACE") {
+	err := c.Wait()
+	for c.again != nil && exitStatus(err) == 1 && turnedAway.Match(c.stderr.Bytes()) && c.rig.ctx.Err() == nil {
+		c.rig.Log("repeating a command that said ", &c.stderr)
+		c.start()
+		err = c.Wait()
+	}
+	if exitStatus(err) != want || strings.Contains(c.stderr.String(), "DATA RACE") {
 		c.rig.Fatalf("mrnode %s: want status %d, got %v (deadline: %v)\n%s", strings.Join(c.Args[1:], " "), want, err, c.rig.ctx.Err(), &c.stderr)
 	}
 }

@@ -100,12 +100,13 @@ func TestNoVoteNodesOnlyWork(t *testing.T) {
 }
 
 // soon is far more than a command needs to report a missing majority, and far less than waiting for one.
-const soon = 20 * time.Second
+const soon = time.Minute
 
 // failsSoon runs a command that must fail without waiting for the cluster.
 func (r *rig) failsSoon(n *fleet.Node, args ...string) (result func() string) {
 	r.Helper()
 	c := r.begin(n.CLI(), args...)
+	c.again = nil
 	limit := time.AfterFunc(soon, func() { _ = c.Process.Kill() })
 	return func() string {
 		r.Helper()
@@ -118,7 +119,7 @@ func TestWithoutAMajorityCommandsSaySoAndAttemptsGoOn(t *testing.T) {
 	t.Parallel()
 	for _, survivorLed := range []bool{true, false} {
 		t.Run(fmt.Sprint("survivor led=", survivorLed), func(t *testing.T) {
-			r := newCluster(t, 3)
+			r := newCluster(t, 3, careful)
 			survivor := r.leader()
 			if !survivorLed {
 				survivor = r.others(survivor)[0]

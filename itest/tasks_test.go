@@ -27,7 +27,7 @@ func TestFailureNamesItsCauseFileAndOffset(t *testing.T) {
 	t.Parallel()
 	for action, cause := range map[string]string{"panic": "trial panics as told", "error": "trial fails as told", "exit": "exited with status 3: trial exits as told"} {
 		t.Run(action, func(t *testing.T) {
-			r := newCluster(t, 3)
+			r := newCluster(t, 3, steady)
 			lines, offset := withBadLine(3, 1)
 			j := r.submit(trial{maps: 3, reducers: 1, lines: lines, rules: []string{action + " record=" + badLine}})
 			place := fmt.Sprintf("%s, offset %d", j.input, offset)
@@ -155,7 +155,7 @@ func TestToleratedFailuresAreListed(t *testing.T) {
 }
 
 func TestNodeThatFailsWhatOthersFinishIsRested(t *testing.T) {
-	r := newCluster(t, 3, "--slots=3")
+	r := newCluster(t, 3, steady, "--slots=3")
 	bad := r.others(r.leader())[0]
 	// The good nodes hold their first maps until the bad one has failed three.
 	j := r.submit(trial{maps: 9, reducers: 1, rules: []string{"error node=" + bad.Name, "wait=go"}})
