@@ -114,6 +114,11 @@ func (o keyOptions[K]) apply(s *engine.Shuffle) (*codec.Codec[K], error) {
 	}
 	if compare != nil {
 		s.Order, s.OrderGroups = run.Keys[K]{Decode: keys.KeyInto, Compare: compare, SameGroup: same}.Order(), same != nil
+		if count := len(o.groupBy); count > 0 {
+			s.StemSize = func(key string) int { return len(keys.Prefix(key, count)) }
+		} else if o.sameGroup != nil {
+			s.StemSize = keys.BeforeLastField()
+		}
 	}
 	return keys, o.applyPartitioning(s, keys)
 }
@@ -188,12 +193,7 @@ func (o keyOptions[K]) applyPartitioning(s *engine.Shuffle, keys *codec.Codec[K]
 		var decoded K
 		s.Partition = func(key string, reducers int) int {
 			keys.KeyInto(&decoded, key)
-			partition := o.partition(decoded, reducers)
-			if partition < 0 || partition >= reducers {
-				panic(wire.Errorf(wire.Invalid, "the partitioner sent the key %s to reducer %d, but there are %d", keys.Describe(key), partition, reducers).
-					Fix("Make it return a number from 0 to %d, or fix the number of reducers with the method Reducers.", reducers-1))
-			}
-			return partition
+			return inRange(o.partition(decoded, reducers), reducers, key, s)
 		}
 	case len(o.partitionBy) > 0:
 		for _, name := range o.partitionBy {
@@ -211,6 +211,15 @@ func (o keyOptions[K]) applyPartitioning(s *engine.Shuffle, keys *codec.Codec[K]
 		s.Partition = func(key string, reducers int) int { return byHash(hash(keys.FromKey(key)), reducers) }
 	}
 	return err
+}
+
+// inRange checks what the user's partitioner has said of a key.
+func inRange(partition, reducers int, key string, s *engine.Shuffle) int {
+	if partition < 0 || partition >= reducers {
+		panic(wire.Errorf(wire.Invalid, "the partitioner sent the key %s to reducer %d, but there are %d", s.DescribeKey(key), partition, reducers).
+			Fix("Make it return a number from 0 to %d, or fix the number of reducers with the method Reducers.", reducers-1))
+	}
+	return partition
 }
 
 // byFields hashes some fields of keys, which need not be those that lead their encoding.

@@ -82,6 +82,7 @@ func TestOrdersGroupsAndPartitionsAgreeWithAStableSort(t *testing.T) {
 		"by a function":     {func(p pairs) pairs { return p.OrderFunc(byDay) }, byDay, equal},
 		"function, fields":  {func(p pairs) pairs { return p.OrderFunc(byDay).GroupBy("City") }, lateFirst, sameCity},
 		"grouping function": {func(p pairs) pairs { return p.GroupFunc(sameCity).PartitionBy("City") }, natural, sameCity},
+		"functions, hashed": {func(p pairs) pairs { return p.OrderFunc(byDay).GroupFunc(sameDay).PartitionBy("Day") }, byDay, sameDay},
 		"all functions": {func(p pairs) pairs {
 			return p.OrderFunc(byLength).GroupFunc(sameCity).PartitionFunc(func(v visit, n int) int { return len(v.City) % n })
 		}, byLength, sameCity},
@@ -243,6 +244,23 @@ func TestPartitionerOfTheUser(t *testing.T) {
 	plan.SkipRecords = 10 // no record is to blame
 	if f := execute(job, plan, "A=1\nZ=2\n").Failure; f == nil || f.Message != `the partitioner sent the key "Z" to reducer 2, but there are 2` {
 		t.Errorf("got %+v", f)
+	}
+}
+
+func TestFaultsInASecondarySortAreNotBadRecords(t *testing.T) {
+	t.Chdir(t.TempDir())
+	plan := roomy
+	plan.SkipRecords = 10
+	p, input := numbered([]Pair[visit, int]{{visit{"a", 1, "x"}, 1}, {visit{"a", 1, "y"}, 2}})
+	p = p.OrderFunc(func(_, _ visit) int { return 0 }).GroupFunc(func(_, _ visit) bool { return true })
+	for want, pairs := range map[string]Pairs[visit, int]{
+		`the partitioner sent the key {"a" 1 "x"} to reducer 7, but there are 1`: p.PartitionFunc(func(visit, int) int { return 7 }),
+		"panic: order": p.OrderFunc(func(_, _ visit) int { panic("order") }),
+		"panic: group": p.GroupFunc(func(_, _ visit) bool { panic("group") }),
+	} {
+		if f := execute(listed(pairs).Reducers(1), plan, input).Failure; f == nil || f.Message != want {
+			t.Errorf("got %+v, want %s", f, want)
+		}
 	}
 }
 

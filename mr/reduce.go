@@ -93,11 +93,20 @@ func reduceBy[K, V, K2, V2 any](p Pairs[K, V], start reducer[K, V, K2, V2]) Resu
 func draftOf[K, V, K2, V2 any](b *engine.Builder, p Pairs[K, V], reduce func(*Task, *engine.Group, *shuffle[K, V], Emit[K2, V2]) error) engine.Draft[K2, V2] {
 	inputs := p.inputs(b)
 	s, err := p.shuffle()
-	b.Refuse(err)
+	if b.Refuse(err); p.values.chosen() {
+		s.StemSize = nil // a combiner and sorted values need whole keys
+	}
 	return engine.Draft[K2, V2]{
 		Stage: engine.Stage{
 			Inputs: inputs, Shuffle: s.Shuffle,
 			Map: func(a *engine.Attempt, in *engine.Feed, out *sorter.Sorter) error {
+				if cutter := a.Cutter(); cutter != nil {
+					return p.mapAll(a, in, emitCut(a, &s, p.keys.partition, cutter))
+				}
+				if f := newFolding(a, &s, p.values.fold, out); f != nil {
+					defer f.flush()
+					return p.mapAll(a, in, f.emit)
+				}
 				return p.mapAll(a, in, s.emitTo(out))
 			},
 			MapOnly: func(a *engine.Attempt, in *engine.Feed, out *engine.Output) error {

@@ -13,7 +13,7 @@ const maxUserCounters = wire.MaxCounters - 32
 
 // counts are the built-in counters.
 type counts struct {
-	mapInputRecords, mapOutputBytes                      int64
+	mapInputRecords, mapOutputBytes, absorbed            int64
 	presorted, combineInputRecords, combineOutputRecords int64
 	reduceInputGroups, reduceInputRecords                int64
 }
@@ -133,7 +133,7 @@ func (a *Attempt) mapOutput() (records, bytes int64) {
 	case a.counts.presorted > 0:
 		return a.counts.presorted, a.counts.mapOutputBytes
 	}
-	return a.sorter.Records(), a.counts.mapOutputBytes
+	return a.sorter.Records() + a.counts.absorbed, a.counts.mapOutputBytes
 }
 
 // combined counts the records that went into each pass of combining, and those that came out.

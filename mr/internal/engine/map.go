@@ -7,6 +7,7 @@ import (
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
+	"mrnode/mr/internal/stem"
 	"mrnode/mr/wire/taskwire"
 )
 
@@ -86,6 +87,9 @@ func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
 	}
 	if a.sortsLate() && !a.Rehearsal() {
 		config.Unsorted = a.putBlock
+	}
+	if a.byStems() {
+		config = stem.Sorting(config)
 	}
 	a.sorter, err = sorter.New(config)
 	return err

@@ -54,6 +54,8 @@ type Shuffle struct {
 	SameGroup func(a, b string) bool
 	// OrderGroups says that the tables of Order answer as SameGroup does, which spares decoding each key again.
 	OrderGroups bool
+	// StemSize has keys cut and shuffled as package stem does. It needs an Order and groups, and no combiner or sorted values.
+	StemSize func(key string) int
 
 	// Partition takes the place of the hash. TotalOrder takes that of both, and splits no group.
 	Partition  func(key string, reducers int) int

@@ -12,13 +12,16 @@ import (
 // sortsLate reports whether each map is free to leave its output unsorted. It then keeps a block for every reducer on its heap.
 func (a *Attempt) sortsLate() bool {
 	s := a.stage
-	return a.Task.SortLate && s.Combiner == nil && s.Fold == nil && !s.Presorts && !s.SortValues &&
+	return a.Task.SortLate && s.Combiner == nil && s.Fold == nil && !s.Presorts && !s.SortValues && s.StemSize == nil &&
 		int64(a.Task.Reducers)*taskwire.BlockSize <= heapBeside(a.Task)/2
 }
 
 // sortedRuns gives a reduce's input as runs that are all sorted, and says whether they keep the sort buffer in use.
 // Maps mostly choose alike, so the largest run decides: all go through the buffer together, or only those that need it.
 func (a *Attempt) sortedRuns() (runs []run.Run, buffered bool, err error) {
+	if a.byStems() {
+		return []run.Run{a.regrouped(a.hostRuns())}, true, nil
+	}
 	if runs = a.hostRuns(); len(runs) == 0 || !a.sortsLate() {
 		return runs, false, nil
 	}
