@@ -1,7 +1,6 @@
 package mr
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"math"
@@ -218,33 +217,19 @@ func TestRangesAreBalanced(t *testing.T) {
 	}
 }
 
-func checkKeys[K any](t *testing.T, want string, keys ...K) {
-	t.Helper()
-	counted := Map(Lines(), func(_ *Task, _ string, emit Emit[K, uint8]) error {
-		for _, k := range keys {
-			emit(k, 1)
+// Each pair of types that a test here uses is compiled anew, so package codec tests the other types of key.
+func TestKeysSortNaturally(t *testing.T) {
+	minusZero, inf := math.Copysign(0, -1), math.Inf(1)
+	counted := Map(Lines(), func(_ *Task, _ string, emit Emit[float64, int]) error {
+		for _, key := range []float64{inf, 1e6, 0, math.NaN(), minusZero, -math.NaN(), -1.5, -inf} {
+			emit(key, 1)
 		}
 		return nil
 	})
-	outcome := execute(Fold(counted, func(a, b uint8) uint8 { return a + b }), roomy, "x")
-	if got := strings.NewReplacer("\t", ":", "\n", " ").Replace(cmp.Or(outcome.Parts...)); got != want+" " {
-		t.Errorf("%T: got %q, want %q", keys, got, want)
+	const want = "NaN\t2\n-Inf\t1\n-1.5\t1\n0\t2\n1000000\t1\n+Inf\t1\n"
+	if got := execute(Fold(counted, add), roomy, "x").Parts; !slices.Equal(got, []string{want}) {
+		t.Errorf("got %q", got)
 	}
-}
-
-func TestKeysSortNaturally(t *testing.T) {
-	type celsius int8
-	minusZero, inf := math.Copysign(0, -1), math.Inf(1)
-	checkKeys(t, "-2147483648:1 -1:1 0:1 256:1", 256, -1, 0, math.MinInt32)
-	checkKeys[int64](t, "-9223372036854775808:1 9223372036854775807:1", math.MaxInt64, math.MinInt64)
-	checkKeys[celsius](t, "-128:1 5:2", 5, -128, 5)
-	checkKeys[int32](t, "-7:1 7:1", 7, -7)
-	checkKeys[uint64](t, "1:1 18446744073709551615:1", math.MaxUint64, 1)
-	checkKeys(t, "NaN:2 -Inf:1 -1.5:1 0:2 1e-09:1 1000000:1 +Inf:1", inf, 1e6, 0, math.NaN(), minusZero, -math.NaN(), -1.5, 1e-9, -inf)
-	checkKeys(t, "NaN:1 -0.1:1 0:2 2:1", 2, float32(minusZero), 0, -0.1, float32(math.NaN()))
-	checkKeys(t, "false:1 true:2", true, false, true)
-	checkKeys(t, ":2 a:1 \xff:1", []byte("\xff"), nil, []byte("a"), []byte{})
-	checkKeys(t, ":2", struct{}{}, struct{}{})
 }
 
 func BenchmarkJobs(b *testing.B) {

@@ -13,6 +13,7 @@ import (
 
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/memhost"
+	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire"
 )
 
@@ -229,6 +230,25 @@ func TestValuesSortByFieldsInMemoryAndOnDisk(t *testing.T) {
 			if got := succeeded(t, execute(listed(p.SortValues(strings.Fields(fields)...)), plan, input)); got.Parts[0] != fmt.Sprintln(0, want) {
 				t.Errorf("%s with a buffer of %d gives %.200s", fields, sortBuffer, got.Parts[0])
 			}
+		}
+	}
+}
+
+func TestPartitionsOfStructsNeverChange(t *testing.T) {
+	t.Chdir(t.TempDir())
+	p, input := numbered(slices.Repeat([]Pair[visit, int]{{visit{"Oslo", -2, "Ann"}, 1}}, 20))
+	plan := roomy
+	plan.SplitSize, plan.Reducers = 16, 37
+	const day = "\x7f\xff\xff\xff\xff\xff\xff\xfe"
+	for hashed, pairs := range map[string]Pairs[visit, int]{
+		"Oslo\x00" + day + "Ann\x00": p,
+		"Oslo\x00":                   p.GroupBy("City"),
+		"Ann\x00":                    p.GroupBy("Name").OrderFunc(func(a, b visit) int { return b.Day - a.Day }),
+		day:                          p.PartitionBy("Day"),
+	} {
+		parts := succeeded(t, execute(listed(pairs), plan, input)).Parts
+		if len(linesOf(parts...)) != 1 || parts[sorter.Hash(hashed, plan.Reducers)] == "" {
+			t.Errorf("hashing %q gives %q", hashed, parts)
 		}
 	}
 }
