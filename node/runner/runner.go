@@ -103,7 +103,7 @@ func New(config Config) (*Runner, error) {
 }
 
 func newAccess(config Config, dir string) (location.Access, error) {
-	access := location.Access{Node: config.Name, Cluster: config.Cluster, Secrets: config.Secrets, Embedded: config.Embedded, S3: config.S3}
+	access := location.Access{Node: config.Name, Cluster: config.Cluster, Secrets: config.Secrets, Embedded: config.Embedded, S3: config.S3, Staged: new(location.Staged)}
 	var errs [3]error
 	access.Dir, errs[0] = filepath.EvalSymlinks(dir)
 	for _, scratch := range config.Store.ScratchDirs() {
