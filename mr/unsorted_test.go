@@ -11,11 +11,12 @@ import (
 // Each map chooses for itself whether to sort, so a reduce can get runs of both kinds, and either can be the largest.
 func TestReducesSortWhatMapsLeftUnsorted(t *testing.T) {
 	t.Chdir(t.TempDir())
-	distinct, _ := generate(1, 70_000, 100_000_000)
+	distinct, _ := generate(1, 70_000, 1_000_000_000)
 	repeated, _ := generate(2, 5_000, 100)
+	distinct += repeated
 	for name, input := range map[string][]string{
 		"mostly unsorted": {repeated, distinct, repeated},
-		"mostly sorted":   {repeated, distinct, "=" + strings.Repeat("0", 2*len(distinct)) + "\n" + repeated},
+		"mostly sorted":   {repeated, distinct, strings.Repeat("k", 2*len(distinct)) + "=1\n" + repeated},
 	} {
 		t.Run(name, func(t *testing.T) {
 			groups := map[string][]string{}
@@ -27,13 +28,19 @@ func TestReducesSortWhatMapsLeftUnsorted(t *testing.T) {
 					groups[key] = append(groups[key], value)
 				}
 			}
-			e := engine.New(definition(list(fields(asText), -1)))
-			defer e.Close()
-			outcome := memhost.Run(e.Run, roomy, files...)
-			check(t, outcome, groups, jobs[0].reference, false)
-			if format := func(m int) byte { return outcome.Blocks[m][0][0][0] }; format(0) == format(1) {
-				t.Error("the maps chose alike")
-			}
+			checkMixed(t, list(fields(asText), -1), files, groups, func(v []string) any { return v })
+			checkMixed(t, Fold(fields(asInt16), func(a, _ int16) int16 { return a }), files, groups, func(v []string) any { return asInt16(v[0]) })
 		})
+	}
+}
+
+func checkMixed[V any](t *testing.T, job Results[string, V], files []memhost.File, groups map[string][]string, reference func([]string) any) {
+	t.Helper()
+	e := engine.New(definition(job))
+	defer e.Close()
+	outcome := memhost.Run(e.Run, roomy, files...)
+	check(t, outcome, groups, reference, false)
+	if format := func(m int) byte { return outcome.Blocks[m][0][0][0] }; format(0) == format(1) {
+		t.Error("the maps chose alike")
 	}
 }

@@ -76,6 +76,7 @@ func (p *process) greet(a Attempt, patience time.Duration) error {
 	case hello.Version != taskwire.Version:
 		return wrongVersion(a.Program, hello.Version)
 	}
+	p.lowerPriority()
 	disarmTripwire(p.tripwire)
 	p.tripwire.Close()
 	p.tripwire = nil

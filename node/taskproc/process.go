@@ -53,9 +53,6 @@ func (p *Pool) startProcess(job wire.JobID, program Program, logs *logs) (*proce
 		return nil, err
 	}
 	pid := proc.cmd.Process.Pid
-	// These fail only if the process is already gone, or has a lower priority than we ask.
-	_ = unix.Setpriority(unix.PRIO_PGRP, pid, niceness)
-	lowerIOPriority(pid)
 	preferForOOMKill(pid)
 	armTripwire(proc.tripwire, pid)
 	go func() {
@@ -65,6 +62,13 @@ func (p *Pool) startProcess(job wire.JobID, program Program, logs *logs) (*proce
 		close(proc.exited)
 	}()
 	return proc, nil
+}
+
+// lowerPriority waits for the greeting, which a process at low priority might not give in time on a busy machine.
+func (p *process) lowerPriority() {
+	// These fail only if the process is already gone, or has a lower priority than we ask.
+	_ = unix.Setpriority(unix.PRIO_PGRP, p.cmd.Process.Pid, niceness)
+	lowerIOPriority(p.cmd.Process.Pid)
 }
 
 func (p *process) start(user *account, logs *logs) error {

@@ -21,8 +21,8 @@ type Engine struct {
 	program *program
 	once    map[*Once]bool
 
-	region, presortRegion sorter.Region
-	limitsHeap            bool
+	region, secondRegion sorter.Region
+	limitsHeap           bool
 }
 
 // ForStage returns an engine for a job of one stage.
@@ -33,7 +33,7 @@ func ForStage(s Stage) *Engine {
 // Close frees the memory that the engine keeps between tasks.
 func (e *Engine) Close() {
 	e.region.Release()
-	e.presortRegion.Release()
+	e.secondRegion.Release()
 }
 
 // Run is a [taskwire.Engine].

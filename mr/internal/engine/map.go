@@ -86,7 +86,7 @@ func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
 		config.Fold = a.stage.Fold
 	}
 	if a.sortsLate() && !a.Rehearsal() {
-		config.Unsorted = a.putBlock
+		config.Unsorted, config.Rooms = a.putBlock, &a.engine.secondRegion
 	}
 	if a.byStems() {
 		config = stem.Sorting(config)
@@ -111,7 +111,7 @@ func (a *Attempt) sorting(region *sorter.Region) sorter.Config {
 // and combine reads them in order, to emit others to the map's. The stage must have [Shuffle.Presorts].
 // Those that are read count as the combiner's input, and those that the map's sorter is given as its output.
 func (a *Attempt) Presort(fill func(*sorter.Sorter) error, combine func(*Group) error) error {
-	first, err := sorter.New(a.sorting(&a.engine.presortRegion))
+	first, err := sorter.New(a.sorting(&a.engine.secondRegion))
 	if err != nil {
 		return err
 	}

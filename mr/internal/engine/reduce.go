@@ -18,8 +18,8 @@ func (a *Attempt) runReduce() error {
 		return err
 	}
 	merging := a.merging()
-	if !buffered {
-		a.engine.Close() // maps are over, as a rule
+	if a.engine.secondRegion.Release(); !buffered {
+		a.engine.region.Release() // maps are over, as a rule
 	}
 	if !buffered && !a.stage.SortValues {
 		a.engine.fitHeap(a.Task.Memory) // there is no sort buffer beside it

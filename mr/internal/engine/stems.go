@@ -36,7 +36,7 @@ func (a *Attempt) regrouped(runs []run.Run) run.Run {
 		return config
 	}
 	regrouping := stem.Regrouping{
-		Segments: half(&a.engine.region), Pile: half(&a.engine.presortRegion),
+		Segments: half(&a.engine.region), Pile: half(&a.engine.secondRegion),
 		Room: min(heapBeside(a.Task)/4, a.Task.SortBuffer), SameGroup: a.stage.sameGroup(),
 	}
 	return run.Pull(taskwire.BlockSize, func(sink run.Sink) error {

@@ -9,11 +9,11 @@ import (
 	"mrnode/mr/wire/taskwire"
 )
 
-// sortsLate reports whether each map is free to leave its output unsorted. It then keeps a block for every reducer on its heap.
+// sortsLate reports whether each map is free to leave its output unsorted. It then keeps a block for every reducer in memory.
 func (a *Attempt) sortsLate() bool {
 	s := a.stage
-	return a.Task.SortLate && s.Combiner == nil && s.Fold == nil && !s.Presorts && !s.SortValues && s.StemSize == nil &&
-		int64(a.Task.Reducers)*taskwire.BlockSize <= heapBeside(a.Task)/2
+	return a.Task.SortLate && (s.Combiner == nil || s.Fold != nil) && !s.Presorts && !s.SortValues && s.StemSize == nil &&
+		int64(a.Task.Reducers)*run.UnsortedRoom <= min(a.Task.SortBuffer, heapBeside(a.Task))/4*3
 }
 
 // sortedRuns gives a reduce's input as runs that are all sorted, and says whether they keep the sort buffer in use.
@@ -36,9 +36,16 @@ func (a *Attempt) sortedRuns() (runs []run.Run, buffered bool, err error) {
 	return runs, false, nil
 }
 
+// lateSorter does not combine, since keys that hardly repeat would not repay it.
+func (a *Attempt) lateSorter() (*sorter.Sorter, error) {
+	config := a.sorting(&a.engine.region)
+	config.Merging.Combine = nil
+	return sorter.New(config)
+}
+
 // sortRuns reads runs into the sort buffer, which is in use until the result is closed.
 func (a *Attempt) sortRuns(runs []run.Run) (run.Run, error) {
-	s, err := sorter.New(a.sorting(&a.engine.region))
+	s, err := a.lateSorter()
 	if err != nil {
 		return run.Run{}, err
 	}
@@ -75,7 +82,7 @@ func (a *Attempt) sortedOnDemand(r run.Run) run.Run {
 
 func (a *Attempt) sortAside(r run.Run) (run.Run, error) {
 	defer a.engine.region.Release()
-	s, err := sorter.New(a.sorting(&a.engine.region))
+	s, err := a.lateSorter()
 	if err != nil {
 		return run.Run{}, err
 	}

@@ -7,9 +7,14 @@ import (
 	"mrnode/mr/wire/taskwire"
 )
 
-// NewUnsortedWriter is like [NewWriter], for keys in any order. A [Merger] refuses what it writes, and [Scan] reads it.
-func NewUnsortedWriter(width Width, sink Sink) *Writer {
-	return &Writer{width: width, sink: sink, block: []byte{unsortedVersion}}
+// UnsortedRoom is the memory for one writer of unsorted blocks. Only a block that ends in a long record needs more.
+const UnsortedRoom = taskwire.BlockSize + 8<<10
+
+// NewUnsortedWriter is like [NewWriter], for one partition's keys in any order. It makes its blocks in room.
+// A [Merger] refuses them, and [Scan] reads them.
+func NewUnsortedWriter(width Width, partition int, room []byte, sink Sink) *Writer {
+	room = append(room[:0:len(room)], unsortedVersion)
+	return &Writer{width: width, sink: sink, partition: partition, block: room, room: room}
 }
 
 // PutRecord writes a key with one value, as [Writer.Add] takes it, to a writer that is unsorted.

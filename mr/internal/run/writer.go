@@ -14,6 +14,7 @@ type Writer struct {
 	err       error
 	partition int
 	block     []byte
+	room      []byte // where each block starts out, if not in the memory of the last
 	previous  string // the last key of an abridged block
 
 	// The group that is being given value by value.
@@ -120,7 +121,7 @@ func (w *Writer) endBlock() {
 	if len(w.block) > 1 && w.err == nil {
 		w.err = w.sink(w.partition, w.block)
 	}
-	if w.block, w.previous = w.block[:1], ""; cap(w.block) > 2*taskwire.BlockSize && w.block[0] == unsortedVersion {
-		w.block = []byte{unsortedVersion} // there are many such writers, and not all can keep the room for a long record
+	if w.block, w.previous = w.block[:1], ""; w.room != nil {
+		w.block = w.room
 	}
 }

@@ -19,9 +19,10 @@ const (
 	entryCost = entrySize + 2*itemSize // with the space to sort it
 	idSize    = 4
 
-	// Looking keys up is given up if fewer than one in rareRepeats of the first trialRecords was a repeat.
-	trialRecords = 1 << 16
-	rareRepeats  = 64
+	// Looking keys up is given up if few of the first trialRecords were repeats. A fold has more to lose.
+	trialRecords     = 1 << 16
+	fewRepeats       = trialRecords / 64
+	fewFoldedRepeats = trialRecords / 1024
 )
 
 // buffer holds records in one region, free of pointers:
@@ -41,6 +42,8 @@ type buffer struct {
 	index   []uint32
 	indexed bool
 	records int64
+	// enoughRepeats in the trial keep the index in use.
+	enoughRepeats int
 
 	singles, singleBytes int
 
@@ -54,16 +57,23 @@ type buffer struct {
 	pageSize int
 }
 
-// newBuffer sizes the index for so many keys at first, which changes nothing but the time that it takes.
-func newBuffer(region []byte, width run.Width, fold func(a, b uint64) uint64, keys int) buffer {
-	b := buffer{region: region, width: width, stride: width, fold: fold, pageSize: min(len(region)/64, 64<<10)}
+func newBuffer(region []byte, c *Config) buffer {
+	width := c.Merging.Width
+	b := buffer{region: region, width: width, stride: width, fold: c.Fold, pageSize: min(len(region)/64, 64<<10)}
+	switch {
+	case c.Fold == nil:
+		b.enoughRepeats = fewRepeats
+	case c.Unsorted != nil:
+		b.enoughRepeats = fewFoldedRepeats
+	}
 	if width == run.Variable {
 		b.stride = 8
 	}
-	b.reset(keys)
+	b.reset(c.Region.keys)
 	return b
 }
 
+// reset sizes the index for so many keys at first, which changes nothing but the time that it takes.
 func (b *buffer) reset(keys int) {
 	b.arena = b.indexStart()
 	b.entries = carve[entry](b.region[:b.arena])[:1]
@@ -118,8 +128,8 @@ func (b *buffer) insert(records []record) int {
 		default:
 			e.word = r.word
 		}
-		if b.records++; b.records == trialRecords && b.fold == nil {
-			b.indexed = trialRecords-len(b.entries) >= trialRecords/rareRepeats
+		if b.records++; b.records == trialRecords {
+			b.indexed = trialRecords+1-len(b.entries) >= b.enoughRepeats
 		}
 	}
 	return len(records)

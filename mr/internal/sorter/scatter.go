@@ -19,10 +19,16 @@ func (s *Sorter) startScattering() {
 		s.fail(s.config.Unsorted(partition, block))
 		return s.err
 	}
-	s.scatter = &scatter{writers: make([]*run.Writer, s.config.Partitioner.Count)}
-	for partition := range s.scatter.writers {
-		s.scatter.writers[partition] = run.NewUnsortedWriter(s.buffer.width, sink)
-		s.scatter.writers[partition].SetPartition(partition)
+	count := s.config.Partitioner.Count
+	rooms, err := s.config.Rooms.reserve(int64(count) * run.UnsortedRoom)
+	if err != nil {
+		s.fail(err)
+		return
+	}
+	s.scatter = &scatter{writers: make([]*run.Writer, count)}
+	for partition := range count {
+		room := rooms[partition*run.UnsortedRoom:][:run.UnsortedRoom]
+		s.scatter.writers[partition] = run.NewUnsortedWriter(s.buffer.width, partition, room, sink)
 	}
 	s.fail(s.drain(func(partition int, block []byte) error {
 		return cmp.Or(run.Scan(s.buffer.width, block, s.scatter.writers[partition].Put), s.err)
@@ -39,6 +45,7 @@ func (s *Sorter) scatterRecord(key string, word uint64, text string) {
 		return
 	}
 	s.scatter.writers[partition].PutRecord(key, word, text)
+	s.folded++
 	s.count()
 }
 

@@ -42,6 +42,8 @@ func TestScatteringAndSortingLateGivesWhatSortingGives(t *testing.T) {
 				t.Fatal(err)
 			}
 			blocks, lastShort := make([][][]byte, c.Partitioner.Count), 0
+			c.Rooms = &Region{}
+			defer c.Rooms.Release()
 			c.Unsorted = func(partition int, block []byte) error {
 				if partition < lastShort {
 					t.Errorf("partition %d came after a short block of %d", partition, lastShort)

@@ -32,6 +32,8 @@ type Config struct {
 	// Unsorted, if not nil, takes the place of the sink of [Sorter.Finish] if keys prove mostly distinct. It is then given
 	// unsorted blocks as they fill, for partitions in any order, and at the end the rest for each partition in turn.
 	Unsorted run.Sink
+	// Rooms is where those blocks are made. It takes up to [run.UnsortedRoom] for each partition.
+	Rooms *Region
 	// FoldPanic turns what Fold panicked with into an error, before the stack unwinds.
 	FoldPanic func(key string, cause any) error
 }
@@ -61,7 +63,7 @@ func New(c Config) (*Sorter, error) {
 		region = region[:max(len(region)/100*c.SpillThreshold, minRegion)]
 	}
 	c.Partitioner.prepare(c.Merging.Order)
-	return &Sorter{config: c, buffer: newBuffer(region, c.Merging.Width, c.Fold, c.Region.keys), staging: make([]byte, 0, stagingSize)}, nil
+	return &Sorter{config: c, buffer: newBuffer(region, &c), staging: make([]byte, 0, stagingSize)}, nil
 }
 
 // Add takes a record whose value has a fixed width. It does not keep key.
@@ -231,7 +233,7 @@ func (s *Sorter) writeBuffer(sink run.Sink) error {
 
 func (s *Sorter) drain(sink run.Sink) (err error) {
 	defer s.config.Merging.Recover(&err)
-	s.folded += int64(len(s.buffer.entries) - 1)
+	s.folded += int64(len(s.buffer.entries) - 1 + s.buffer.singles)
 	s.config.Region.keys = len(s.buffer.entries)
 	return s.buffer.drain(&s.config.Partitioner, s.config.Pulse, s.config.Merging.NewWriter(sink))
 }
