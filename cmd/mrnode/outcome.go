@@ -71,11 +71,11 @@ func describeSkipped(job wire.JobStatus) string {
 	return strings.Join(counts, " and ")
 }
 
-// lastDetail gives the stack trace or standard error of a job's latest failed attempt.
+// lastDetail gives the stack trace or standard error of the failed attempt that ended a job, or else of its latest.
 func lastDetail(job wire.JobStatus) string {
-	if len(job.Failures) == 0 {
+	failed := job.LastFailure()
+	if failed == nil {
 		return ""
 	}
-	failure := job.Failures[len(job.Failures)-1].Failure
-	return cmp.Or(failure.Detail, failure.Stderr)
+	return cmp.Or(failed.Failure.Detail, failed.Failure.Stderr)
 }

@@ -10,6 +10,9 @@
 // Errors wrap a [wire.Error], which has a code and a remedy. For a program that loops over jobs, see [Series],
 // or package mrnode/mr/driver, which needs no cluster.
 //
+// Most programs need only [Connect], [Request] and the methods of [Client] that take those or a job's ID. [Job],
+// [Program] and the functions that parse are the separate steps, for a tool that shows each, as the mrnode command does.
+//
 // A client talks to one node at a time and moves to another when that one dies, freezes or loses
 // touch with the leader. Until the cluster has answered once, it gives up within seconds. After that
 // it has work in hand, and waits for the cluster to return for as long as the call's context lasts.

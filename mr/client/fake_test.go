@@ -87,6 +87,9 @@ func (f *fakeCluster) handler(n *fakeNode) http.HandlerFunc {
 	answer(f, mux, rpc.Collect, none)
 	answer(f, mux, rpc.Status, func(wire.JobID) wire.JobStatus { return status() })
 	answer(f, mux, rpc.Wait, func(rpc.WaitRequest) wire.JobStatus { return status() })
+	answer(f, mux, rpc.JobsAfter, func(after wire.JobID) rpc.JobPage { // every job up to theJob, one to a page
+		return rpc.JobPage{Jobs: []wire.JobStatus{{ID: after + 1}}, More: after+1 < theJob}
+	})
 	answer(f, mux, rpc.Result, func(wire.JobID) wire.Manifest { return f.manifest })
 	answer(f, mux, rpc.Reserve, func(spec wire.JobSpec) wire.JobStatus {
 		f.spec = spec
