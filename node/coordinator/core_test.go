@@ -143,6 +143,7 @@ func TestATinyJobStaysOnOneNodeAndTheOthersHearLittleOfIt(t *testing.T) {
 		}
 		p := r.submit(program{plan: wire.Plan{Maps: 1, Reducers: 1}, takes: time.Millisecond})
 		r.finish(p, time.Second)
+		r.step(nil, func() { r.core.Observe(nil, r.ids[:1], nil) })
 		r.pass(r.core.Timing.Tick())
 		if len(ran) != 1 || last.Retention.KeepsWork(p.id) {
 			t.Errorf("it ran on %v, and the others last heard %+v", ran, last)

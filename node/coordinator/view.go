@@ -48,8 +48,10 @@ func (c *Core) viewNodes() {
 		!slices.Equal(view.Keepers, c.view.Keepers) || !slices.Equal(view.Others, c.view.Others) || !slices.Equal(view.Draining, c.view.Draining) {
 		view.Layout = max(view.Layout, c.Term.Raft<<32) + 1 // above any earlier leader's
 	}
-	c.view = view
-	c.edition.nodes++
+	if view.Layout != c.view.Layout || !slices.Equal(view.Roster, c.view.Roster) {
+		c.view = view
+		c.edition.nodes++
+	}
 }
 
 // viewWork brings the view's jobs up to date. A node hears of that with its next orders, or else on the next tick.
