@@ -3,6 +3,7 @@
 //
 //	hold-N    its tasks wait while this exists
 //	fail-N    they fail
+//	send-N    they get this file, and fail with its text
 //	hurry-N   the loop gives it no time
 package main
 
@@ -22,8 +23,12 @@ import (
 
 type number = mr.Pair[string, int64]
 
+func path(what string, round int) string {
+	return filepath.Join(os.Args[len(os.Args)-1], what+"-"+strconv.Itoa(round))
+}
+
 func exists(what string, round int) bool {
-	_, err := os.Stat(filepath.Join(os.Args[len(os.Args)-1], what+"-"+strconv.Itoa(round)))
+	_, err := os.Stat(path(what, round))
 	return err == nil
 }
 
@@ -41,6 +46,9 @@ var step = driver.Define("step", mr.WithParams(func(p *mr.Params) mr.Results[str
 		}
 		if exists("fail", round) {
 			return errors.New("out of luck")
+		}
+		if text, err := os.ReadFile("sent"); err == nil {
+			return fmt.Errorf("got %q", text)
 		}
 		if n.Value > limit {
 			n.Value /= 2
@@ -93,5 +101,9 @@ func advance(ctx context.Context, d *driver.Driver, numbers driver.Result, round
 		ctx, cancel = context.WithTimeout(ctx, 100*time.Millisecond)
 		defer cancel()
 	}
-	return d.Advance(ctx, step, numbers, driver.Set("round", round))
+	options := []driver.Option{driver.Set("round", round)}
+	if exists("send", round) {
+		options = append(options, driver.File(path("send", round), "sent"))
+	}
+	return d.Advance(ctx, step, numbers, options...)
 }
