@@ -38,6 +38,7 @@ func TestLookingIntoFailures(t *testing.T) {
 		t.Run(story.name, func(t *testing.T) {
 			own := *r
 			own.T = t
+			own.startClock()
 			story.tell(&own)
 		})
 	}

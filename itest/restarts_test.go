@@ -11,7 +11,6 @@ import (
 
 	"mrnode/itest/fleet"
 	"mrnode/mr/client"
-	"mrnode/mr/wire"
 )
 
 func TestEveryNodeStopsAtOnce(t *testing.T) {
@@ -66,18 +65,15 @@ func TestRollingRestartUnderManyJobs(t *testing.T) {
 }
 
 func TestJobGoesOnFromASnapshotOfTheLog(t *testing.T) {
-	const maps, entriesBetweenSnapshots = 200, 2048
+	const maps = 20
 	r := newCluster(t, 1, "--slots=1")
 	founder := r.Nodes[0]
-	j := r.submit(trial{maps: maps / 10, reducers: 2, flags: []string{"--split-size=100"}, rules: []string{"wait=go task=reduce-1"}})
+	j := r.submit(trial{maps: maps, reducers: 2, rules: []string{"wait=go task=reduce-1"}})
 	j.awaitDone(maps, 1)
 	c, err := client.Connect(client.Target{Dir: founder.Dir})
 	r.must(err)
 	defer c.Close()
-	for range entriesBetweenSnapshots {
-		_, err := c.SetPool(r.ctx, "filler", []wire.Param{{Name: "weight", Value: "2"}})
-		r.must(err)
-	}
+	r.must(fleet.FillLog(r.ctx, c))
 	r.await(func() error {
 		snapshots, _ := filepath.Glob(filepath.Join(founder.Dir, "state", "raft", "snapshots", "*[0-9]"))
 		return unless(len(snapshots) > 0, "no snapshot has been taken")

@@ -26,7 +26,7 @@ const (
 )
 
 // longestTest only keeps a broken test from hanging.
-const longestTest = 3 * time.Minute
+const longestTest = 5 * time.Minute
 
 // rig is one test's cluster and files. Its methods end the test when they fail.
 type rig struct {

@@ -256,8 +256,6 @@ func (r *rig) awaitEmpty() {
 	})
 }
 
-var filesUnder = fleet.Files
-
 // awaitEnded waits until a task's attempts on its node have ended, whether or not a leader knows.
 func (j *job) awaitEnded(e fleet.Entry) {
 	j.rig.Helper()

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"mrnode/itest/fleet"
 	"mrnode/itest/lab"
 	"mrnode/mr/wire"
 )
@@ -167,16 +168,9 @@ func killDuringSnapshot(t *testing.T, c *lab.Cluster) {
 			t.Skip("this kernel cannot hold up the opening of a file: ", err)
 		}
 	}
-	const entriesBetweenSnapshots, readers = 2048, 32
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	for range readers {
-		go func() {
-			for range entriesBetweenSnapshots/readers + 1 {
-				_, _ = c.Client.SetPool(ctx, "filler", []wire.Param{{Name: "weight", Value: "2"}})
-			}
-		}()
-	}
+	go fleet.FillLog(ctx, c.Client) //nolint:errcheck // the kill cuts it short
 	must(t, openings.SetReadDeadline(time.Now().Add(timeLimit)))
 	for described := map[string]bool{}; ; {
 		var opening unix.FanotifyEventMetadata

@@ -159,6 +159,3 @@ func (d *Disk) restore(ctx context.Context) error {
 		return nil
 	})
 }
-
-// Files is [fleet.Files].
-func Files(dir string) []string { return fleet.Files(dir) }
