@@ -198,7 +198,7 @@ func TestDrainCanBeUndone(t *testing.T) {
 }
 
 func TestTerminatedLeaderHandsOverItsLeadAndItsOutput(t *testing.T) {
-	r := newCluster(t, 3, steady)
+	r := newCluster(t, 3, careful)
 	leaving := r.leader()
 	j := r.submit(trial{maps: 7, reducers: 3, ids: true, flags: []string{"--set=attempts=1"}, rules: []string{"wait=go task=reduce-*"}})
 	r.awaitEvents(3, "wait", "*", "*")

@@ -214,7 +214,11 @@ func (c *chore) followUp(t trial, state wire.JobState) error {
 	case 0:
 		_, err = c.Client.Discard(c.ctx, t.id)
 	case 1:
-		_, err = c.Client.Set(c.ctx, t.id, "keep=1s")
+		if _, err = c.Client.Set(c.ctx, t.id, "keep=1s"); err != nil { // the call may have been repeated after it took effect
+			if status, unknown := c.Client.Status(c.ctx, t.id); unknown == nil && !status.Retryable {
+				return nil
+			}
+		}
 	default:
 		if err = t.board.Open("go"); err == nil {
 			_, err = c.Client.Retry(c.ctx, t.id)
