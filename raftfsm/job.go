@@ -41,9 +41,10 @@ type Job struct {
 	FailedAttempts int64                `msgpack:"failed_attempts"`
 	KilledAttempts int64                `msgpack:"killed_attempts"` // with those whose node died
 	Omitted        []wire.Omission      `msgpack:"omitted"`
-	Failures       []wire.FailureStatus `msgpack:"failures"` // the latest few
-	Coverage       []wire.Coverage      `msgpack:"coverage"` // by node name, and so by list task
-	Timeline       wire.Timeline        `msgpack:"timeline"` // of a root
+	Failures       []wire.FailureStatus `msgpack:"failures"`         // the latest few
+	Coverage       []wire.Coverage      `msgpack:"coverage"`         // by node name, and so by list task
+	Hidden         int                  `msgpack:"hidden,omitempty"` // the sum of its payload's and its plan's, which it outlasts
+	Timeline       wire.Timeline        `msgpack:"timeline"`         // of a root
 }
 
 // Step is a job's tasks of one kind.

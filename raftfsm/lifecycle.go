@@ -100,7 +100,7 @@ func (s *State) submit(c Submit, now int64) *wire.Error {
 	if refusal := c.Blueprint.Check(&job.Spec); refusal != nil {
 		return refusal
 	}
-	job.Payload, job.State, job.Began = c.Payload, wire.JobQueued, now
+	job.Payload, job.State, job.Began, job.Hidden = c.Payload, wire.JobQueued, now, c.Payload.Hidden
 	s.addStages(job, c.Blueprint.Stages)
 	return nil
 }

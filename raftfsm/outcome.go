@@ -60,7 +60,7 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	case wire.ListTask:
 		job.Coverage[id.Index].Listing = *o.Listing
 	case wire.PlanTask:
-		job.Plan = o.Plan
+		job.Plan, job.Hidden = o.Plan, job.Hidden+o.Plan.Hidden
 		job.forgetListings()
 		job.Steps[wire.MapTask], job.Steps[wire.ReduceTask] = newStep(o.Plan.Maps), newStep(o.Plan.Reducers)
 		s.jobChanged(job)

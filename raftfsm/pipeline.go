@@ -122,6 +122,17 @@ func (s *State) Coverage(job *Job) []wire.Coverage {
 	return sum
 }
 
+// Hidden counts the names that the listings of job's pipeline have left out for beginning with _ or a dot.
+func (s *State) Hidden(job *Job) (n int) {
+	for _, stage := range s.Pipeline(job) {
+		n += stage.Hidden
+		for _, covered := range stage.Coverage {
+			n += covered.Hidden
+		}
+	}
+	return n
+}
+
 // skipped counts the bad records and key groups that job's pipeline has left out.
 func (s *State) skipped(job *Job) (n int64) {
 	for _, stage := range s.Pipeline(job) {

@@ -59,6 +59,13 @@ func writeCoverage(w io.Writer, job wire.JobStatus) {
 }
 
 func listingNote(l wire.Listing) string {
+	if l.Hidden == 0 {
+		return contentNote(l)
+	}
+	return strings.TrimPrefix(contentNote(l)+"; "+hiddenNames(l.Hidden)+" passed over", "; ")
+}
+
+func contentNote(l wire.Listing) string {
 	switch {
 	case l.Files == 0:
 		return "no file matches"

@@ -19,6 +19,7 @@ type surveyView struct {
 	Inputs []findingView `json:"inputs"`
 	Files  int           `json:"files"`
 	Bytes  int64         `json:"bytes"`
+	Hidden int           `json:"hidden_names,omitempty"`
 }
 
 type findingView struct {
@@ -47,7 +48,7 @@ func printSurvey(spec wire.JobSpec, survey wire.Survey, asJSON bool) error {
 	view := surveyView{Nodes: append([]string{}, survey.Nodes...)}
 	for _, f := range survey.Findings {
 		view.Inputs = append(view.Inputs, findingView{spec.Inputs[f.Input].Spelling(), f.Node, f.Away, f.Listing})
-		view.Files, view.Bytes = view.Files+f.Files, view.Bytes+f.Bytes
+		view.Files, view.Bytes, view.Hidden = view.Files+f.Files, view.Bytes+f.Bytes, view.Hidden+f.Hidden
 	}
 	if asJSON {
 		return printJSON(view)
@@ -64,6 +65,9 @@ func printSurvey(spec wire.JobSpec, survey wire.Survey, asJSON bool) error {
 	rows.row()
 	rows.row(fmt.Sprintf("The job would read %s (%s), and run on %s. Nothing was submitted.",
 		words.Plural(view.Files, "file"), words.Size(view.Bytes), cmp.Or(strings.Join(view.Nodes, ", "), "no node that is up")))
+	if view.Hidden > 0 {
+		rows.row("It would pass over " + describeHidden(view.Hidden) + ".")
+	}
 	return rows.writeTo(os.Stdout)
 }
 

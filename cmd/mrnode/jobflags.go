@@ -71,12 +71,12 @@ func (f *selectionFlags) describe(spec *wire.JobSpec) {
 }
 
 // checkNamedInputs gives both readings of a NAME=PATH that names nothing here, since date=2025/ may have been meant as a path.
-func checkNamedInputs(inputs []wire.Location) error {
-	for _, input := range inputs {
+func checkNamedInputs(spec wire.JobSpec) error {
+	for _, input := range spec.Inputs {
 		if input.Name == "" || input.Scheme != wire.Client || stdin.Is(input) {
 			continue
 		}
-		if _, err := files.Paths(files.OS{}, input.Path); err != nil && err.Error() == files.NoMatch(input.Path).Error() {
+		if _, err := files.Paths(files.OS{}, input.Path, files.NewSieve(spec.Settings)); err != nil && err.Error() == files.NoMatch(input.Path).Error() {
 			return wire.Errorf(wire.NotFound, "there is neither %q nor, for an input named %q, %q", input.Spelling(), input.Name, input.Path).
 				Fix("Check the path. -i takes NAME=PATH for a named input unless the whole of it is a path here.")
 		}

@@ -41,12 +41,22 @@ func announce(job wire.JobStatus, subject, destination string) {
 // announceGaps says what a job that succeeded has left out.
 func announceGaps(job wire.JobStatus, destination string) {
 	announceCoverage(job)
+	if job.Hidden > 0 {
+		say("passed over %s", describeHidden(job.Hidden))
+	}
 	announceSkipped(job, destination)
 	if len(job.Omitted) > 0 {
 		say("the output is partial, as --set allowed: these tasks failed and were left out")
 		writeOmitted(os.Stderr, job)
 	}
 }
+
+// describeHidden counts the names that were left out of a job's input, and says how to have them read.
+func describeHidden(n int) string {
+	return hiddenNames(n) + " (beginning with _ or .), which --set hidden=read takes in"
+}
+
+func hiddenNames(n int) string { return words.Plural(n, "hidden name") }
 
 func announceSkipped(job wire.JobStatus, destination string) {
 	what := describeSkipped(job)

@@ -117,7 +117,7 @@ func (f *runFlags) describe(cmd *cobra.Command) (client.Job, error) {
 	if f.asJSON && !f.dryRun {
 		return job, misuse(`"mrnode status --json" describes a job.`, "--json is only for --dry-run")
 	}
-	return job, cmp.Or(f.place.check(cmd, job.Spec), checkNamedInputs(job.Spec.Inputs), client.CheckFiles(job.Files))
+	return job, cmp.Or(f.place.check(cmd, job.Spec), checkNamedInputs(job.Spec), client.CheckFiles(job.Files))
 }
 
 // runAt runs a job, which has a program unless it is one of commands.

@@ -28,6 +28,7 @@ type statusView struct {
 	Omitted  []wire.Omission             `json:"omitted"` // as in the output's manifest
 	Nodes    []coverageView              `json:"nodes"`
 
+	Hidden    int                 `json:"hidden_names,omitempty"`
 	Diagnosis diagnosis.Diagnosis `json:"diagnosis"`
 }
 
@@ -87,6 +88,7 @@ func viewStatus(job wire.JobStatus, found diagnosis.Diagnosis) statusView {
 		}),
 		Omitted: append([]wire.Omission{}, job.Omitted...),
 		Nodes:   viewCoverage(job),
+		Hidden:  job.Hidden,
 
 		Diagnosis: found,
 	}
@@ -162,6 +164,9 @@ func writeSummary(w io.Writer, job wire.JobStatus, found diagnosis.Diagnosis) {
 	}
 	for _, finding := range found.Findings() {
 		rows.row(finding.Topic, finding.Message)
+	}
+	if job.Hidden > 0 {
+		rows.row("Unread", describeHidden(job.Hidden))
 	}
 	if what := describeSkipped(job); what != "" {
 		rows.row("Skipped", what+", for "+wire.SkipDir+" in the output")

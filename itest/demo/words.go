@@ -26,7 +26,7 @@ func goSources(ctx context.Context) (root string, patterns []string, err error) 
 		return "", nil, err
 	}
 	for dirs := root + "/*"; ; dirs += "/*" {
-		_, err := files.List(dirs + "/*.go")
+		_, err := files.List(dirs+"/*.go", nil)
 		if wire.HasCode(err, wire.NotFound) && len(patterns) > 0 {
 			return root, patterns, nil
 		}

@@ -20,9 +20,13 @@ import (
 // Put stores the files that patterns name, by the rules for a job's inputs, as a new dataset. It becomes visible
 // only once every chunk has all its copies. Files are named from the deepest directory that holds all that was named.
 func (c *Client) Put(ctx context.Context, name string, patterns []string, progress Progress) (wire.Contents, error) {
-	sources, names, err := listForPut(patterns)
+	sieve := files.NewSieve(wire.Settings{})
+	sources, names, err := listForPut(patterns, sieve)
 	if err != nil {
 		return wire.Contents{}, err
+	}
+	if n := sieve.Hidden(); n > 0 {
+		c.notice(fmt.Sprintf("names that begin with _ or . are left out, %d here; a pattern such as 'DIR/**/.*' takes them in", n))
 	}
 	return c.put(ctx, name, func(ctx context.Context, owner wire.Owner) (wire.Pack, error) {
 		pack, err := c.pack(ctx, owner, sources, progress)
@@ -58,7 +62,7 @@ func (c *Client) put(ctx context.Context, name string, upload func(context.Conte
 }
 
 // listForPut gives each file once, in the order of the names that they will have.
-func listForPut(patterns []string) (sources []wire.PackedFile, names []string, err error) {
+func listForPut(patterns []string, sieve *files.Sieve) (sources []wire.PackedFile, names []string, err error) {
 	here, err := os.Getwd()
 	if err != nil {
 		return nil, nil, err
@@ -80,7 +84,7 @@ func listForPut(patterns []string) (sources []wire.PackedFile, names []string, e
 	}
 	byPath := map[string]wire.PackedFile{}
 	for _, pattern := range patterns {
-		listed, err := files.List(pattern)
+		listed, err := files.List(pattern, sieve)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -93,9 +93,10 @@ func beginsHere(pattern string) bool {
 	if _, err := (files.OS{}).Stat(first); err == nil || !files.IsGlob(first) {
 		return err == nil
 	}
+	var byDefault *files.Sieve
 	entries, _ := files.ReadDir(files.OS{}, ".") // if it cannot be read, nothing in it can be an input
 	for _, entry := range entries {
-		if files.Matches(first, entry.Name()) {
+		if byDefault.Admits(first, files.Entry{Name: entry.Name()}, nil) {
 			return true
 		}
 	}

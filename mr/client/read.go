@@ -19,7 +19,7 @@ type Visit func(name string, content io.Reader) error
 
 // ReadLocal visits the files on this machine that a job would read for pattern, in order.
 func ReadLocal(pattern string, visit Visit) error {
-	return files.Walk(files.OS{}, pattern, func(f files.File, file *os.File) error { return visit(f.Path, file) })
+	return files.Walk(files.OS{}, pattern, nil, func(f files.File, file *os.File) error { return visit(f.Path, file) })
 }
 
 // Read visits the files that a job would read at l, in order. Only nodes with all the labels in on read for it.

@@ -88,19 +88,28 @@ func (c *Client) acknowledged(ctx context.Context, job wire.JobID) bool {
 	return err == nil
 }
 
+// localInputs are a job's inputs that lie on this machine.
+type localInputs struct {
+	files    []wire.PackedFile
+	listings []wire.Listing // for each of the job's inputs
+}
+
 // checkLocal lists the inputs that lie on this machine, and checks an output that is to come back to it.
-func checkLocal(spec wire.JobSpec) ([]wire.PackedFile, error) {
-	var inputs []wire.PackedFile
+func checkLocal(spec wire.JobSpec) (localInputs, error) {
+	inputs := localInputs{listings: make([]wire.Listing, len(spec.Inputs))}
 	for i, input := range spec.Inputs {
 		if input.Scheme != wire.Client {
 			continue
 		}
-		listed, err := files.List(input.Path)
+		sieve := files.NewSieve(spec.Settings)
+		listed, err := files.List(input.Path, sieve)
 		if err != nil {
-			return nil, err
+			return inputs, err
 		}
+		inputs.listings[i] = wire.Listing{Files: len(listed), Hidden: sieve.Hidden()}
 		for _, file := range listed {
-			inputs = append(inputs, wire.PackedFile{Input: i, Name: file.Path, Size: file.Size})
+			inputs.files = append(inputs.files, wire.PackedFile{Input: i, Name: file.Path, Size: file.Size})
+			inputs.listings[i].Bytes += file.Size
 		}
 	}
 	if comesBack(spec.Output) {
@@ -132,7 +141,7 @@ func (c *Client) whileLeased(ctx context.Context, job wire.JobID, work func(cont
 
 // deliver uploads a reserved job's program, resources and inputs, and queues it.
 // The program is asked for its blueprint while the input is on its way, so a refusal does not wait for that.
-func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources []resource, inputs []wire.PackedFile) error {
+func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources []resource, inputs localInputs) error {
 	var described rpc.Submission
 	var input wire.Blob
 	uploads, uploading := errgroup.WithContext(ctx)
@@ -146,9 +155,9 @@ func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources 
 		}
 		return err
 	})
-	if len(inputs) > 0 {
+	if len(inputs.files) > 0 {
 		uploads.Go(func() error {
-			pack, err := c.pack(uploading, wire.Owner{Job: id, Purpose: wire.ForInput}, inputs, job.Progress)
+			pack, err := c.pack(uploading, wire.Owner{Job: id, Purpose: wire.ForInput}, inputs.files, job.Progress)
 			if err != nil {
 				return err
 			}
@@ -160,6 +169,9 @@ func (c *Client) deliver(ctx context.Context, id wire.JobID, job Job, resources 
 		return err
 	}
 	described.Payload.Upload = input
+	for _, listing := range inputs.listings {
+		described.Payload.Hidden += listing.Hidden
+	}
 	_, err := call(ctx, c, rpc.Submit, described)
 	return err
 }

@@ -12,7 +12,7 @@ import (
 
 // Survey says what a job would read, or why it would be refused. It uploads nothing and creates nothing.
 func (c *Client) Survey(ctx context.Context, spec wire.JobSpec) (survey wire.Survey, err error) {
-	uploads, err := checkLocal(spec)
+	here, err := checkLocal(spec)
 	if err != nil {
 		return survey, err
 	}
@@ -24,14 +24,9 @@ func (c *Client) Survey(ctx context.Context, spec wire.JobSpec) (survey wire.Sur
 	if err != nil {
 		return survey, err
 	}
-	here := make([]wire.Listing, len(spec.Inputs))
-	for _, file := range uploads {
-		here[file.Input].Files++
-		here[file.Input].Bytes += file.Size
-	}
 	for i, input := range spec.Inputs {
 		if input.Scheme == wire.Client {
-			survey.Findings = append(survey.Findings, wire.Finding{Input: i, Listing: here[i]})
+			survey.Findings = append(survey.Findings, wire.Finding{Input: i, Listing: here.listings[i]})
 		}
 	}
 	slices.SortFunc(survey.Findings, func(a, b wire.Finding) int { return cmp.Or(cmp.Compare(a.Input, b.Input), cmp.Compare(a.Node, b.Node)) })

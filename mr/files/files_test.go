@@ -80,7 +80,7 @@ func TestList(t *testing.T) {
 		"**/[cx]*":        "in/sub/deep/c.txt link/deep/c.txt",
 		"**/_*":           "in/_SUCCESS",
 	} {
-		list, err := List(pattern)
+		list, err := List(pattern, nil)
 		var got []string
 		for _, f := range list {
 			got = append(got, f.Path)
@@ -90,6 +90,39 @@ func TestList(t *testing.T) {
 		}
 		if err != nil || strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, %v; want %q", pattern, got, err, want)
+		}
+	}
+}
+
+func TestHiddenNamesAreCountedOrRead(t *testing.T) {
+	staging := Output{Path: "in/next", Job: 7}.stagingPath()
+	populate(t, "in/a", "in/.b", "in/_c.txt", "in/.git/x", "in/.git/_y", "in/sub/.d", "in/out/part", "in/out/_SUCCESS", "in/out/_logs/skip/z",
+		staging+"/part", "in/.next"+RoundsSuffix+"/1")
+	const all = "in/.b in/.git/_y in/.git/x in/_c.txt in/a in/out/part in/sub/.d"
+	for _, c := range []struct {
+		pattern, skipping string
+		hidden            int
+		reading           string
+	}{
+		{"in", "in/a in/out/part", 4, all},
+		{"in/*", "in/a in/out/part", 4, all},
+		{"in/**", "in/a in/out/part", 4, all},
+		{"in/**/*", "in/a in/out/part", 4, all},
+		{"in/*.txt", "", 1, "in/_c.txt"},
+		{"in/*/x", "", 1, "in/.git/x"},
+		{"in/.*", "in/.b in/.git/x", 1, "in/.b in/.git/_y in/.git/x"},
+		{"in/out", "in/out/part", 0, "in/out/part"},
+		{"in/out/_l*", "in/out/_logs/skip/z", 0, "in/out/_logs/skip/z"},
+	} {
+		for read, want := range map[bool]string{false: c.skipping, true: c.reading} {
+			sieve, hidden := NewSieve(wire.Settings{ReadHidden: read}), c.hidden
+			if read {
+				hidden = 0
+			}
+			paths, err := Match(OS{}, c.pattern, sieve)
+			if err != nil || strings.Join(paths, " ") != want || sieve.Hidden() != hidden {
+				t.Errorf("%s, read %v: got %q, %d hidden, %v; want %q, %d", c.pattern, read, paths, sieve.Hidden(), err, want, hidden)
+			}
 		}
 	}
 }
@@ -112,7 +145,7 @@ func TestListRefusals(t *testing.T) {
 		{"dangling", wire.NotFound, `"dangling/link"`},
 		{"piped", wire.Invalid, `"piped/fifo" is not a regular file`},
 	} {
-		_, err := List(c.pattern)
+		_, err := List(c.pattern, nil)
 		wantError(t, err, c.code, c.text)
 	}
 }
@@ -123,7 +156,7 @@ func TestPermissionsAreWorded(t *testing.T) {
 	}
 	populate(t, "in/secret")
 	must(t, errors.Join(os.Chmod("in/secret", 0), os.Mkdir("locked", 0o555)))
-	_, err := List("in")
+	_, err := List("in", nil)
 	wantError(t, err, wire.Denied, `cannot read input "in/secret": permission denied`)
 	wantError(t, CheckOutput("locked/out"), wire.Denied, "permission denied")
 }

@@ -19,9 +19,9 @@ type File struct {
 }
 
 // List gives the files on this machine that pattern names, in the order and by the rules of [Walk].
-func List(pattern string) ([]File, error) {
+func List(pattern string, sieve *Sieve) ([]File, error) {
 	var list []File
-	err := Walk(OS{}, pattern, func(file File, _ *os.File) error {
+	err := Walk(OS{}, pattern, sieve, func(file File, _ *os.File) error {
 		list = append(list, file)
 		return nil
 	})
@@ -35,10 +35,10 @@ func List(pattern string) ([]File, error) {
 //
 // A pattern is a file, a directory, which stands for the files in it at any depth, or a glob as for
 // [filepath.Match], which may also have [AnyDepth]. A path that exists is never taken for a glob. Names that
-// begin with _ or . are skipped, unless the pattern spells out that first character. Whatever else cannot
+// begin with _ or . are left to the sieve, unless the pattern spells out that first character. Whatever else cannot
 // be read as a plain file is an error, so that no input is left out in silence.
-func Walk(tree Tree, pattern string, visit func(File, *os.File) error) error {
-	paths, err := Paths(tree, pattern)
+func Walk(tree Tree, pattern string, sieve *Sieve, visit func(File, *os.File) error) error {
+	paths, err := Paths(tree, pattern, sieve)
 	if err != nil {
 		return err
 	}
@@ -51,8 +51,8 @@ func Walk(tree Tree, pattern string, visit func(File, *os.File) error) error {
 }
 
 // Paths gives the paths that [Walk] visits, and opens no file.
-func Paths(tree Tree, pattern string) ([]string, error) {
-	paths, matched, err := expand(tree, pattern)
+func Paths(tree Tree, pattern string, sieve *Sieve) ([]string, error) {
+	paths, matched, err := lister{tree, sieve}.expand(pattern)
 	if err == nil && !matched {
 		return nil, NoMatch(pattern)
 	}
@@ -60,21 +60,27 @@ func Paths(tree Tree, pattern string) ([]string, error) {
 }
 
 // Match is like [Paths], but a pattern that names nothing is no error.
-func Match(tree Tree, pattern string) ([]string, error) {
-	paths, _, err := expand(tree, pattern)
+func Match(tree Tree, pattern string, sieve *Sieve) ([]string, error) {
+	paths, _, err := lister{tree, sieve}.expand(pattern)
 	return paths, err
 }
 
+// lister expands patterns.
+type lister struct {
+	tree  Tree
+	sieve *Sieve
+}
+
 // expand gives the files that pattern names, sorted, and whether it names anything, if only an empty directory.
-func expand(tree Tree, pattern string) (paths []string, matched bool, err error) {
-	matches, err := glob(tree, pattern)
+func (l lister) expand(pattern string) (paths []string, matched bool, err error) {
+	matches, err := l.glob(pattern)
 	if errors.Is(err, filepath.ErrBadPattern) {
 		return nil, false, badPattern(pattern)
 	}
 	for _, m := range matches {
 		if m.regular {
 			paths = append(paths, m.path)
-		} else if paths, err = gather(tree, paths, m.path, nil); err != nil {
+		} else if paths, err = l.gather(paths, m.path, nil); err != nil {
 			break
 		}
 	}
@@ -88,8 +94,8 @@ type match struct {
 	regular bool // its directory says so, which saves asking about each of many files
 }
 
-func glob(tree Tree, pattern string) ([]match, error) {
-	if _, err := tree.Stat(pattern); err == nil {
+func (l lister) glob(pattern string) ([]match, error) {
+	if _, err := l.tree.Stat(pattern); err == nil {
 		return []match{{path: pattern}}, nil
 	} else if !IsAbsent(err) {
 		return nil, Unreadable(pattern, err)
@@ -101,19 +107,20 @@ func glob(tree Tree, pattern string) ([]match, error) {
 	dirs := []match{{path: parent}}
 	if IsGlob(parent) {
 		var err error
-		if dirs, err = glob(tree, parent); err != nil {
+		if dirs, err = l.glob(parent); err != nil {
 			return nil, err
 		}
 	}
 	var matches []match
+	onlyDirs := strings.HasSuffix(pattern, "/") // as in a shell
 	for _, dir := range dirs {
-		found, err := matchIn(tree, dir.path, last)
+		found, err := l.matchIn(dir.path, last, onlyDirs)
 		if err != nil {
 			return nil, err
 		}
 		for _, m := range found {
-			if strings.HasSuffix(pattern, "/") { // as in a shell, only directories match
-				if info, err := tree.Stat(cmp.Or(m.path, ".")); IsAbsent(err) || err == nil && !info.IsDir() {
+			if onlyDirs {
+				if info, err := l.tree.Stat(cmp.Or(m.path, ".")); IsAbsent(err) || err == nil && !info.IsDir() {
 					continue
 				}
 			}
@@ -124,63 +131,69 @@ func glob(tree Tree, pattern string) ([]match, error) {
 }
 
 // matchIn gives what in dir matches one element of a pattern.
-func matchIn(tree Tree, dir, element string) ([]match, error) {
-	if _, err := tree.Stat(join(dir, element)); err == nil {
+func (l lister) matchIn(dir, element string, onlyDirs bool) ([]match, error) {
+	if _, err := l.tree.Stat(join(dir, element)); err == nil {
 		return []match{{path: join(dir, element)}}, nil
 	}
 	if element == AnyDepth {
-		return descend(tree, nil, dir, nil)
+		return l.descend(nil, dir, nil)
 	}
 	if _, err := filepath.Match(element, ""); err != nil {
 		return nil, err
 	}
-	entries, err := ReadDir(tree, cmp.Or(dir, "."))
+	entries, err := ReadDir(l.tree, cmp.Or(dir, "."))
 	if IsAbsent(err) {
 		return nil, nil
 	} else if err != nil {
 		return nil, Unreadable(cmp.Or(dir, "."), err)
 	}
 	var matches []match
-	for _, entry := range entries {
-		if Matches(element, entry.Name()) {
-			matches = append(matches, match{join(dir, entry.Name()), entry.Type().IsRegular()})
-		}
+	for _, entry := range l.sift(dir, entries, element, onlyDirs) {
+		matches = append(matches, match{join(dir, entry.Name()), entry.Type().IsRegular()})
 	}
 	return matches, nil
 }
 
+// sift keeps the entries of dir that match one element of a pattern. With onlyDirs it drops those known to be files.
+func (l lister) sift(dir string, entries []fs.DirEntry, element string, onlyDirs bool) []fs.DirEntry {
+	isOutput := slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return entry.Name() == wire.ManifestName })
+	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		return onlyDirs && entry.Type().IsRegular() || !l.sieve.Admits(element, Entry{dir, entry.Name()}, func() bool { return isOutput })
+	})
+}
+
 // descend appends dir, if it is a directory, and those under it.
-func descend(tree Tree, dirs []match, dir string, above []fs.FileInfo) ([]match, error) {
-	info, err := tree.Stat(cmp.Or(dir, "."))
+func (l lister) descend(dirs []match, dir string, above []fs.FileInfo) ([]match, error) {
+	info, err := l.tree.Stat(cmp.Or(dir, "."))
 	if IsAbsent(err) || err == nil && !info.IsDir() {
 		return dirs, nil
 	} else if err != nil {
 		return nil, Unreadable(dir, err)
 	}
-	entries, err := enter(tree, dir, info, above)
+	entries, err := l.enter(dir, info, above)
 	dirs = append(dirs, match{path: dir})
-	for _, entry := range entries {
-		if err == nil && !entry.Type().IsRegular() {
-			dirs, err = descend(tree, dirs, join(dir, entry.Name()), append(above, info))
+	for _, entry := range l.sift(dir, entries, "*", true) {
+		if err == nil {
+			dirs, err = l.descend(dirs, join(dir, entry.Name()), append(above, info))
 		}
 	}
 	return dirs, err
 }
 
-// enter gives the entries of a directory that are not hidden. Those above it are known so as to notice a loop of links.
-func enter(tree Tree, path string, info fs.FileInfo, above []fs.FileInfo) ([]fs.DirEntry, error) {
+// enter gives the entries of a directory. Those above it are known so as to notice a loop of links.
+func (l lister) enter(path string, info fs.FileInfo, above []fs.FileInfo) ([]fs.DirEntry, error) {
 	if slices.ContainsFunc(above, func(dir fs.FileInfo) bool { return os.SameFile(dir, info) }) {
 		return nil, wire.Errorf(wire.Invalid, "input %q is a link to a directory that contains it", path).
 			Fix("Remove the link, or name the files with a pattern.")
 	}
 	path = cmp.Or(path, ".")
-	entries, err := ReadDir(tree, path)
-	return slices.DeleteFunc(entries, func(entry fs.DirEntry) bool { return IsHidden(entry.Name()) }), Unreadable(path, err)
+	entries, err := ReadDir(l.tree, path)
+	return entries, Unreadable(path, err)
 }
 
 // gather appends the files at or under path.
-func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]string, error) {
-	info, err := tree.Stat(cmp.Or(path, "."))
+func (l lister) gather(paths []string, path string, above []fs.FileInfo) ([]string, error) {
+	info, err := l.tree.Stat(cmp.Or(path, "."))
 	switch {
 	case err != nil:
 		return nil, Unreadable(path, err)
@@ -189,14 +202,14 @@ func gather(tree Tree, paths []string, path string, above []fs.FileInfo) ([]stri
 	case !info.IsDir():
 		return nil, NotRegular(path)
 	}
-	entries, err := enter(tree, path, info, above)
+	entries, err := l.enter(path, info, above)
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range entries {
+	for _, entry := range l.sift(path, entries, "*", false) {
 		if child := join(path, entry.Name()); entry.Type().IsRegular() {
 			paths = append(paths, child)
-		} else if paths, err = gather(tree, paths, child, append(above, info)); err != nil {
+		} else if paths, err = l.gather(paths, child, append(above, info)); err != nil {
 			return nil, err
 		}
 	}

@@ -13,15 +13,6 @@ func IsGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?[") }
 // AnyDepth is the element of a glob that stands for any number of directories, or for none.
 const AnyDepth = "**"
 
-// IsHidden reports whether a name is left out of its directory's files.
-func IsHidden(name string) bool { return strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") }
-
-// Matches reports whether one element of a glob names an entry of a directory.
-func Matches(element, name string) bool {
-	ok, _ := filepath.Match(element, name)
-	return ok && (!IsHidden(name) || IsHidden(element))
-}
-
 // CheckPattern fails if that element of pattern is malformed.
 func CheckPattern(pattern, element string) error {
 	if _, err := filepath.Match(element, ""); err != nil {
@@ -43,7 +34,7 @@ func NoMatch(pattern string) error {
 	}
 	if IsGlob(pattern) {
 		return wire.Errorf(wire.NotFound, "no file matches input %q", pattern).
-			Fix("Check the pattern. Names that begin with _ or . match only a pattern that begins likewise.")
+			Fix("Check the pattern. %s", wire.HiddenRule)
 	}
 	return wire.Errorf(wire.NotFound, "input %q does not exist", pattern).Fix("Check the path.")
 }

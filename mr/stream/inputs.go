@@ -157,7 +157,7 @@ func resolve(alternatives []string, input string, recursive bool) (paths []strin
 			named = append(named, within...)
 		}
 		slices.Sort(named)
-		if ours, err := files.Paths(files.OS{}, pattern); err == nil && slices.EqualFunc(named, ours, samePath) {
+		if ours, err := files.Paths(files.OS{}, pattern, nil); err == nil && slices.EqualFunc(named, ours, samePath) {
 			named = []string{pattern}
 		}
 		paths = append(paths, named...)
@@ -227,7 +227,7 @@ func filesOf(match string, recursive bool) ([]string, error) {
 			}
 		}
 	}
-	return files.Paths(files.OS{}, match)
+	return files.Paths(files.OS{}, match, nil)
 }
 
 func isDir(name string) bool {

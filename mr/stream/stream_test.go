@@ -228,7 +228,7 @@ func TestInputsNameHadoopsFiles(t *testing.T) {
 		for _, input := range job.Spec.Inputs {
 			paths := []string{input.String()}
 			if input.Scheme == wire.Client {
-				if paths, err = files.Paths(files.OS{}, input.Path); err != nil {
+				if paths, err = files.Paths(files.OS{}, input.Path, nil); err != nil {
 					t.Fatal(err)
 				}
 			}

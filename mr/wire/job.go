@@ -123,7 +123,8 @@ const MaxUnfinished = 10_000
 type Payload struct {
 	Programs  []Blob     `msgpack:"programs"` // for each of [JobSpec.Platforms]
 	Resources []Resource `msgpack:"resources,omitempty"`
-	Upload    Blob       `msgpack:"upload"` // an encoded [Pack] whose data is [ForInput]; empty if no input is on the client
+	Upload    Blob       `msgpack:"upload"`           // an encoded [Pack] whose data is [ForInput]; empty if no input is on the client
+	Hidden    int        `msgpack:"hidden,omitempty"` // as [Listing.Hidden], of the inputs on the client
 }
 
 // Resource is a file that appears in the directory of each of a job's attempts.
@@ -166,8 +167,9 @@ type Plan struct {
 	Maps       int   `msgpack:"maps"`
 	Reducers   int   `msgpack:"reducers"` // 0 if the maps write the parts
 	InputBytes int64 `msgpack:"input_bytes"`
-	TaskMemory int64 `msgpack:"task_memory"` // what a running map or reduce counts against its node's budget
-	Detail     Blob  `msgpack:"detail"`      // files, splits and range cuts, which only workers read; [ForControl]
+	TaskMemory int64 `msgpack:"task_memory"`      // what a running map or reduce counts against its node's budget
+	Detail     Blob  `msgpack:"detail"`           // files, splits and range cuts, which only workers read; [ForControl]
+	Hidden     int   `msgpack:"hidden,omitempty"` // as [Listing.Hidden], of the inputs that the plan task listed
 
 	Places []Place `msgpack:"places"` // rising; maps before the first may run anywhere
 }

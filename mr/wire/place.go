@@ -38,6 +38,14 @@ func (u *Unended) parse(value string) error {
 
 func (u Unended) String() string { return unendedNames[min(u, SkipUnended)] }
 
+func parseHidden(read *bool, value string) error {
+	if value != "skip" && value != "read" {
+		return errors.New("skip or read")
+	}
+	*read = value == "read"
+	return nil
+}
+
 // Listing is what a list task found on its node.
 type Listing struct {
 	Files  int   `msgpack:"files"  json:"files"`
@@ -47,6 +55,7 @@ type Listing struct {
 	Listed     bool `msgpack:"listed,omitempty" json:"-"`                              // tells a node with no files from one that has yet to say
 	Unfinished int  `msgpack:"unfinished,omitempty" json:"unfinished_lines,omitempty"` // last records left out because they were still being written
 	Unverified int  `msgpack:"unverified,omitempty" json:"unverified_lines,omitempty"` // last records that lack their end and were read, though the node could not rule out a writer
+	Hidden     int  `msgpack:"hidden,omitempty" json:"hidden_names,omitempty"`         // names that were left out for beginning with _ or .
 }
 
 // Coverage is one node's share of a job's [Each] inputs. Nodes go by name here,
@@ -60,7 +69,7 @@ type Coverage struct {
 // Plus adds what another stage has read on the same node.
 func (c Coverage) Plus(other Coverage) Coverage {
 	c.Files, c.Bytes, c.Unfinished = c.Files+other.Files, c.Bytes+other.Bytes, c.Unfinished+other.Unfinished
-	c.Unverified += other.Unverified
+	c.Unverified, c.Hidden = c.Unverified+other.Unverified, c.Hidden+other.Hidden
 	c.Listed, c.Skipped = c.Listed || other.Listed, c.Skipped || other.Skipped
 	return c
 }

@@ -33,6 +33,7 @@ type Settings struct {
 	Keep            time.Duration `msgpack:"keep"`
 	Await           time.Duration `msgpack:"await"`
 	Unended         Unended       `msgpack:"unended"`
+	ReadHidden      bool          `msgpack:"read_hidden"`
 
 	Pool     string `msgpack:"pool"` // empty for that of [JobSpec.User]
 	Priority int    `msgpack:"priority"`
@@ -108,6 +109,8 @@ var AllSettings = []Setting{
 		func(s *Settings, v string) error { return parseDuration(&s.Await, v) }},
 	{"unended", "refuse", fixed, "what becomes of a last line with no newline in an each: file, if its node cannot tell whether it is still being written: refuse, read or skip",
 		func(s *Settings, v string) error { return s.Unended.parse(v) }},
+	{"hidden", "skip", fixed, "what becomes of the files and directories of an input whose names begin with _ or .: skip or read",
+		func(s *Settings, v string) error { return parseHidden(&s.ReadHidden, v) }},
 	{"pool", "auto", live, "the pool whose share the job uses; auto is the one named after the user",
 		func(s *Settings, v string) error { return parsePool(&s.Pool, v) }},
 	{"priority", "normal", live, "the job's rank in its pool: very-low, low, normal, high or very-high",

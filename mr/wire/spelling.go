@@ -19,6 +19,10 @@ func (s *Settings) Spellings() map[string]string {
 	} else if s.Format.DecimalPoint {
 		decimal = "point"
 	}
+	hidden := "skip"
+	if s.ReadHidden {
+		hidden = "read"
+	}
 	return map[string]string{
 		"sort-buffer": spellSize(s.SortBuffer), "spill-threshold": percent(s.SpillThreshold), "merge-factor": number(s.MergeFactor),
 		"combine-spills": number(s.CombineSpills), "task-memory": spellSize(s.TaskMemory),
@@ -26,7 +30,7 @@ func (s *Settings) Spellings() map[string]string {
 		"attempts": number(s.Attempts), "map-attempts": spellIntOr(s.MapAttempts, "auto"), "reduce-attempts": spellIntOr(s.ReduceAttempts, "auto"),
 		"timeout": spellDuration(s.Timeout), "reuse": flag(s.Reuse), "speculate": flag(s.Speculate), "skip-records": number(s.SkipRecords),
 		"tolerate-maps": percent(s.TolerateMaps), "tolerate-reduces": percent(s.TolerateReduces),
-		"keep": spellDuration(s.Keep), "await": spellDuration(s.Await), "unended": s.Unended.String(),
+		"keep": spellDuration(s.Keep), "await": spellDuration(s.Await), "unended": s.Unended.String(), "hidden": hidden,
 		"pool": cmp.Or(s.Pool, "auto"), "priority": PriorityName(s.Priority), "max-slots": spellIntOr(s.MaxSlots, "all"), "paused": flag(s.Paused),
 		"max-record": spellSize(int64(s.Format.RecordLimit())), "max-multiline": spellSize(int64(cmp.Or(s.Format.MaxMultiline, defaultMaxMultiline))),
 		"compress": cmp.Or(string(s.Format.Compress), "none"), "separator": cmp.Or(strings.ReplaceAll(s.Format.Separator, "\t", "tab"), "auto"),

@@ -48,7 +48,8 @@ type JobStatus struct {
 	Failures []FailureStatus `msgpack:"failures"` // the latest few, oldest first
 	Omitted  []Omission      `msgpack:"omitted"`
 	Coverage []Coverage      `msgpack:"coverage"`
-	Stages   []StageStatus   `msgpack:"stages"` // in order; none unless it is a pipeline
+	Hidden   int             `msgpack:"hidden,omitempty"` // as [Listing.Hidden], of all its inputs
+	Stages   []StageStatus   `msgpack:"stages"`           // in order; none unless it is a pipeline
 }
 
 // StageStatus is one stage of a pipeline.

@@ -14,10 +14,13 @@ type Finding struct {
 	Listing `msgpack:",inline"`
 }
 
+// HiddenRule is for whoever may have expected a pattern to match more.
+const HiddenRule = "Names that begin with _ or . match only a pattern that begins likewise, or in a job with --set hidden=read."
+
 // NoMatch is the error for an [Each] input that no node has a file for, as far as is known with some of them away.
 func NoMatch(input Location, away int) *Error {
 	err := Errorf(NotFound, "no file matches input %q on any node", input).
-		Fix("Check the path, and any --on. Names that begin with _ or . match only a pattern that begins likewise.")
+		Fix("Check the path, and any --on. %s", HiddenRule)
 	if away > 0 {
 		err.Message += " that is up"
 	}

@@ -32,7 +32,7 @@ func (c *Core) Status(id wire.JobID) (wire.JobStatus, error) {
 	}
 	status, stages := c.pipelineSummary(c.state.Job(logged.Root))
 	status.Stages, status.Counters = stages, c.state.Counters(logged)
-	status.Omitted, status.Coverage = c.state.Omitted(logged), c.state.Coverage(logged)
+	status.Omitted, status.Coverage, status.Hidden = c.state.Omitted(logged), c.state.Coverage(logged), c.state.Hidden(logged)
 	for _, stage := range c.state.Pipeline(logged) {
 		status.Failures = append(status.Failures, stage.Failures...)
 		if j := c.job(stage.ID); j != nil {

@@ -35,6 +35,7 @@ const (
 type fileInput struct {
 	index   int
 	pattern string
+	sieve   *files.Sieve // may be nil
 	tree    files.Tree
 	opener  opener
 
@@ -52,9 +53,9 @@ type fileInput struct {
 	fixed File // what open should be
 }
 
-func checkInput(tree files.Tree, pattern string) error {
+func checkInput(tree files.Tree, pattern string, sieve *files.Sieve) error {
 	enough, seen := errors.New("enough files checked"), 0
-	err := files.Walk(tree, pattern, func(files.File, *os.File) error {
+	err := files.Walk(tree, pattern, sieve, func(files.File, *os.File) error {
 		if seen++; seen == checkedFiles {
 			return enough
 		}
@@ -88,7 +89,7 @@ func (in *fileInput) List(ctx context.Context, pulse func()) ([]File, error) {
 		list, err := in.listOwn(ctx, pulse)
 		return list, in.onNode(err)
 	}
-	paths, err := files.Paths(in.tree, in.pattern)
+	paths, err := files.Paths(in.tree, in.pattern, in.sieve)
 	if err != nil {
 		return nil, err
 	}

@@ -57,6 +57,17 @@ type Input interface {
 	Close() error
 }
 
+// Hidden is [files.Sieve.Hidden] for an input that has been listed.
+func Hidden(input Input) int {
+	switch in := input.(type) {
+	case *fileInput:
+		return in.sieve.Hidden()
+	case *s3Input:
+		return in.sieve.Hidden()
+	}
+	return 0
+}
+
 // ReadWhole fills content, which has f's size, with f. For a small file that costs far less than to hand it over open.
 func ReadWhole(ctx context.Context, input Input, f File, content []byte) error {
 	if direct, ok := input.(*fileInput); ok {
@@ -173,7 +184,7 @@ func (a Access) Input(job *wire.Job, index int, feed wire.Feed, local Local) (In
 	case a.Proxy != nil && !l.Scheme.InChunks():
 		return &proxyInput{proxy: a.Proxy, location: l, local: local}, nil
 	case l.Scheme == wire.S3:
-		return a.s3Input(index, l.Path, local), nil
+		return &s3Input{index, l.Path, files.NewSieve(job.Spec.Settings), a.S3, a.S3.NewReader(local)}, nil
 	case feed.Input < 0 && a.Embedded:
 		return a.stageInput(job, index, l)
 	case l.Scheme.InChunks():
@@ -181,7 +192,7 @@ func (a Access) Input(job *wire.Job, index int, feed wire.Feed, local Local) (In
 	}
 	tree, err := a.tree(l, a.Allow, "--allow")
 	return &fileInput{
-		index: index, pattern: l.Path, tree: tree, opener: opener{tree: tree},
+		index: index, pattern: l.Path, sieve: files.NewSieve(job.Spec.Settings), tree: tree, opener: opener{tree: tree},
 		own: l.Scheme == wire.Each, node: a.Node, askWriters: askWriters, blindWatch: blindWatch,
 		unended: job.Spec.Settings.Unended, recordLimit: int64(job.Spec.Settings.Format.RecordLimit()),
 	}, err
@@ -215,7 +226,7 @@ func (a Access) Check(spec wire.JobSpec) error {
 		}
 		tree, err := a.tree(l, a.Allow, "--allow")
 		if err == nil {
-			err = checkInput(tree, l.Path)
+			err = checkInput(tree, l.Path, files.NewSieve(spec.Settings))
 		}
 		if err != nil {
 			return err

@@ -17,7 +17,7 @@ const looks = 4
 // listOwn fixes a node's own files, which may be live logs. To have none is no error.
 // A file with several names is listed once, under the first.
 func (in *fileInput) listOwn(ctx context.Context, pulse func()) ([]File, error) {
-	paths, err := files.Match(in.tree, in.pattern)
+	paths, err := files.Match(in.tree, in.pattern, in.sieve)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func (in *fileInput) listOwn(ctx context.Context, pulse func()) ([]File, error) 
 		if found, err = in.fixAll(ctx, paths, pulse); err != nil {
 			return nil, err
 		}
-		if paths, err = files.Match(in.tree, in.pattern); err != nil {
+		if paths, err = files.Match(in.tree, in.pattern, in.sieve); err != nil {
 			return nil, err
 		}
 		if in.agrees(found, paths, pulse) {
@@ -119,7 +119,7 @@ func (in *fileInput) inodesNear(path string) map[uint64]string {
 		}
 	}
 	// Inodes repeat between file systems, so the likeliest places come last and prevail.
-	matches, _ := files.Match(in.tree, in.pattern)
+	matches, _ := files.Match(in.tree, in.pattern, in.sieve)
 	for _, match := range matches {
 		note(match)
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"mrnode/mr/files"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
 	"mrnode/node/location/s3store"
@@ -22,16 +23,13 @@ func IsNodeFault(err error) bool {
 type s3Input struct {
 	index   int
 	pattern string
+	sieve   *files.Sieve
 	store   *s3store.Store
 	reader  *s3store.Reader
 }
 
-func (a Access) s3Input(index int, pattern string, local Local) *s3Input {
-	return &s3Input{index, pattern, a.S3, a.S3.NewReader(local)}
-}
-
 func (in *s3Input) List(ctx context.Context, pulse func()) ([]File, error) {
-	objects, err := in.store.List(ctx, in.pattern, pulse)
+	objects, err := in.store.List(ctx, in.pattern, in.sieve, pulse)
 	list := make([]File, len(objects))
 	for i, o := range objects {
 		list[i] = File{Feed: in.index, Name: wire.S3.Prefix() + o.Path, Size: o.Size, ETag: o.ETag}

@@ -75,7 +75,9 @@ func (t *attempt) unplannedTask(text int64) (taskwire.Task, error) {
 
 // coverage sums up the files of each input once, however many sources read it.
 func (l listing) coverage() wire.Listing {
-	return location.Sum(slices.DeleteFunc(slices.Clone(l.files), func(f location.File) bool { return firstFeedLike(l.feeds, f.Feed) != f.Feed }))
+	sum := location.Sum(slices.DeleteFunc(slices.Clone(l.files), func(f location.File) bool { return firstFeedLike(l.feeds, f.Feed) != f.Feed }))
+	sum.Hidden = l.hidden
+	return sum
 }
 
 // saveReport keeps all but a bare report out of the log, which would otherwise hold some of it for every node.

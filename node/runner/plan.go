@@ -39,7 +39,7 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 		return ofLocation(err)
 	}
 	common := listed.layout(nil)
-	plan, text := wire.Plan{InputBytes: location.Sum(listed.files).Bytes}, common.size()
+	plan, text := wire.Plan{InputBytes: location.Sum(listed.files).Bytes, Hidden: listed.hidden}, common.size()
 	var stretches []stretch
 	var samples []sample
 	own := map[string]wire.Blob{}
@@ -123,6 +123,7 @@ type listing struct {
 	feeds   []wire.Feed // all of them
 	files   []location.File
 	stripes stripes
+	hidden  int // as [wire.Listing.Hidden]
 }
 
 // firstFeedLike gives the first feed that reads what one does.
@@ -154,6 +155,9 @@ func (t *attempt) list(ctx context.Context, wanted func(wire.Feed) bool) (listin
 			return all, err
 		}
 		all.files = append(all.files, listed...)
+		if firstFeedLike(t.feeds, i) == i {
+			all.hidden += location.Hidden(input)
+		}
 		if striped, ok := input.(location.Striped); ok {
 			all.stripes[i] = striped
 		}

@@ -22,7 +22,9 @@ func (r *Runner) Survey(ctx context.Context, spec wire.JobSpec, inputs []int) ([
 		if err != nil {
 			return nil, err
 		}
-		findings = append(findings, wire.Finding{Input: i, Listing: location.Sum(listed)})
+		sum := location.Sum(listed)
+		sum.Hidden = location.Hidden(input)
+		findings = append(findings, wire.Finding{Input: i, Listing: sum})
 	}
 	return findings, nil
 }

@@ -26,6 +26,7 @@ func TestPatternsNameWhatTheyWouldOnDisk(t *testing.T) {
 	for i, name := range []string{
 		"a.log", "a.log.1", "a/b.log", "a/_tmp/c.log", "a/.d.log", "a/deep/er/e.txt", "a-b/f.log", "ab/g.log", "_under/h.log", "_under/_i",
 		"with space+plus%25/né &<é>.log", "x[1]/y[2].log", "x[1]/y2.log", "x1/y2.log", "q?.txt", "qq.txt", "quiet/_SUCCESS",
+		"quiet/_A/side", "a/" + markerStart + "0123456789abcdef-7.open",
 	} {
 		objects["tree/"+name] = strings.Repeat("x", i)
 		must(t, os.MkdirAll(filepath.Dir(dir+"/tree/"+name), 0o777))
@@ -37,17 +38,23 @@ func TestPatternsNameWhatTheyWouldOnDisk(t *testing.T) {
 		"a/_tmp", "_*", "_under/*", "with*/*", "with space+plus%25/né &<é>.log", "x[1]", "x[1]/*", "x[1]/y[2].log", "x*/y[2].log", "x[0-9]", `x\[*`, "q?.txt", "q*.txt", "quiet", "quiet/*", "a[", "none/*",
 		"**", "**/", "**/*", "**/*.log", "a/**/*.txt", "**/deep", "**/**/e.txt", "a*/**/.*", "**/none", "none/**", "a.log/**",
 	} {
-		onDisk, diskErr := files.List(dir + "/tree/" + pattern)
-		listed, err := store.List(t.Context(), inBucket("tree/"+pattern), noPulse)
-		var got, want []string
-		for _, f := range onDisk {
-			want = append(want, fmt.Sprint(strings.TrimPrefix(f.Path, dir), f.Size))
-		}
-		for _, o := range listed {
-			got = append(got, fmt.Sprint(strings.TrimPrefix(o.Path, s3test.Bucket), o.Size))
-		}
-		if !slices.Equal(got, want) || fmt.Sprint(err) != strings.Replace(fmt.Sprint(diskErr), dir, "s3://"+s3test.Bucket, 1) {
-			t.Errorf("%q: got %q and %v, want %q and %v", pattern, got, err, want, diskErr)
+		for _, settings := range []wire.Settings{{}, {ReadHidden: true}} {
+			diskSieve, sieve := files.NewSieve(settings), files.NewSieve(settings)
+			onDisk, diskErr := files.List(dir+"/tree/"+pattern, diskSieve)
+			listed, err := store.List(t.Context(), inBucket("tree/"+pattern), sieve, noPulse)
+			var got, want []string
+			for _, f := range onDisk {
+				want = append(want, fmt.Sprint(strings.TrimPrefix(f.Path, dir), f.Size))
+			}
+			for _, o := range listed {
+				got = append(got, fmt.Sprint(strings.TrimPrefix(o.Path, s3test.Bucket), o.Size))
+			}
+			if !slices.Equal(got, want) || fmt.Sprint(err) != strings.Replace(fmt.Sprint(diskErr), dir, "s3://"+s3test.Bucket, 1) {
+				t.Errorf("%q: got %q and %v, want %q and %v", pattern, got, err, want, diskErr)
+			}
+			if sieve.Hidden() != diskSieve.Hidden() {
+				t.Errorf("%q: %d names are hidden, want %d", pattern, sieve.Hidden(), diskSieve.Hidden())
+			}
 		}
 	}
 }
@@ -68,13 +75,13 @@ func TestLongListingsSurviveFaults(t *testing.T) {
 	}
 	store := storeAt(server.Proxy(t, once(t, 2, secondPage, s3test.CutBody, s3test.Apologize, s3test.Fail)), patience)
 	for _, pattern := range []string{"many", "many/*"} {
-		listed, err := store.List(t.Context(), inBucket(pattern), noPulse)
+		listed, err := store.List(t.Context(), inBucket(pattern), nil, noPulse)
 		if must(t, err); len(listed) != count || len(slices.Compact(listed)) != count {
 			t.Errorf("%s: got %d objects, want %d", pattern, len(listed), count)
 		}
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	if listed, err := direct.List(ctx, inBucket("many"), cancel); !errors.Is(err, context.Canceled) {
+	if listed, err := direct.List(ctx, inBucket("many"), nil, cancel); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled listing gave %d objects and %v", len(listed), err)
 	}
 }
@@ -83,7 +90,7 @@ func TestLongListingsSurviveFaults(t *testing.T) {
 func stored(t *testing.T, key, content string) Object {
 	t.Helper()
 	server.Put(t, map[string]string{key: content})
-	listed, err := storeAt(server.URL, patience).List(t.Context(), inBucket(key), noPulse)
+	listed, err := storeAt(server.URL, patience).List(t.Context(), inBucket(key), nil, noPulse)
 	must(t, err)
 	return listed[0]
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/minio/minio-go/v7"
 
 	"mrnode/mr/files"
+	"mrnode/mr/wire"
 )
 
 // Object is one version of an input object.
@@ -21,13 +22,13 @@ type Object struct {
 
 // List gives the objects that pattern names, sorted, by the rules of [files.Walk]: a prefix that ends
 // at a slash is a directory. It calls pulse as it goes.
-func (s *Store) List(ctx context.Context, pattern string, pulse func()) ([]Object, error) {
+func (s *Store) List(ctx context.Context, pattern string, sieve *files.Sieve, pulse func()) ([]Object, error) {
 	b, key, err := s.open(pattern, s.patient)
 	if err != nil {
 		return nil, err
 	}
 	var list []Object
-	w := walker{bucket: b, pulse: pulse, visit: func(entry minio.ObjectInfo) error {
+	w := walker{bucket: b, sieve: sieve, pulse: pulse, visit: func(entry minio.ObjectInfo) error {
 		list = append(list, Object{Path: b.name + "/" + entry.Key, Size: entry.Size, ETag: entry.ETag})
 		return nil
 	}}
@@ -42,12 +43,12 @@ func (s *Store) List(ctx context.Context, pattern string, pulse func()) ([]Objec
 var errEnough = errors.New("enough keys seen")
 
 // checkInput looks for pattern's first object, and whether that may be read.
-func (s *Store) checkInput(ctx context.Context, pattern string, pulse func()) error {
+func (s *Store) checkInput(ctx context.Context, pattern string, sieve *files.Sieve, pulse func()) error {
 	b, key, err := s.open(pattern, s.hasty)
 	if err != nil {
 		return err
 	}
-	w := walker{bucket: b, pulse: pulse, visit: func(entry minio.ObjectInfo) error {
+	w := walker{bucket: b, sieve: sieve, pulse: pulse, visit: func(entry minio.ObjectInfo) error {
 		_, err := b.stat(ctx, entry.Key)
 		return cmp.Or(err, errEnough)
 	}}
@@ -60,14 +61,17 @@ func (s *Store) checkInput(ctx context.Context, pattern string, pulse func()) er
 // walker expands one pattern. It lists only the directories that could hold a match.
 type walker struct {
 	bucket
+	sieve *files.Sieve
 	pulse func()
 	visit func(minio.ObjectInfo) error
 
-	found bool // the pattern names something, if only a directory with no input in it
+	found bool  // the pattern names something, if only a directory with no input in it
+	doubt error // why a directory could not be told from a job's output
 }
 
 func (w *walker) walk(ctx context.Context, pattern string) error {
 	err := w.expand(ctx, "", pattern)
+	err = cmp.Or(w.doubt, err)
 	if err == nil && !w.found {
 		return files.NoMatch(w.address(pattern))
 	}
@@ -111,10 +115,22 @@ func (w *walker) expand(ctx context.Context, dir, pattern string) error {
 		return err
 	}
 	return w.children(ctx, dir, element[:strings.IndexAny(element, `*?[\`)], func(name string, entry minio.ObjectInfo) error {
-		if !files.Matches(element, name) {
+		if onlyDirs && !strings.HasSuffix(entry.Key, "/") || !w.admits(ctx, element, dir, name) {
 			return nil
 		}
 		return take(entry)
+	})
+}
+
+// admits is [files.Sieve.Admits].
+func (w *walker) admits(ctx context.Context, element, dir, name string) bool {
+	return w.sieve.Admits(element, files.Entry{Dir: dir, Name: name}, func() (isOutput bool) {
+		// By a listing, since keys that may list only a prefix are refused a HEAD of what is not there.
+		w.doubt = cmp.Or(w.doubt, w.entries(ctx, dir+wire.ManifestName, false, func(entry minio.ObjectInfo) error {
+			isOutput = isOutput || entry.Key == dir+wire.ManifestName
+			return nil
+		}))
+		return isOutput
 	})
 }
 
@@ -124,7 +140,7 @@ func (w *walker) descend(ctx context.Context, dir, pattern string) error {
 		return err
 	}
 	return w.children(ctx, dir, "", func(name string, entry minio.ObjectInfo) error {
-		if files.IsHidden(name) || !strings.HasSuffix(entry.Key, "/") {
+		if !strings.HasSuffix(entry.Key, "/") || !w.admits(ctx, "*", dir, name) {
 			return nil
 		}
 		return w.descend(ctx, entry.Key, pattern)
@@ -170,8 +186,15 @@ func (w *walker) directory(ctx context.Context, dir string) error {
 	return w.entries(ctx, dir, true, func(entry minio.ObjectInfo) error {
 		w.pulse()
 		w.found = true
-		if isFolder(entry) || slices.ContainsFunc(strings.Split(strings.TrimPrefix(entry.Key, dir), "/"), files.IsHidden) {
+		if isFolder(entry) {
 			return nil
+		}
+		end := len(dir)
+		for name := range strings.SplitSeq(strings.TrimPrefix(entry.Key, dir), "/") {
+			if !w.admits(ctx, "*", entry.Key[:end], name) {
+				return nil
+			}
+			end += len(name) + 1
 		}
 		return w.visit(entry)
 	})

@@ -106,7 +106,7 @@ func TestOnlyWinnersAppear(t *testing.T) {
 	j.wantPublished()
 
 	// What one job wrote, the next can read.
-	listed, err := j.Store.List(t.Context(), j.Path, noPulse)
+	listed, err := j.Store.List(t.Context(), j.Path, nil, noPulse)
 	must(t, err)
 	r := j.Store.NewReader(memoryHost{})
 	defer r.Close()
@@ -285,7 +285,7 @@ func TestExtrasAndPartsThatThePublisherCopies(t *testing.T) {
 				t.Errorf("%s has other bytes", name)
 			}
 		}
-		if listed, err := j.Store.List(t.Context(), j.Path, noPulse); err != nil || len(listed) != 3 {
+		if listed, err := j.Store.List(t.Context(), j.Path, nil, noPulse); err != nil || len(listed) != 3 {
 			t.Errorf("a reader finds %v and %v", listed, err)
 		}
 	}

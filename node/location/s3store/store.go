@@ -18,6 +18,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
 
+	"mrnode/mr/files"
 	"mrnode/mr/wire"
 )
 
@@ -134,7 +135,7 @@ func (s *Store) check(ctx context.Context, spec wire.JobSpec, answered func()) e
 	}
 	for _, input := range spec.Inputs {
 		if input.Scheme == wire.S3 {
-			if err := s.checkInput(ctx, input.Path, answered); err != nil {
+			if err := s.checkInput(ctx, input.Path, files.NewSieve(spec.Settings), answered); err != nil {
 				return err
 			}
 			answered()

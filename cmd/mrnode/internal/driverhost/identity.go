@@ -29,7 +29,7 @@ func (d *drive) openSeries(ctx context.Context, basis string) (*client.Series, e
 	}
 	if local && d.site.Embedded() {
 		parent, name := filepath.Split(filepath.Clean(spec.Output.Path))
-		return d.site.Client.SeriesIn(ctx, filepath.Join(parent, "."+name+".mrnode-rounds"), basis)
+		return d.site.Client.SeriesIn(ctx, filepath.Join(parent, "."+name+files.RoundsSuffix), basis)
 	}
 
 	host, _ := os.Hostname() // it only tells machines apart
@@ -62,10 +62,13 @@ func (d *drive) basis(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	for i := range survey.Findings {
+		survey.Findings[i].Hidden = 0 // what is not read may come and go
+	}
 	sum := sha256.New()
 	sum.Write(d.Binary)
 	fmt.Fprintln(sum, digest(d.Typed.Inputs), digest(spec.Args), digest(spec.Params), digest(spec.On), digest(survey.Findings),
-		digest(spec.Settings.Format), spec.Settings.SkipRecords, spec.Settings.TolerateMaps, spec.Settings.TolerateReduces)
+		digest(spec.Settings.Format), spec.Settings.ReadHidden, spec.Settings.SkipRecords, spec.Settings.TolerateMaps, spec.Settings.TolerateReduces)
 	for i, input := range spec.Inputs {
 		switch {
 		case stdin.Is(d.Typed.Inputs[i]):
@@ -73,7 +76,7 @@ func (d *drive) basis(ctx context.Context) (string, error) {
 		case input.Scheme == wire.Stored:
 			err = d.hashDataset(ctx, sum, input.Path)
 		case input.Scheme == wire.Client || input.Scheme == wire.Shared && d.site.Embedded():
-			err = hashListing(sum, input.Path)
+			err = hashListing(sum, input.Path, files.NewSieve(spec.Settings))
 		}
 		if err != nil {
 			return "", err
@@ -91,8 +94,8 @@ func (d *drive) hashDataset(ctx context.Context, sum io.Writer, name string) err
 	return err
 }
 
-func hashListing(sum io.Writer, pattern string) error {
-	return files.Walk(files.OS{}, pattern, func(listed files.File, file *os.File) error {
+func hashListing(sum io.Writer, pattern string, sieve *files.Sieve) error {
+	return files.Walk(files.OS{}, pattern, sieve, func(listed files.File, file *os.File) error {
 		info, err := file.Stat()
 		if err == nil {
 			fmt.Fprintf(sum, "%q %d %d\n", listed.Path, listed.Size, info.ModTime().UnixNano())
