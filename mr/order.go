@@ -113,7 +113,7 @@ func (o keyOptions[K]) apply(s *engine.Shuffle) (*codec.Codec[K], error) {
 		compare = keys.Compare()
 	}
 	if compare != nil {
-		s.Order, s.OrderGroups = run.Keys[K]{Decode: keys.KeyInto, Compare: compare, SameGroup: same}.Order(), same != nil
+		s.Order, s.OrderGroups = run.Keys[K]{Decode: keys.KeyInto, DecodeLast: keys.DecodeLast(), Compare: compare, SameGroup: same}.Order(), same != nil
 		if count := len(o.groupBy); count > 0 {
 			s.StemSize = func(key string) int { return len(keys.Prefix(key, count)) }
 		} else if o.sameGroup != nil {
@@ -193,7 +193,11 @@ func (o keyOptions[K]) applyPartitioning(s *engine.Shuffle, keys *codec.Codec[K]
 		var decoded K
 		s.Partition = func(key string, reducers int) int {
 			keys.KeyInto(&decoded, key)
-			return inRange(o.partition(decoded, reducers), reducers, key, s)
+			partition := o.partition(decoded, reducers)
+			if partition < 0 || partition >= reducers {
+				panic(outOfRange(partition, reducers, keys.Describe(key)))
+			}
+			return partition
 		}
 	case len(o.partitionBy) > 0:
 		for _, name := range o.partitionBy {
@@ -213,13 +217,9 @@ func (o keyOptions[K]) applyPartitioning(s *engine.Shuffle, keys *codec.Codec[K]
 	return err
 }
 
-// inRange checks what the user's partitioner has said of a key.
-func inRange(partition, reducers int, key string, s *engine.Shuffle) int {
-	if partition < 0 || partition >= reducers {
-		panic(wire.Errorf(wire.Invalid, "the partitioner sent the key %s to reducer %d, but there are %d", s.DescribeKey(key), partition, reducers).
-			Fix("Make it return a number from 0 to %d, or fix the number of reducers with the method Reducers.", reducers-1))
-	}
-	return partition
+func outOfRange(partition, reducers int, key string) *wire.Error {
+	return wire.Errorf(wire.Invalid, "the partitioner sent the key %s to reducer %d, but there are %d", key, partition, reducers).
+		Fix("Make it return a number from 0 to %d, or fix the number of reducers with the method Reducers.", reducers-1)
 }
 
 // byFields hashes some fields of keys, which need not be those that lead their encoding.

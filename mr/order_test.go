@@ -234,6 +234,21 @@ func TestValuesSortByFieldsInMemoryAndOnDisk(t *testing.T) {
 	}
 }
 
+func TestAComparatorSeesEachLastField(t *testing.T) {
+	t.Chdir(t.TempDir())
+	var data []Pair[vector, int]
+	for i, z := range []float64{1, -2, 1.5, 3, -2, 0} {
+		data = append(data, Pair[vector, int]{vector{X: float64(i % 2), Z: z}, i}, Pair[vector, int]{vector{X: 2, Z: 64 + z}, i})
+	}
+	p, input := numbered(data)
+	p = p.OrderFunc(func(a, b vector) int { return cmp.Or(cmp.Compare(b.X, a.X), cmp.Compare(b.Z*b.Z, a.Z*a.Z)) }).
+		GroupFunc(func(a, b vector) bool { return a.X == b.X }).PartitionFunc(func(vector, int) int { return 0 })
+	const want = "{2 0 67} [3 2 0 5 1 4]\n{1 0 3} [3 1 5]\n{0 0 -2} [4 2 0]\n"
+	if got := succeeded(t, execute(listed(p), roomy, input)).Parts[0]; got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestPartitionsOfStructsNeverChange(t *testing.T) {
 	t.Chdir(t.TempDir())
 	p, input := numbered(slices.Repeat([]Pair[visit, int]{{visit{"Oslo", -2, "Ann"}, 1}}, 20))

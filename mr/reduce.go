@@ -101,6 +101,7 @@ func draftOf[K, V, K2, V2 any](b *engine.Builder, p Pairs[K, V], reduce func(*Ta
 			Inputs: inputs, Shuffle: s.Shuffle,
 			Map: func(a *engine.Attempt, in *engine.Feed, out *sorter.Sorter) error {
 				if cutter := a.Cutter(); cutter != nil {
+					defer cutter.Flush()
 					return p.mapAll(a, in, emitCut(a, &s, p.keys.partition, cutter))
 				}
 				if f := newFolding(a, &s, p.values.fold, out); f != nil {

@@ -1,6 +1,7 @@
 package mr
 
 import (
+	"mrnode/mr/internal/codec"
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/stem"
@@ -10,18 +11,28 @@ import (
 func emitCut[K, V any](a *engine.Attempt, s *shuffle[K, V], own func(key K, reducers int) int, out *stem.Cutter) Emit[K, V] {
 	keys, values, reducers := s.emitKeys, s.emitValues, out.Partitioner.Count
 	asEmitted := own != nil && keys.Lossless()
-	partition := func(k K, key string) int {
-		defer a.FailOnPanic()
-		if asEmitted {
-			return inRange(own(k, reducers), reducers, key, &s.Shuffle)
+	partition := func(k K) int {
+		if !asEmitted {
+			key := keys.Key(k) // a key that cannot be encoded is the record's fault
+			defer a.FailOnPanic()
+			return out.Partition(key)
 		}
-		return out.Partition(key)
+		defer a.FailOnPanic()
+		partition := own(k, reducers)
+		if partition < 0 || partition >= reducers {
+			panic(outOfRange(partition, reducers, s.DescribeKey(keys.Key(k))))
+		}
+		return partition
 	}
+	flip, isInt := values.IsInt64()
 	return func(k K, v V) {
-		if key := keys.Key(k); values.Width == run.Variable {
-			out.Add(partition(k, key), key, 0, values.Text(v))
-		} else {
-			out.Add(partition(k, key), key, values.Word(v), "")
+		switch label := keys.AppendKey(out.Label(partition(k)), &k); {
+		case isInt:
+			out.Add(label, codec.Bits(v)^flip, "")
+		case values.Width == run.Variable:
+			out.Add(label, 0, values.Text(v))
+		default:
+			out.Add(label, values.Word(v), "")
 		}
 	}
 }

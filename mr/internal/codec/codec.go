@@ -114,6 +114,14 @@ func (c *Codec[T]) Key(k T) string {
 	return run.View(c.key[8-c.Width:])
 }
 
+// AppendKey is like [Codec.Key], and appends.
+func (c *Codec[T]) AppendKey(to []byte, k *T) []byte {
+	if c.plain != nil && !c.IsText() {
+		return appendPlain(to, c.plain, unsafe.Pointer(k), asKey)
+	}
+	return append(to, c.Key(*k)...)
+}
+
 // FromKey is the inverse of [Codec.Key] and of [Codec.Encode].
 func (c *Codec[T]) FromKey(key string) T {
 	if c.Width == run.Variable {

@@ -66,3 +66,23 @@ func (c *Codec[T]) Lossless() bool {
 		return !slices.Contains([]kind{text, empty, boolean, signed, unsigned, record, array, byteArray}, part.kind)
 	})
 }
+
+// DecodeLast gives a function for [run.Keys], or nil unless keys are plain and end with a number of 8 bytes.
+func (c *Codec[T]) DecodeLast() func(keys []T, words []uint64) {
+	if len(c.plain) == 0 {
+		return nil
+	}
+	last := c.plain[len(c.plain)-1]
+	if last.Width != 8 || last.size != 8 {
+		return nil
+	}
+	return func(keys []T, words []uint64) {
+		storeWords(&last, unsafe.Pointer(&keys[0]), unsafe.Sizeof(keys[0]), words[:len(keys)])
+	}
+}
+
+func storeWords(s *step, base unsafe.Pointer, stride uintptr, words []uint64) {
+	for i, word := range words {
+		*(*uint64)(unsafe.Add(base, uintptr(i)*stride+s.offset)) = s.raw(word)
+	}
+}

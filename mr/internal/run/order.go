@@ -15,6 +15,8 @@ type Order interface {
 type Table interface {
 	// Set decodes a key, whose bytes must never change.
 	Set(slot int, key string)
+	// SetVariants, if it can, sets the first slots to a key with each of words, big-endian, in place of its last 8 bytes.
+	SetVariants(key string, words []uint64) bool
 	// Compare orders the keys in two slots.
 	Compare(a, b int) int
 	// Sort lists the first n slots in order, stably. The list is valid until the next call.
@@ -30,6 +32,8 @@ type Keys[K any] struct {
 	// Decode overwrites a key, which may then point into encoded.
 	Decode  func(key *K, encoded string)
 	Compare func(a, b K) int
+	// DecodeLast, which may be nil, changes each key as if the last 8 bytes of its encoding were the word at its index.
+	DecodeLast func(keys []K, words []uint64)
 	// SameGroup is needed only for [Table.InGroup].
 	SameGroup func(a, b K) bool
 }
@@ -55,21 +59,35 @@ func (o *order[K]) Compare(a, b string) int {
 }
 
 func (o *order[K]) NewTable(slots int) Table {
-	return &table[K]{decode: o.Decode, compare: o.Keys.Compare, sameGroup: o.SameGroup, keys: make([]K, slots)}
+	return &table[K]{decode: o.Decode, decodeLast: o.DecodeLast, compare: o.Keys.Compare, sameGroup: o.SameGroup, keys: make([]K, slots)}
 }
 
 type table[K any] struct {
-	decode    func(*K, string)
-	compare   func(a, b K) int
-	sameGroup func(a, b K) bool
-	keys      []K
-	first     K // of the group
+	decode     func(*K, string)
+	decodeLast func([]K, []uint64)
+	compare    func(a, b K) int
+	sameGroup  func(a, b K) bool
+	keys       []K
+	first      K // of the group
 
 	list, scratch []int32
 	ends          []int // of the sorted stretches of list
 }
 
 func (t *table[K]) Set(slot int, key string) { t.decode(&t.keys[slot], key) }
+
+func (t *table[K]) SetVariants(key string, words []uint64) bool {
+	if t.decodeLast == nil {
+		return false
+	}
+	keys := t.keys[:len(words)]
+	t.decode(&keys[0], key)
+	for done := 1; done < len(keys); done *= 2 {
+		copy(keys[done:], keys[:done])
+	}
+	t.decodeLast(keys, words)
+	return true
+}
 
 func (t *table[K]) Compare(a, b int) int { return t.compare(t.keys[a], t.keys[b]) }
 

@@ -102,6 +102,14 @@ func (w *Writer) Add(word uint64, text string) {
 	}
 }
 
+// AddShort is like Add for a text that lies in a little-endian word, after a byte that has its size.
+func (w *Writer) AddShort(word uint64) {
+	w.values = binary.LittleEndian.AppendUint64(w.values, word)[:len(w.values)+1+int(uint8(word))]
+	if w.count++; len(w.values) >= max(taskwire.BlockSize, len(w.key)) {
+		w.End()
+	}
+}
+
 // End writes the values that were added.
 func (w *Writer) End() {
 	w.Put(w.key, Values{w.count, View(w.values)})

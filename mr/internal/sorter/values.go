@@ -96,7 +96,7 @@ func (b *buffer) writeTexts(w *run.Writer, words []byte) {
 				at, size := placeOf(word)
 				w.Add(0, run.View(b.region[at:at+size]))
 			} else {
-				w.Add(0, run.View(batch[1:1+batch[0]]))
+				w.AddShort(word)
 			}
 		}
 	}

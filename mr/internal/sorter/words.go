@@ -7,7 +7,10 @@ type WordSorter struct{ starts [1 << maxDigitBits]uint32 }
 
 // Sort sorts words, least significant digit first, and returns them in either words or scratch,
 // which is as long. The narrower their range, the fewer passes it takes.
-func (s *WordSorter) Sort(words, scratch []uint64) []uint64 {
+func (s *WordSorter) Sort(words, scratch []uint64) []uint64 { return s.SortAbove(words, scratch, 0) }
+
+// SortAbove is like Sort for words that are in order already by so many of their lowest bits.
+func (s *WordSorter) SortAbove(words, scratch []uint64, sorted int) []uint64 {
 	if len(words) <= smallSpan/2 {
 		for i := 1; i < len(words); i++ {
 			word, j := words[i], i
@@ -22,9 +25,10 @@ func (s *WordSorter) Sort(words, scratch []uint64) []uint64 {
 	for _, word := range words {
 		least, most = min(least, word), max(most, word)
 	}
+	least &^= 1<<sorted - 1
 	rangeBits := bits.Len64(most - least)
 	widest := min(bits.Len(uint(len(words)))+1, maxDigitBits)
-	for passes, shift := (rangeBits+widest-1)/widest, 0; passes > 0; passes-- {
+	for passes, shift := (rangeBits-sorted+widest-1)/widest, sorted; passes > 0; passes-- {
 		digitBits := (rangeBits - shift + passes - 1) / passes
 		starts := s.starts[:1<<digitBits]
 		mask, by := uint64(len(starts)-1), uint(shift)&63

@@ -50,9 +50,18 @@ type Cutter struct {
 	StemSize    func(key string) int // a function of the key alone
 	Partitioner sorter.Partitioner   // of whole keys, by its function or else by hash
 
-	keys          keys
-	label, record []byte
+	// Pairs wait in a batch, since reading bytes that have only just been stored stalls the processor.
+	labels, records []byte
+	ends            [batchPairs]struct{ label, record int }
+	waiting         int
+	keyStart        int // in what [Cutter.Label] gave
+	keys            keys
 }
+
+const (
+	batchPairs = 32
+	batchBytes = 16 << 10
+)
 
 // Partition gives that of a key, which it does not keep.
 func (c *Cutter) Partition(key string) int {
@@ -62,17 +71,40 @@ func (c *Cutter) Partition(key string) int {
 	return c.Partitioner.Func(c.keys.copy(key))
 }
 
-// Add takes a pair whose value is word if its width is fixed, and otherwise text. It keeps neither string.
-func (c *Cutter) Add(partition int, key string, word uint64, text string) {
+// Label begins a pair. The caller appends the key to the result, and gives that to [Cutter.Add].
+func (c *Cutter) Label(partition int) []byte {
+	labels := binary.AppendUvarint(c.labels, 2*uint64(partition))
+	c.keyStart = len(labels)
+	return labels
+}
+
+// Add ends a pair, whose value is word if its width is fixed, and otherwise text.
+func (c *Cutter) Add(labels []byte, word uint64, text string) {
+	key := run.View(labels[c.keyStart:])
 	size := c.StemSize(key)
 	if len(key)-size > longestTail {
 		size = len(key)
 	}
-	c.record = appendRecord(c.record[:0], key[size:], c.Width, word, text)
-	number := 2 * uint64(partition)
+	c.records = appendRecord(c.records, key[size:], c.Width, word, text)
 	if size > 0 && key[size-1] == 0 {
-		number, size = number+1, size-1
+		labels[len(c.labels)] |= 1
+		size--
 	}
-	c.label = append(binary.AppendUvarint(c.label[:0], number), key[:size]...)
-	c.To.AddText(run.View(c.label), run.View(c.record))
+	c.labels = labels[:c.keyStart+size]
+	end := &c.ends[c.waiting]
+	end.label, end.record = len(c.labels), len(c.records)
+	if c.waiting++; c.waiting == batchPairs || end.label+end.record > batchBytes {
+		c.Flush()
+	}
+}
+
+// Flush gives the sorter the pairs that wait.
+func (c *Cutter) Flush() {
+	labels, records, ends := run.View(c.labels), run.View(c.records), c.ends[:c.waiting]
+	c.labels, c.records, c.waiting = c.labels[:0], c.records[:0], 0
+	label, record := 0, 0
+	for _, end := range ends {
+		c.To.AddText(labels[label:end.label], records[record:end.record])
+		label, record = end.label, end.record
+	}
 }

@@ -21,42 +21,40 @@ type family struct {
 	wordSorter     sorter.WordSorter
 	byBytes        []record
 	starts         []int // of each distinct key's records among those
-	joined         []string
 	a, b           []byte
 }
 
-func (f *family) sort(stem string, records []record) {
+// sort gives the records in order, in their own memory or in some that is valid until the next call.
+func (f *family) sort(stem string, records []record) []record {
 	if len(records) < 2 {
-		return
+		return records
 	}
-	f.sortByBytes(records)
+	clear(f.byBytes)
+	tails := f.sortByBytes(records)
 	distinct := len(f.starts)
 	if distinct > f.slots {
 		f.slots = max(distinct, 2*f.slots)
 		f.table = f.order.NewTable(f.slots)
 	}
-	// Decoding a key that has only just been stored would stall.
-	joined := f.joined[:0]
-	for _, start := range f.starts {
-		joined = append(joined, f.keys.join(stem, f.byBytes[start]))
+	if tails == nil || !f.table.SetVariants(f.keys.join(stem, records[0]), tails) {
+		for slot, start := range f.starts {
+			f.table.Set(slot, f.keys.join(stem, f.byBytes[start]))
+		}
 	}
-	for slot, key := range joined {
-		f.table.Set(slot, key)
-	}
-	f.joined = joined
-	f.starts = append(f.starts, len(records))
 	order := f.table.Sort(distinct)
 	if slices.IsSorted(order) {
-		copy(records, f.byBytes)
-		return
+		return f.byBytes
 	}
+	f.starts, records = append(f.starts, len(records)), records[:0]
 	for _, slot := range order {
-		records = records[copy(records, f.byBytes[f.starts[slot]:f.starts[slot+1]]):]
+		records = append(records, f.byBytes[f.starts[slot]:f.starts[slot+1]]...)
 	}
+	return records
 }
 
 // sortByBytes sorts words that each hold the first bits in which tails differ, and then a record's place.
-func (f *family) sortByBytes(records []record) {
+// If all tails are words, it may give the distinct ones.
+func (f *family) sortByBytes(records []record) (tails []uint64) {
 	n := len(records)
 	words, sorted := slices.Grow(f.words[:0], n)[:n], slices.Grow(f.byBytes[:0], n)[:n]
 	f.words, f.byBytes, f.scratch = words, sorted, slices.Grow(f.scratch[:0], n)[:n]
@@ -75,19 +73,24 @@ func (f *family) sortByBytes(records []record) {
 	for i, word := range words {
 		words[i] = (word-least)>>shift<<placeBits | uint64(i)
 	}
-	words = f.wordSorter.Sort(words, f.scratch)
+	words = f.wordSorter.SortAbove(words, f.scratch, int(placeBits))
 
 	starts, count, previous := slices.Grow(f.starts[:0], n+1)[:n], 0, ^words[0]>>placeBits
 	for i, word := range words {
-		sorted[i], starts[count] = records[word&(1<<placeBits-1)], i
-		if word>>placeBits != previous {
+		tail := word >> placeBits
+		sorted[i], starts[count], words[count] = records[word&(1<<placeBits-1)], i, least+tail
+		if tail != previous {
 			count++
 		}
-		previous = word >> placeBits
+		previous = tail
 	}
 	if f.starts = starts[:count]; !whole && count < n {
 		f.breakTies()
 	}
+	if !whole || size != wordSize {
+		return nil
+	}
+	return words[:count]
 }
 
 // breakTies finishes the sort where words did not tell tails apart.

@@ -93,7 +93,7 @@ func (r record) tailSize() int {
 // tailWord gives the tail's first bytes, big-endian and padded with zeros.
 func (r record) tailWord() uint64 {
 	if r.squeezed() {
-		return unsqueeze(r[1:r.tailEnd()])
+		return unsqueeze(r[1 : 1+r[0]])
 	}
 	var padded [wordSize]byte
 	copy(padded[:], r[1:r.tailEnd()])
@@ -105,6 +105,17 @@ func (r record) appendTail(to []byte) []byte {
 		return binary.BigEndian.AppendUint64(to, r.tailWord())
 	}
 	return append(to, r[1:r.tailEnd()]...)
+}
+
+// appendSized writes a record after its size, as a text is in a block.
+func (r record) appendSized(to []byte) []byte {
+	n, at := len(r), len(to)
+	if n < 4 || n > 8 || cap(to)-at <= n {
+		return append(binary.AppendUvarint(to, uint64(n)), r...)
+	}
+	to = to[:at+1+n] // and a short one is spared a call
+	to[at], *(*[4]byte)(to[at+1:]), *(*[4]byte)(to[at+n-3:]) = byte(n), [4]byte([]byte(r[:4])), [4]byte([]byte(r[n-4:][:4]))
+	return to
 }
 
 func (r record) addValue(w *run.Writer, width run.Width) {

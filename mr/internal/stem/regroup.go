@@ -3,6 +3,8 @@ package stem
 import (
 	"cmp"
 	"encoding/binary"
+	"iter"
+	"slices"
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
@@ -11,7 +13,7 @@ import (
 
 const (
 	recordCost   = 160      // the memory that sorting a record on the heap takes, beside its key and itself
-	segmentSize  = 64 << 10 // at which one is ended
+	segmentSize  = 64 << 10 // within which all of its records start
 	shortestPile = 16 << 10 // records; below this a sorter would cost more to start than to run
 )
 
@@ -42,6 +44,7 @@ type regrouper struct {
 	segments *sorter.Sorter
 	first    string // the key of the segment that is being made
 	encoded  []byte // its records, each after its size
+	lastAt   int    // where its last record starts in that
 
 	out             *run.Writer
 	group, previous string // the first key of the group that is being written, and its latest
@@ -88,17 +91,14 @@ func (r *regrouper) sortFamilies(stems *run.Merger) {
 				records = append(records, record(values.TakeText()))
 			}
 			if room < 0 {
-				r.addToPile(stem, records)
+				r.addToPile(stem, slices.Values(records))
 				records = emptied(records)
 			}
 		}
-		f.sort(stem, records)
-		for _, next := range records {
-			r.addToSegment(stem, next)
+		r.addToSegment(stem, f.sort(stem, records)...)
+		if records = emptied(records); r.pile != nil {
+			r.drainPile(func(_ string, next record) { r.addToSegment(stem, next) })
 		}
-		records = emptied(records)
-		clear(f.byBytes)
-		r.drainPile(func(_ string, next record) { r.addToSegment(stem, next) })
 		r.endSegment()
 		r.Segments.Pulse()
 	}
@@ -111,79 +111,92 @@ func emptied(records []record) []record {
 	return records[:0]
 }
 
-func (r *regrouper) addToSegment(stem string, next record) {
-	if len(r.encoded)+len(next) > segmentSize {
-		r.endSegment()
+func (r *regrouper) addToSegment(stem string, records ...record) {
+	encoded := r.encoded
+	for _, next := range records {
+		if len(encoded)+len(next) > segmentSize {
+			r.encoded = encoded
+			r.endSegment()
+			encoded = r.encoded
+		}
+		if len(encoded) == 0 {
+			r.first = r.keys.join(stem, next)
+		}
+		r.lastAt = len(encoded)
+		encoded = next.appendSized(encoded)
 	}
-	if len(r.encoded) == 0 {
-		r.first = r.keys.join(stem, next)
-	}
-	r.encoded = append(binary.AppendUvarint(r.encoded, uint64(len(next))), next...)
+	r.encoded = encoded
 }
 
+// endSegment follows the records with where the last starts.
 func (r *regrouper) endSegment() {
 	if len(r.encoded) > 0 {
+		r.encoded = binary.LittleEndian.AppendUint16(r.encoded, uint16(r.lastAt))
 		r.segments.AddText(r.first, run.View(r.encoded))
 		r.fail(r.segments.Err())
 		r.encoded = r.encoded[:0]
 	}
 }
 
-// segment is some sorted records of one stem.
+// segment is some sorted records of one stem. The zero value has none.
 type segment struct {
 	stem, first, last string
-	records           []record
+	encoded           string // each record after its size
 }
 
-func (s *segment) decode(first, encoded string, k *keys) {
-	records := emptied(s.records)
-	for rest := (run.Values{Data: encoded}); rest.Data != ""; {
-		records = append(records, record(rest.TakeText()))
+func (r *regrouper) decodeSegment(first, text string) segment {
+	s := segment{first: first, last: first, encoded: text[:len(text)-2]}
+	recordAt := func(at uint16) record { return record((&run.Values{Data: s.encoded[at:]}).TakeText()) }
+	s.stem = first[:len(first)-recordAt(0).tailSize()]
+	if lastAt := binary.LittleEndian.Uint16([]byte(text[len(text)-2:])); lastAt > 0 {
+		s.last = r.keys.join(s.stem, recordAt(lastAt))
 	}
-	s.stem, s.first, s.last, s.records = first[:len(first)-records[0].tailSize()], first, first, records
-	if len(records) > 1 {
-		s.last = k.join(s.stem, records[len(records)-1])
+	return s
+}
+
+func (s *segment) records(yield func(record) bool) {
+	for rest := (run.Values{Data: s.encoded}); rest.Data != "" && yield(record(rest.TakeText())); {
 	}
 }
 
 // writeSegments holds each back until the next is seen to start after it. Equal keys have one stem,
 // whose segments come in order, so their values keep theirs.
 func (r *regrouper) writeSegments() {
-	var held, next segment
+	var held segment
 	var reach string // the last of all keys so far
 	release := func() {
 		r.writeSegment(&held)
 		r.drainPile(r.writeRecord)
 	}
 	r.drain(r.segments, func(first string, encoded record) {
-		next.decode(first, string(encoded), &r.keys)
-		overlaps := (len(held.records) > 0 || r.pile != nil) && r.order.Compare(first, reach) < 0
+		next := r.decodeSegment(first, string(encoded))
+		overlaps := (held.encoded != "" || r.pile != nil) && r.order.Compare(first, reach) < 0
 		if !overlaps || r.order.Compare(next.last, reach) > 0 {
 			reach = next.last
 		}
 		if overlaps || r.pile != nil && r.piled < shortestPile {
 			r.addToPile(held.stem, held.records)
 			r.addToPile(next.stem, next.records)
-			held.records = emptied(held.records)
+			held = segment{}
 			return
 		}
 		release()
-		held, next = next, held
+		held = next
 	})
 	release()
 }
 
 func (r *regrouper) writeSegment(s *segment) {
-	if len(s.records) == 0 {
+	if s.encoded == "" {
 		return
 	}
 	if r.enter(s.first); s.last != s.first && !r.SameGroup(r.group, s.last) {
-		for _, next := range s.records {
+		for next := range s.records {
 			r.writeRecord(r.keys.join(s.stem, next), next)
 		}
 		return
 	}
-	for _, next := range s.records {
+	for next := range s.records {
 		next.addValue(r.out, r.width)
 	}
 	r.previous = s.last
@@ -204,18 +217,18 @@ func (r *regrouper) enter(key string) {
 	r.previous = key
 }
 
-func (r *regrouper) addToPile(stem string, records []record) {
+func (r *regrouper) addToPile(stem string, records iter.Seq[record]) {
 	if r.pile == nil && r.err == nil {
 		r.pile, r.err = sorter.New(r.Pile)
 	}
 	if r.err != nil {
 		return
 	}
-	for _, next := range records {
+	for next := range records {
+		r.piled++
 		r.key = next.appendTail(append(r.key[:0], stem...))
 		r.pile.AddText(run.View(r.key), string(next))
 	}
-	r.piled += len(records)
 	r.fail(r.pile.Err())
 }
 

@@ -28,7 +28,15 @@ type job struct {
 }
 
 func (j job) config(t *testing.T) sorter.Config {
-	order := run.Keys[string]{Decode: func(key *string, encoded string) { *key = encoded }, Compare: j.compare}.Order()
+	order := run.Keys[string]{
+		Compare: j.compare,
+		Decode:  func(key *string, encoded string) { *key = encoded },
+		DecodeLast: func(keys []string, words []uint64) {
+			for i, key := range keys {
+				keys[i] = key[:len(key)-wordSize] + word(words[i])
+			}
+		},
+	}.Order()
 	c := sorter.Config{Region: &sorter.Region{}, Size: j.size, Partitioner: sorter.Partitioner{Count: 1}, Pulse: func() {}}
 	c.Merging = run.Merging{Width: j.width, Order: order, Factor: 8, Memory: 1 << 30, Disk: &run.Disk{Pulse: func() {}}}
 	c.Merging.Blame = func(cause any) error { return errors.New(fmt.Sprint(cause)) }
@@ -53,9 +61,10 @@ func (j job) run(t *testing.T, keys []string) (groups []group, err error) {
 		}
 		cutter := Cutter{To: s, Width: j.width, StemSize: func(string) int { return stemSize }}
 		for _, key := range split {
-			cutter.Add(0, key, arrival, string(binary.LittleEndian.AppendUint64(nil, arrival)))
+			cutter.Add(append(cutter.Label(0), key...), arrival, string(binary.LittleEndian.AppendUint64(nil, arrival)))
 			arrival++
 		}
+		cutter.Flush()
 		runs = append(runs, run.Pull(taskwire.BlockSize, s.Finish))
 	}
 	defer run.Close(runs)
