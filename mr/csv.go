@@ -45,38 +45,45 @@ func (r Row) Int(column string) (int64, error) { return r.row.Int(column) }
 //
 //go:noinline
 func (r Results[K, V]) AsCSV(columns ...string) Results[K, V] {
-	return r.writtenInColumns(".csv", columns, func(out *engine.Output) func([]codec.Cell) {
+	return r.writtenInColumns(".csv", columns, func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
 		w := table.NewWriter(out.Format())
-		write := func(cells []codec.Cell) { out.Buffer = w.Append(out.Buffer, cells) }
-		var header []codec.Cell
-		for _, name := range columns {
-			header = append(header, codec.Cell{Text: name})
+		out.Buffer = w.AppendHeader(out.Buffer, columns)
+		if !w.BareNumbers || !keys.IsPlain() || !values.IsPlain() {
+			return writeCells(out, keys, values, w.Append)
 		}
-		write(header)
-		out.Buffer = append(out.Buffer, '\n')
-		return write
-	})
-}
-
-// writtenInColumns chooses a format with a line for each pair, which the function that start returns appends
-// to the buffer. The cells are valid during that call.
-//
-//go:noinline
-func (r Results[K, V]) writtenInColumns(suffix string, names []string, start func(*engine.Output) func([]codec.Cell)) Results[K, V] {
-	r = r.writtenBy(suffix, func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
-		write := start(out)
-		var cells []codec.Cell
+		field := w.AppendField
 		return func(k K, v V) {
-			cells = values.AppendCells(keys.AppendCells(cells[:0], k), v)
-			write(cells)
+			line := append(keys.AppendSeparated(out.Buffer, &k, w.Separator, field), w.Separator)
+			out.Buffer = values.AppendSeparated(line, &v, w.Separator, field)
 			out.EndLine()
 		}
 	})
+}
+
+// writeCells writes a line for each pair. The cells are valid during the call of appendLine.
+func writeCells[K, V any](out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V], appendLine func([]byte, []codec.Cell) []byte) Emit[K, V] {
+	var cells []codec.Cell
+	return func(k K, v V) {
+		cells = values.AppendCells(keys.AppendCells(cells[:0], k), v)
+		out.Buffer = appendLine(out.Buffer, cells)
+		out.EndLine()
+	}
+}
+
+// writtenInColumns chooses a format that has a name for each cell.
+//
+//go:noinline
+func (r Results[K, V]) writtenInColumns(suffix string, names []string, start writer[K, V]) Results[K, V] {
+	r = r.writtenBy(suffix, start)
 	if count := columnsOf[K]() + columnsOf[V](); count != len(names) {
-		return r.refused(wire.Errorf(wire.Invalid, "the output has %d columns, but %d names were given for them", count, len(names)).
-			Fix("Name the key and the value, or each field of one that is a struct."))
+		return r.refused(errColumns(count, len(names)))
 	}
 	return r
+}
+
+func errColumns(count, names int) error {
+	return wire.Errorf(wire.Invalid, "the output has %d columns, but %d names were given for them", count, names).
+		Fix("Name the key and the value, or each field of one that is a struct.")
 }
 
 // columnsOf says how many cells a T fills, if it can be written at all.

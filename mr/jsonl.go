@@ -78,29 +78,33 @@ func (p *parsedLines[T]) Resume() (line string, ok bool) {
 //
 //go:noinline
 func (r Results[K, V]) AsJSONLines(names ...string) Results[K, V] {
-	return r.writtenInColumns(".jsonl", names, func(out *engine.Output) func([]codec.Cell) {
-		return func(cells []codec.Cell) {
-			line := out.Buffer
-			line = append(line, '{')
-			for i, c := range cells {
-				if i > 0 {
-					line = append(line, ',')
-				}
-				line = append(codec.AppendJSONString(line, names[i]), ':')
-				switch {
-				case c.Class == codec.Null:
-					line = append(line, "null"...)
-				case c.Class == codec.String && utf8.ValidString(c.Text):
-					line = codec.AppendJSONString(line, c.Text)
-				case c.Class != codec.String && !c.Unfit:
-					line = append(line, c.Text...)
-				default:
-					out.Fail(wire.Errorf(wire.Invalid, "%q is %s, which JSON cannot hold", names[i], table.Show(c.Text)).
-						Fix("Emit only finite numbers and UTF-8 (see strings.ToValidUTF8), or write CSV."))
-				}
-			}
-			line = append(line, '}')
-			out.Buffer = line
-		}
+	return r.writtenInColumns(".jsonl", names, func(out *engine.Output, keys *codec.Codec[K], values *codec.Codec[V]) Emit[K, V] {
+		return writeCells(out, keys, values, jsonObjects(out, names))
 	})
+}
+
+// jsonObjects gives the function that appends one.
+func jsonObjects(out *engine.Output, names []string) func([]byte, []codec.Cell) []byte {
+	labels := make([][]byte, len(names))
+	for i, name := range names {
+		labels[i] = append(codec.AppendJSONString([]byte(",")[:min(i, 1)], name), ':')
+	}
+	return func(line []byte, cells []codec.Cell) []byte {
+		line = append(line, '{')
+		for i := range cells {
+			line = append(line, labels[i]...)
+			switch c := &cells[i]; {
+			case c.Class == codec.Null:
+				line = append(line, "null"...)
+			case c.Class == codec.String && utf8.ValidString(c.Text):
+				line = codec.AppendJSONString(line, c.Text)
+			case c.Class != codec.String && !c.Unfit:
+				line = append(line, c.Text...)
+			default:
+				out.Fail(wire.Errorf(wire.Invalid, "%q is %s, which JSON cannot hold", names[i], table.Show(c.Text)).
+					Fix("Emit only finite numbers and UTF-8 (see strings.ToValidUTF8), or write CSV."))
+			}
+		}
+		return append(line, '}')
+	}
 }

@@ -3,6 +3,7 @@ package codec
 import (
 	"encoding/binary"
 	"slices"
+	"strconv"
 	"unsafe"
 
 	"mrnode/mr/internal/run"
@@ -86,16 +87,22 @@ func (d *decoder) plain(data string, steps []step, base unsafe.Pointer) string {
 	return data
 }
 
-// appendPlainLine is like [Layout.Append].
-func appendPlainLine(line []byte, steps []step, base unsafe.Pointer) []byte {
+// appendPlainLine writes cells with a separator between them, and text through appendText unless that is nil.
+func appendPlainLine(line []byte, steps []step, base unsafe.Pointer, separator byte, appendText func([]byte, string) []byte) []byte {
 	for i := range steps {
 		if i > 0 {
-			line = append(line, '\t')
+			line = append(line, separator)
 		}
-		if s := &steps[i]; s.kind <= bytes {
-			line = append(line, *(*string)(unsafe.Add(base, s.offset))...)
-		} else {
-			line = s.appendWord(line, s.word(unsafe.Add(base, s.offset)))
+		s := &steps[i]
+		switch p := unsafe.Add(base, s.offset); {
+		case s.integer == 8 && s.kind == signed:
+			line = strconv.AppendInt(line, *(*int64)(p), 10)
+		case s.kind > bytes:
+			line = s.appendWord(line, s.word(p))
+		case appendText == nil:
+			line = append(line, *(*string)(p)...)
+		default:
+			line = appendText(line, *(*string)(p))
 		}
 	}
 	return line

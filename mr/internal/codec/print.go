@@ -16,9 +16,17 @@ func (c *Codec[T]) Append(line []byte, v T) []byte {
 	case c.Width != run.Variable:
 		return c.appendWord(line, c.Word(v))
 	case c.columns != nil:
-		return appendPlainLine(line, c.columns, unsafe.Pointer(&v))
+		return appendPlainLine(line, c.columns, unsafe.Pointer(&v), '\t', nil)
 	}
 	return c.layout.Append(line, c.printable(v))
+}
+
+// IsPlain reports whether the type has cells, and each is a string, bytes, a number or a bool.
+func (c *Codec[T]) IsPlain() bool { return c.columns != nil }
+
+// AppendSeparated is like [Codec.Append] for such a type, with another separator, and with text written by appendText.
+func (c *Codec[T]) AppendSeparated(line []byte, v *T, separator byte, appendText func([]byte, string) []byte) []byte {
+	return appendPlainLine(line, c.columns, unsafe.Pointer(v), separator, appendText)
 }
 
 // printable encodes v with its parts in their declared order, whichever it is sorted by.

@@ -39,7 +39,7 @@ func (b *buffer) prefix(at, size uint32, depth int) run.Prefix {
 }
 
 func (r *radixSort) sort(start, end int) {
-	r.schedule(span{start, end, 0})
+	r.schedule(span{start, end, r.buffer.skipShared(r.items[start:end])})
 	for len(r.pending) > 0 {
 		s := r.pending[len(r.pending)-1]
 		r.pending = r.pending[:len(r.pending)-1]
@@ -50,6 +50,26 @@ func (r *radixSort) sort(start, end int) {
 		}
 		r.pulse()
 	}
+}
+
+// skipShared moves prefixes past the first bytes if all keys have the same there, as small numbers do, and says how many.
+// Items are still in the order of the region, so that costs far less than reading their keys once they are not.
+func (b *buffer) skipShared(items []item) (depth int) {
+	if len(items) <= smallSpan || items[0].prefix.Whole() {
+		return 0
+	}
+	const firstByte, length = 0xff << 56, 0xff
+	var differing run.Prefix
+	for i := range items {
+		if differing |= items[i].prefix ^ items[0].prefix; differing&(firstByte|length) != 0 {
+			return 0
+		}
+	}
+	depth = min(bits.LeadingZeros64(uint64(differing))/8, run.PrefixSize)
+	for i := range items {
+		items[i].prefix = b.prefix(items[i].at, items[i].size, depth)
+	}
+	return depth
 }
 
 func (r *radixSort) schedule(s span) {
