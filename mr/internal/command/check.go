@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,12 +58,30 @@ func missingFeature(node syntax.Node) string {
 		if n.Param != nil && slices.Contains(missingVariables, n.Param.Value) {
 			return "$" + n.Param.Value
 		}
+	case *syntax.ArithmExp:
+		return missingOperand(n.X)
+	case *syntax.ArithmCmd:
+		return missingOperand(n.X)
+	case *syntax.ParenArithm:
+		return missingOperand(n.X)
+	case *syntax.UnaryArithm:
+		return missingOperand(n.X)
+	case *syntax.BinaryArithm:
+		return cmp.Or(missingOperand(n.X), missingOperand(n.Y))
 	case *syntax.CallExpr:
 		if len(n.Args) > 1 && slices.Contains([]string{"ulimit", "umask"}, n.Args[0].Lit()) { // its umask reaches no program
 			return n.Args[0].Lit()
 		}
 	case *syntax.Redirect:
 		return missingRedirect(n)
+	}
+	return ""
+}
+
+// missingOperand is for arithmetic, where a variable needs no $.
+func missingOperand(x syntax.ArithmExpr) string {
+	if word, ok := x.(*syntax.Word); ok && slices.Contains(missingVariables, word.Lit()) {
+		return "$" + word.Lit()
 	}
 	return ""
 }

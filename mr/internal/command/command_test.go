@@ -198,13 +198,14 @@ func TestFailures(t *testing.T) {
 func TestWhatOnlyBashHasIsRefused(t *testing.T) {
 	for line, want := range map[string]string{
 		`time cat`: "keyword time", `a | b; echo "${PIPESTATUS[0]}"`: "$PIPESTATUS", `umask 077; cat >f`: "umask",
+		`while ((SECONDS < 9)); do :; done`: "$SECONDS", `echo $((EPOCHSECONDS))`: "$EPOCHSECONDS", `let -(BASHPID)`: "$BASHPID",
 		`exec 3>&1`: "descriptor 3", `f() { echo a >&3; }`: ">&3", `x=$(cat <>f)`: "<>f",
 	} {
 		if err := Check(line); !errors.Is(err, ErrOnlyInBash) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
 	}
-	if err := Check("env time cat 2>&1 >&2 <&- &>f <<<x <<END\nEND\nbash -c 'time cat 3<f'"); err != nil {
+	if err := Check("echo SECONDS $((MY_SECONDS + 1)); env time cat 2>&1 >&2 <&- &>f <<<x <<END\nEND\nbash -c 'time cat 3<f'"); err != nil {
 		t.Error(err)
 	}
 }
