@@ -120,7 +120,7 @@ func (l lister) glob(pattern string) ([]match, error) {
 		}
 		for _, m := range found {
 			if onlyDirs {
-				if info, err := l.tree.Stat(cmp.Or(m.path, ".")); IsAbsent(err) || err == nil && !info.IsDir() {
+				if info, err := l.tree.Stat(asDir(m.path)); IsAbsent(err) || err == nil && !info.IsDir() {
 					continue
 				}
 			}
@@ -164,7 +164,7 @@ func (l lister) sift(dir string, entries []fs.DirEntry, element string, onlyDirs
 
 // descend appends dir, if it is a directory, and those under it.
 func (l lister) descend(dirs []match, dir string, above []fs.FileInfo) ([]match, error) {
-	info, err := l.tree.Stat(cmp.Or(dir, "."))
+	info, err := l.tree.Stat(asDir(dir))
 	if IsAbsent(err) || err == nil && !info.IsDir() {
 		return dirs, nil
 	} else if err != nil {
@@ -247,6 +247,9 @@ func ReadDir(tree Tree, path string) ([]fs.DirEntry, error) {
 	defer dir.Close()
 	return dir.ReadDir(-1)
 }
+
+// asDir spells a path so that a [Tree] knows that only a directory will do.
+func asDir(path string) string { return join(cmp.Or(path, "."), "") }
 
 // join leaves dir as the user wrote it: cleaning "link/.." would change where it leads.
 func join(dir, name string) string {

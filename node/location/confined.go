@@ -25,7 +25,20 @@ type confined struct {
 }
 
 func (c confined) Stat(path string) (fs.FileInfo, error) {
-	return within(c, path, (*os.Root).Stat)
+	info, err := within(c, path, (*os.Root).Stat)
+	if wire.HasCode(err, wire.Denied) && strings.HasSuffix(path, "/") && c.linksToNoDirectory(path) {
+		return nil, syscall.ENOTDIR
+	}
+	return info, err
+}
+
+// linksToNoDirectory lets a glob that seeks directories pass a link to a file outside, which can hold no match.
+func (c confined) linksToNoDirectory(path string) bool {
+	if _, err := within(c, path, (*os.Root).Lstat); err != nil {
+		return false
+	}
+	_, err := os.Stat(path)
+	return files.IsAbsent(err)
 }
 
 func (c confined) Open(path string) (*os.File, error) {

@@ -225,10 +225,14 @@ func (in *fileInput) checkUnedited(fd int, f File) error {
 	return nil
 }
 
-// sameTime allows for a node that sees a shared file through something that keeps whole seconds, such as SSHFS.
+// sameTime allows for a node that sees a shared file with fewer digits of its time: SMB keeps seven, and SSHFS none.
 func sameTime(a, b int64) bool {
-	const second = int64(time.Second)
-	return a == b || a == b-b%second || b == a-a%second
+	for unit := int64(1); unit <= int64(time.Second); unit *= 10 {
+		if a == b-b%unit || b == a-a%unit {
+			return true
+		}
+	}
+	return false
 }
 
 func (in *fileInput) misread(f File, err error) error {

@@ -72,6 +72,37 @@ func TestSharedPathsStayWithinWhatIsAllowed(t *testing.T) {
 	must(t, check("/private/key", "/data/r"))
 }
 
+// Debian's /var/log/README is such a link.
+func TestAGlobPassesALinkThatCouldHoldNoMatch(t *testing.T) {
+	l, outside := newLogs(t), tempDir(t)
+	l.write("app/a.log", "a\n")
+	must(t, errors.Join(os.WriteFile(outside+"/file", nil, 0o666), os.Symlink(outside+"/file", l.path("README")), os.Symlink(outside+"/gone", l.path("NEWS"))))
+	patterns := []string{"**/*.log", "*/a.log"}
+	for _, pattern := range patterns {
+		if list := l.list(pattern); len(list) != 1 || list[0].Name != l.path("app/a.log") {
+			t.Errorf("%s: got %v", pattern, list)
+		}
+	}
+	must(t, os.Symlink(outside, l.path("more")))
+	for _, pattern := range append(patterns, "READ*", "more/gone/") {
+		if _, err := l.input(pattern).List(t.Context(), func() {}); !wire.HasCode(err, wire.Denied) {
+			t.Errorf("%s: got %v", pattern, err)
+		}
+	}
+}
+
+func TestTimesAreComparedAtTheCoarserPrecision(t *testing.T) {
+	const exact = 1_700_000_001_123_456_789
+	for seen, want := range map[int64]bool{
+		exact: true, 1_700_000_001_123_456_700: true, 1_700_000_001_123_000_000: true, 1_700_000_001_000_000_000: true,
+		exact + 1: false, 1_700_000_001_123_456_600: false, 1_700_000_001_124_000_000: false, 1_700_000_000_000_000_000: false,
+	} {
+		if sameTime(exact, seen) != want || sameTime(seen, exact) != want {
+			t.Errorf("%d: want %v", seen, want)
+		}
+	}
+}
+
 func TestOnlyAnEmbeddedNodeWorksInPlace(t *testing.T) {
 	t.Chdir(tempDir(t))
 	must(t, errors.Join(os.WriteFile("a", nil, 0o666), os.Symlink(tempDir(t), "elsewhere")))
