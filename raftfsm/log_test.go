@@ -96,7 +96,7 @@ func TestASnapshotThatACrashCutShortIsRemoved(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer sink.Cancel()
+	defer func() { _ = sink.Cancel() }() // its files are gone by then
 	log, _ := lead(t, dir)
 	defer log.Close()
 	if left, err := os.ReadDir(filepath.Join(dir, "snapshots")); err != nil || len(left) > 0 {

@@ -205,7 +205,7 @@ func (c *chore) followUp(t trial, state wire.JobState) error {
 		return fmt.Errorf("wait for job %s: %w", t.id, err)
 	}
 	if status.State != state || state == wire.JobFailed && !strings.Contains(status.Error.Message, "as told") {
-		return fmt.Errorf("job %s should be %s, and is %s: %v", t.id, state, status.State, status.Error)
+		return fmt.Errorf("job %s should be %s, and is %s: %s", t.id, state, status.State, fmt.Sprint(status.Error))
 	}
 	if _, err := os.Lstat(strings.TrimPrefix(t.output, "shared:")); err == nil {
 		return fmt.Errorf("job %s is wrong: it is %s, and has an output", t.id, state)

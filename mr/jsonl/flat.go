@@ -63,7 +63,8 @@ func flatOf(t reflect.Type) *flat {
 }
 
 func isUnusual(c rune) bool {
-	return !('a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || strings.ContainsRune("_-.@$ ", c))
+	letter, digit := 'a' <= c|0x20 && c|0x20 <= 'z', '0' <= c && c <= '9'
+	return !letter && !digit && !strings.ContainsRune("_-.@$ ", c)
 }
 
 // tag is what a struct's field says of itself.

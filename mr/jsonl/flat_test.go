@@ -37,12 +37,14 @@ const usualLine = `{"site":"é x", "WATER-level" : -1.25e2,"f":0.1,"n":-12345678
 
 func TestFlatRecordsAreThoseOfTheStandardLibrary(t *testing.T) {
 	learnt := flatOf(reflect.TypeFor[reading]())
-	if !checkFlat(t, learnt, usualLine) || !checkFlat(t, learnt, usualLine) || !checkFlat(t, learnt, ` {"n":null,"site":""} `) {
-		t.Fatal("a usual line was left to the library")
+	for _, line := range []string{usualLine, usualLine, ` {"n":null,"site":""} `} { // the second in a layout that is known
+		if !checkFlat(t, learnt, line) {
+			t.Fatalf("%s was left to the library", line)
+		}
 	}
 	for at := range len(usualLine) {
 		checkFlat(t, learnt, usualLine[:at])
-		for _, put := range strings.Split("||\"|\\|,|:|{|}|[|]|0|9|-|.|e|n| |\t|\x00|\xff|\\u|ſ|1e999", "|") {
+		for put := range strings.SplitSeq("||\"|\\|,|:|{|}|[|]|0|9|-|.|e|n| |\t|\x00|\xff|\\u|ſ|1e999", "|") {
 			for _, line := range []string{usualLine[:at] + put + usualLine[at:], usualLine[:at] + put + usualLine[at+1:]} {
 				checkFlat(t, learnt, line)
 				checkFlat(t, &flat{byLength: learnt.byLength}, line)
