@@ -2,6 +2,7 @@ package raftfsm
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -13,7 +14,10 @@ import (
 // idlePatiences is how long after the last entry the heartbeats slow down.
 const idlePatiences = 120
 
-// courier is Raft's transport, with a say in how a leader sends entries and heartbeats.
+// pooled is how many idle connections Raft keeps to each peer.
+const pooled = 3
+
+// courier is Raft's transport, with a say in how entries, heartbeats and requests for votes are sent.
 type courier struct {
 	*raft.NetworkTransport
 	patience time.Duration
@@ -27,7 +31,7 @@ type courier struct {
 
 func newCourier(open context.Context, config LogConfig, machine *Machine, output io.Writer) *courier {
 	transport := raft.NewNetworkTransportWithConfig(&raft.NetworkTransportConfig{
-		Stream: network{config, open}, MaxPool: 3, Timeout: callPatiences * config.Patience, Logger: raftLogger(output),
+		Stream: network{config, open}, MaxPool: pooled, Timeout: callPatiences * config.Patience, Logger: raftLogger(output),
 		// A pipeline deadlocks if a follower refuses a batch, as on a full disk, while the next two are on their way.
 		MaxRPCsInFlight: 1,
 	})
@@ -68,6 +72,26 @@ func (c *courier) beat(send func() error) error {
 		c.pause(c.patience / 5)
 	}
 	return send()
+}
+
+// RequestPreVote implements [raft.WithPreVote].
+func (c *courier) RequestPreVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestPreVoteRequest, reply *raft.RequestPreVoteResponse) error {
+	return pastStale(func() error { return c.NetworkTransport.RequestPreVote(id, to, request, reply) })
+}
+
+// RequestVote implements [raft.Transport].
+func (c *courier) RequestVote(id raft.ServerID, to raft.ServerAddress, request *raft.RequestVoteRequest, reply *raft.RequestVoteResponse) error {
+	return pastStale(func() error { return c.NetworkTransport.RequestVote(id, to, request, reply) })
+}
+
+// pastStale repeats a call until it has had a new connection. Raft asks for a vote only once, and a follower's idle
+// connections may date from before its peer restarted, so each of them would cost a round of the election.
+func pastStale(send func() error) error {
+	err := send()
+	for left := pooled; left > 0 && err != nil && !errors.Is(err, errUnreachable); left-- {
+		err = send()
+	}
+	return err
 }
 
 // leads reports whether this node still leads that server in that term.

@@ -216,3 +216,63 @@ func TestClosingDoesNotWaitForAFrozenFollower(t *testing.T) {
 		}
 	})
 }
+
+func TestAVoteIsAskedOfAPeerThatHasRestartedSinceTheLastCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		incoming, opened := newPipes(), make(chan net.Conn, 100)
+		far := raft.NewNetworkTransport(network{LogConfig{Listener: incoming}, t.Context()}, 1, time.Hour, io.Discard)
+		defer far.Close()
+		var away atomic.Bool
+		var dials atomic.Int32
+		c := newCourier(t.Context(), LogConfig{Patience: patience, Listener: newPipes(), Dial: func(context.Context, wire.NodeID) (net.Conn, error) {
+			if dials.Add(1); away.Load() {
+				return nil, errors.New("away")
+			}
+			near, other := net.Pipe()
+			incoming.conns <- other
+			opened <- other
+			return near, nil
+		}}, nil, io.Discard)
+		defer c.Close()
+		for _, ask := range []func() error{
+			func() error { return c.RequestVote("b", "b", &raft.RequestVoteRequest{}, &raft.RequestVoteResponse{}) },
+			func() error {
+				return c.RequestPreVote("b", "b", &raft.RequestPreVoteRequest{}, &raft.RequestPreVoteResponse{})
+			},
+		} {
+			askAtOnce := func(calls int) {
+				for range calls {
+					go func() {
+						if err := ask(); err != nil {
+							t.Error(err)
+						}
+					}()
+				}
+				synctest.Wait()
+				for range calls {
+					select {
+					case call := <-far.Consumer():
+						call.Respond(struct{}{}, nil)
+					default:
+					}
+					synctest.Wait()
+				}
+			}
+			restart := func() {
+				for len(opened) > 0 {
+					(<-opened).Close()
+				}
+			}
+			askAtOnce(pooled)
+			restart()
+			askAtOnce(1)
+
+			restart()
+			away.Store(true)
+			if dials.Store(0); ask() == nil || dials.Load() != 1 {
+				t.Errorf("a peer that is away was dialed %d times", dials.Load())
+			}
+			away.Store(false)
+		}
+	})
+}

@@ -2,6 +2,8 @@ package raftfsm
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"net"
 	"time"
 
@@ -22,22 +24,31 @@ type network struct {
 func (n network) Addr() net.Addr { return nodeAddr(n.ID) }
 func (n network) Close() error   { return n.Listener.Close() }
 
-func (n network) Accept() (net.Conn, error) { return n.adopt(n.Listener.Accept()) }
+func (n network) Accept() (net.Conn, error) {
+	conn, err := n.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return n.adopt(conn), nil
+}
+
+var errUnreachable = errors.New("cannot connect")
 
 func (n network) Dial(address raft.ServerAddress, timeout time.Duration) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(n.open, timeout)
 	defer cancel()
-	return n.adopt(n.LogConfig.Dial(ctx, wire.NodeID(address)))
+	conn, err := n.LogConfig.Dial(ctx, wire.NodeID(address))
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", errUnreachable, err)
+	}
+	return n.adopt(conn), nil
 }
 
-func (n network) adopt(conn net.Conn, err error) (net.Conn, error) {
-	if err != nil {
-		return nil, err
-	}
+func (n network) adopt(conn net.Conn) net.Conn {
 	return &peerConn{
 		Conn: conn, perByte: callPatiences * n.Patience / raft.DefaultTimeoutScale,
 		release: context.AfterFunc(n.open, func() { conn.Close() }),
-	}, nil
+	}
 }
 
 // peerConn puts off its deadline for each byte written. Raft gives a batch of entries the same time whatever
