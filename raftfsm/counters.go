@@ -22,24 +22,6 @@ func (s *State) Counters(job *Job) []wire.Counter {
 	return sum.Counters
 }
 
-// excess says which limit on the whole job a success would break with its counters, if any.
-func (s *State) excess(job *Job, task *Task, counters []wire.Counter) *wire.Failure {
-	if len(job.Counters)+len(counters) > wire.MaxCounters && job.countersWith(counters) > wire.MaxCounters {
-		return &wire.Failure{
-			Message: fmt.Sprintf("its tasks made more than %d different counters", wire.MaxCounters),
-			Remedy:  "Count by key in the job's output, and keep counters for a few fixed names.",
-		}
-	}
-	more, budget := skippedIn(counters), int64(job.Spec.Settings.SkipRecords)
-	if more > 0 && s.skipped(job)-skippedIn(job.shareOf(task))+more > budget {
-		return &wire.Failure{
-			Message: fmt.Sprintf("its tasks met more bad records than the %d that it may skip", budget),
-			Remedy:  `Raise "--set skip-records", or run it without that to see the first of them.`,
-		}
-	}
-	return nil
-}
-
 // count makes counters the task's share of the job's, in place of the share that it had.
 func (j *Job) count(task *Task, counters []wire.Counter) {
 	j.uncount(task)

@@ -30,6 +30,8 @@ type Job struct {
 	// Sealed means that the winners are fixed: no kill and no new epoch is accepted any more.
 	Sealed bool        `msgpack:"sealed"`
 	Parts  []wire.Part `msgpack:"parts"` // once sealed, until they are published or collected
+	// Listed is the bytes of its manifest so far. A root's include the omissions and the sealed extras of its other stages.
+	Listed int `msgpack:"listed,omitempty"`
 
 	Released    bool `msgpack:"released"`    // it has ended for good, and its tasks are forgotten
 	Staged      bool `msgpack:"staged"`      // there may be staged parts beside its output

@@ -14,7 +14,7 @@ func (s *State) keepMapOutput(job *Job, task *Task, o wire.Outcome) {
 	}
 	if task.Digest != o.Digest {
 		s.changeVersion(job, task, o.Digest)
-		task.Parts = o.Parts
+		job.setParts(task, o.Parts)
 		job.count(task, o.Counters)
 	}
 }
@@ -32,7 +32,7 @@ func (s *State) changeVersion(job *Job, task *Task, digest wire.Digest) {
 		if reduce := &reduces.Tasks[i]; reduce.Done && !reduce.GivenUp {
 			job.uncount(reduce)
 			reduces.setDone(reduce, false)
-			reduce.Parts = nil
+			job.setParts(reduce, nil)
 		}
 	}
 	s.jobChanged(job)

@@ -1,6 +1,7 @@
 package raftfsm
 
 import (
+	"fmt"
 	"slices"
 
 	"mrnode/mr/wire"
@@ -43,7 +44,7 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	if !job.complete(o) {
 		return
 	}
-	if excess := s.excess(job, task, o.Counters); excess != nil {
+	if excess := s.excess(job, task, o); excess != nil {
 		o.Ending, o.Failure = wire.Hopeless, excess
 		s.setBack(job, task, o, now)
 		return
@@ -71,7 +72,7 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 			s.keepMapOutput(job, task, o)
 			break
 		}
-		task.Parts = o.Parts
+		job.setParts(task, o.Parts)
 		job.count(task, o.Counters)
 		s.sealIfComplete(job, now)
 	case wire.PublishTask:
@@ -82,6 +83,27 @@ func (s *State) succeed(job *Job, task *Task, o wire.Outcome, now int64) {
 	case wire.CleanupTask:
 		s.cleanedUp(job)
 	}
+}
+
+// excess says which limit on the whole job a success would break, if any.
+func (s *State) excess(job *Job, task *Task, o wire.Outcome) *wire.Failure {
+	if len(o.Parts) > 0 && !s.mayList(job, weigh(o.Parts...)-weigh(task.Parts...)) {
+		return tooMuchToList()
+	}
+	if len(job.Counters)+len(o.Counters) > wire.MaxCounters && job.countersWith(o.Counters) > wire.MaxCounters {
+		return &wire.Failure{
+			Message: fmt.Sprintf("its tasks made more than %d different counters", wire.MaxCounters),
+			Remedy:  "Count by key in the job's output, and keep counters for a few fixed names.",
+		}
+	}
+	more, budget := skippedIn(o.Counters), int64(job.Spec.Settings.SkipRecords)
+	if more > 0 && s.skipped(job)-skippedIn(job.shareOf(task))+more > budget {
+		return &wire.Failure{
+			Message: fmt.Sprintf("its tasks met more bad records than the %d that it may skip", budget),
+			Remedy:  `Raise "--set skip-records", or run it without that to see the first of them.`,
+		}
+	}
+	return nil
 }
 
 // complete reports whether a success has the result that its kind of task gives.

@@ -2,7 +2,6 @@ package raftfsm
 
 import (
 	"slices"
-	"strings"
 
 	"mrnode/mr/wire"
 )
@@ -58,52 +57,6 @@ func (s *State) passOn(job *Job, output wire.Dataset) {
 			s.jobChanged(reader)
 		}
 	}
-}
-
-// gatherParts fixes a sealed stage's parts. The extras of all stages go into the root's output.
-func (s *State) gatherParts(job *Job) {
-	root := s.Job(job.Root)
-	var parts []wire.Part
-	extras := slices.Clone(root.Extras)
-	for _, kind := range []wire.TaskKind{wire.MapTask, wire.ReduceTask} {
-		for _, task := range job.Steps[kind].Tasks {
-			for _, part := range task.Parts {
-				if part.IsExtra() {
-					extras = append(extras, part)
-				} else {
-					parts = append(parts, part)
-				}
-			}
-		}
-	}
-	slices.SortFunc(extras, func(a, b wire.Part) int { return strings.Compare(a.Name, b.Name) })
-	if job.Last() {
-		parts, extras = append(parts, extras...), nil
-	}
-	job.Parts, root.Extras = parts, extras
-}
-
-// Manifest lists a sealed job's output.
-func (s *State) Manifest(job *Job, cluster string) wire.Manifest {
-	return wire.Manifest{
-		Version: wire.ManifestVersion, Cluster: cluster, Job: job.ID, Name: job.Spec.Name, Parts: append([]wire.Part{}, job.Parts...),
-		Omitted: s.Omitted(job), Nodes: s.Coverage(job), Skipped: s.skipped(job),
-	}
-}
-
-// Omitted lists the tasks that job's pipeline has given up.
-func (s *State) Omitted(job *Job) []wire.Omission {
-	var omitted []wire.Omission
-	stages := s.Pipeline(job)
-	for _, stage := range stages {
-		for _, omission := range stage.Omitted {
-			if len(stages) > 1 {
-				omission.Task += " of " + stage.Stage.Title()
-			}
-			omitted = append(omitted, omission)
-		}
-	}
-	return omitted
 }
 
 // Coverage sums what job's pipeline has read of each node's own files. A node that any stage skipped shows as skipped.

@@ -41,12 +41,13 @@ func (s *State) setBack(job *Job, task *Task, o wire.Outcome, now int64) {
 	}
 
 	cause := s.verdict(job, task, o, failure)
+	omission := wire.Omission{Task: id.String(), Input: failure.Input, Cause: failure.Message}
 	switch {
 	case cause == nil:
 	case id.Kind == wire.CleanupTask:
 		s.cleanedUp(job)
-	case o.Ending == wire.Failed && job.tolerates(id.Kind):
-		s.giveUp(job, id, failure, now)
+	case o.Ending == wire.Failed && job.tolerates(id.Kind) && s.mayList(job, weigh(omission)):
+		s.giveUp(job, id, omission, now)
 	case len(s.Members) > 1:
 		s.fail(job, job.inDoubt(cause), now)
 	default:
@@ -120,9 +121,10 @@ func (j *Job) tolerates(kind wire.TaskKind) bool {
 	return (step.GivenUp+1)*100 <= percent*step.Total
 }
 
-func (s *State) giveUp(job *Job, id wire.TaskID, failure wire.Failure, now int64) {
+func (s *State) giveUp(job *Job, id wire.TaskID, omission wire.Omission, now int64) {
 	job.Steps[id.Kind].GivenUp++
-	job.Omitted = with(job.Omitted, wire.Omission{Task: id.String(), Input: failure.Input, Cause: failure.Message})
+	job.Omitted = with(job.Omitted, omission)
+	s.Job(job.Root).Listed += weigh(omission)
 	s.leaveOut(job, id)
 	s.sealIfComplete(job, now)
 }
@@ -131,7 +133,8 @@ func (s *State) giveUp(job *Job, id wire.TaskID, failure wire.Failure, now int64
 func (s *State) leaveOut(job *Job, id wire.TaskID) {
 	task := job.Task(id)
 	job.Steps[id.Kind].setDone(task, true)
-	task.GivenUp, task.Holders, task.Parts = true, nil, nil
+	task.GivenUp, task.Holders = true, nil
+	job.setParts(task, nil)
 	job.uncount(task)
 	s.changeVersion(job, task, 0)
 	s.taskChanged(job, id)
