@@ -32,8 +32,8 @@ type Source struct {
 
 // Limits on a program's shape.
 const (
-	MaxStages  = 64
-	MaxSources = 32 // of one stage
+	maxStages  = 64
+	maxSources = 32 // of one stage
 	MaxSides   = 32 // of one stage
 )
 
@@ -73,14 +73,14 @@ func (b Blueprint) Check(spec *JobSpec) *Error {
 }
 
 func (b Blueprint) checkGraph() *Error {
-	if len(b.Stages) == 0 || len(b.Stages) > MaxStages {
-		return Errorf(Invalid, "the program has %d stages, and a job may have 1 to %d", len(b.Stages), MaxStages).Fix("Run the rounds of a long loop as jobs of their own.")
+	if len(b.Stages) == 0 || len(b.Stages) > maxStages {
+		return Errorf(Invalid, "the program has %d stages, and a job may have 1 to %d", len(b.Stages), maxStages).Fix("Run the rounds of a long loop as jobs of their own.")
 	}
 	read := make([]bool, len(b.Stages))
 	for i, stage := range b.Stages {
-		if stage.Index != i || len(stage.Sources) == 0 || len(stage.Sources) > MaxSources || len(stage.Sides) > MaxSides || stage.Reducers < 0 || stage.Reducers > MaxReducers {
+		if stage.Index != i || len(stage.Sources) == 0 || len(stage.Sources) > maxSources || len(stage.Sides) > MaxSides || stage.Reducers < 0 || stage.Reducers > MaxReducers {
 			return Errorf(Invalid, "%s cannot have %d inputs, %d side outputs and %d reducers", stage.Title(), len(stage.Sources), len(stage.Sides), stage.Reducers).
-				Fix("A stage may have %d inputs, %d side outputs and %d reducers.", MaxSources, MaxSides, MaxReducers)
+				Fix("A stage may have %d inputs, %d side outputs and %d reducers.", maxSources, MaxSides, MaxReducers)
 		}
 		for _, source := range stage.Sources {
 			if source.Earlier && (source.Stage < 0 || source.Stage >= i) {

@@ -9,7 +9,7 @@ import (
 // Limits on datasets, which keep the state in the log small.
 const (
 	MaxDatasets    = 10_000
-	MaxDatasetName = 255 // bytes
+	maxDatasetName = 255 // bytes
 )
 
 // Dataset is a set of files that the cluster keeps. It never changes.
@@ -30,9 +30,9 @@ type Contents struct {
 // CheckDatasetName refuses a name that would be hard to type or could be taken for a pattern.
 func CheckDatasetName(name string) error {
 	unfit := func(r rune) bool { return !unicode.IsPrint(r) || strings.ContainsRune(`*?[\`, r) }
-	if name == "" || len(name) > MaxDatasetName || !utf8.ValidString(name) || strings.ContainsFunc(name, unfit) || name != strings.Trim(name, " /") {
+	if name == "" || len(name) > maxDatasetName || !utf8.ValidString(name) || strings.ContainsFunc(name, unfit) || name != strings.Trim(name, " /") {
 		return Errorf(Invalid, "%q cannot name a dataset", name).
-			Fix(`Give up to %d bytes of text without * ? [ or \, and with no space or slash at either end.`, MaxDatasetName)
+			Fix(`Give up to %d bytes of text without * ? [ or \, and with no space or slash at either end.`, maxDatasetName)
 	}
 	return nil
 }

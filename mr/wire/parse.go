@@ -83,12 +83,12 @@ func parsePriority(dst *int, text string) error {
 	return nil
 }
 
-// MaxPoolName bounds the name of a pool, and so of a user.
-const MaxPoolName = 64
+// maxPoolName bounds the name of a pool, and so of a user.
+const maxPoolName = 64
 
 // IsPoolName reports whether text can name a pool.
 func IsPoolName(text string) bool {
-	return text != "" && text != "auto" && len(text) <= MaxPoolName && utf8.ValidString(text) &&
+	return text != "" && text != "auto" && len(text) <= maxPoolName && utf8.ValidString(text) &&
 		!strings.ContainsFunc(text, func(r rune) bool { return r == ' ' || r == '=' || !unicode.IsPrint(r) })
 }
 
@@ -99,7 +99,7 @@ func parsePool(dst *string, text string) error {
 	case IsPoolName(text):
 		*dst = text
 	default:
-		return fmt.Errorf("auto, or a name of up to %d bytes without spaces or =", MaxPoolName)
+		return fmt.Errorf("auto, or a name of up to %d bytes without spaces or =", maxPoolName)
 	}
 	return nil
 }

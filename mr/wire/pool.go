@@ -25,8 +25,8 @@ type Pool struct {
 // AnyPool names the settings of every pool that has none of its own.
 const AnyPool = "*"
 
-// MaxPools bounds the pools that have settings of their own.
-const MaxPools = 1000
+// maxPools bounds the pools that have settings of their own.
+const maxPools = 1000
 
 // Quota is a number of slots, or a percentage of the cluster's.
 type Quota struct {
@@ -204,7 +204,7 @@ func (ps Pools) Without(name string) Pools {
 // With gives the pools with one made or changed, or says why a cluster of so many slots could not honour that.
 func (ps Pools) With(name string, changes []Param, slots int) (Pools, *Error) {
 	if !IsPoolName(name) {
-		return nil, Errorf(Invalid, "%.100q cannot name a pool", name).Fix("Give a name of up to %d bytes, other than auto, without spaces or =.", MaxPoolName)
+		return nil, Errorf(Invalid, "%.100q cannot name a pool", name).Fix("Give a name of up to %d bytes, other than auto, without spaces or =.", maxPoolName)
 	}
 	old := ps.Named(name)
 	pool, others := old, ps.Without(name)
@@ -216,8 +216,8 @@ func (ps Pools) With(name string, changes []Param, slots int) (Pools, *Error) {
 	// Minimums that no longer fit because nodes have left must not stand in the way of other changes.
 	sameQuotas := pool.Min == old.Min && pool.Max == old.Max
 	switch {
-	case len(others) >= MaxPools:
-		return nil, Errorf(Invalid, "there are %d pools already, which is the limit", MaxPools).Fix(`Remove one with "mrnode pools rm".`)
+	case len(others) >= maxPools:
+		return nil, Errorf(Invalid, "there are %d pools already, which is the limit", maxPools).Fix(`Remove one with "mrnode pools rm".`)
 	case name == AnyPool && (pool.Default || pool.Min.Amount > 0):
 		return nil, Errorf(Invalid, "%s stands for any number of pools, so it can have no minimum and cannot be the default", AnyPool).Fix("Name one pool.")
 	case pool.Default && others.fallback() != "":
