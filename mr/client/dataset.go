@@ -26,7 +26,7 @@ func (c *Client) Put(ctx context.Context, name string, patterns []string, progre
 		return wire.Contents{}, err
 	}
 	if n := sieve.Hidden(); n > 0 {
-		c.notice(fmt.Sprintf("names that begin with _ or . are left out, %d here; a pattern such as 'DIR/**/.*' takes them in", n))
+		c.notice(fmt.Sprintf("names that begin with _ or . are left out, %d here; patterns such as 'DIR/**/.*' and 'DIR/**/_*' take them in", n))
 	}
 	return c.put(ctx, name, func(ctx context.Context, owner wire.Owner) (wire.Pack, error) {
 		pack, err := c.pack(ctx, owner, sources, progress)
