@@ -3,8 +3,6 @@ package stem
 import (
 	"cmp"
 	"encoding/binary"
-	"iter"
-	"slices"
 
 	"mrnode/mr/internal/run"
 	"mrnode/mr/internal/sorter"
@@ -91,7 +89,9 @@ func (r *regrouper) sortFamilies(stems *run.Merger) {
 				records = append(records, record(values.TakeText()))
 			}
 			if room < 0 {
-				r.addToPile(stem, slices.Values(records))
+				for _, next := range records {
+					r.addToPile(stem, next)
+				}
 				records = emptied(records)
 			}
 		}
@@ -175,8 +175,8 @@ func (r *regrouper) writeSegments() {
 			reach = next.last
 		}
 		if overlaps || r.pile != nil && r.piled < shortestPile {
-			r.addToPile(held.stem, held.records)
-			r.addToPile(next.stem, next.records)
+			r.pileSegment(&held)
+			r.pileSegment(&next)
 			held = segment{}
 			return
 		}
@@ -217,19 +217,23 @@ func (r *regrouper) enter(key string) {
 	r.previous = key
 }
 
-func (r *regrouper) addToPile(stem string, records iter.Seq[record]) {
+func (r *regrouper) pileSegment(s *segment) {
+	for next := range s.records {
+		r.addToPile(s.stem, next)
+	}
+}
+
+func (r *regrouper) addToPile(stem string, next record) {
 	if r.pile == nil && r.err == nil {
 		r.pile, r.err = sorter.New(r.Pile)
 	}
 	if r.err != nil {
 		return
 	}
-	for next := range records {
-		r.piled++
-		r.key = next.appendTail(append(r.key[:0], stem...))
-		r.pile.AddText(run.View(r.key), string(next))
-	}
-	r.fail(r.pile.Err())
+	r.piled++
+	r.key = next.appendTail(append(r.key[:0], stem...))
+	r.pile.AddText(run.View(r.key), string(next))
+	r.err = r.pile.Err()
 }
 
 func (r *regrouper) drainPile(take func(key string, next record)) {
