@@ -155,7 +155,10 @@ func (r *regrouper) decodeSegment(first, text string) segment {
 }
 
 func (s *segment) records(yield func(record) bool) {
-	for rest := (run.Values{Data: s.encoded}); rest.Data != "" && yield(record(rest.TakeText())); {
+	for rest := (run.Values{Data: s.encoded}); rest.Data != ""; {
+		if !yield(record(rest.TakeText())) {
+			return
+		}
 	}
 }
 
