@@ -48,4 +48,10 @@ func TestStructsFoldInTheOrderOfTheInput(t *testing.T) {
 	if f := execute(job, roomy, "a=1\na=-1\n").Failure; f == nil || f.Message != "panic: boom" || f.At != `key "a"` {
 		t.Errorf("a panic gives %+v", f)
 	}
+	skipping := roomy
+	skipping.SkipRecords = 1
+	got := succeeded(t, execute(job, skipping, "b=1\na=1\na=-1\nb=2\n"))
+	if got.Parts[0] != "b\t1\t2\t2\n" || got.Counters["mrnode/skipped-groups"] != 1 || got.Counters["mrnode/map-output-records"] != 4 {
+		t.Errorf("with skipping, a panic gives %q and %v", got.Parts, got.Counters)
+	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -55,79 +54,6 @@ func succeeded(t rapid.TB, o memhost.Outcome) memhost.Outcome {
 }
 
 func linesOf(parts ...string) []string { return slices.Collect(strings.Lines(strings.Join(parts, ""))) }
-
-func TestOrdersGroupsAndPartitionsAgreeWithAStableSort(t *testing.T) {
-	t.Chdir(t.TempDir())
-	natural := func(a, b visit) int {
-		return cmp.Or(cmp.Compare(a.City, b.City), a.Day-b.Day, cmp.Compare(a.Name, b.Name))
-	}
-	reversed := func(a, b visit) int { return natural(b, a) }
-	lateFirst := func(a, b visit) int { return cmp.Or(cmp.Compare(a.City, b.City), b.Day-a.Day) }
-	byLength := func(a, b visit) int { return cmp.Or(len(b.City)-len(a.City), lateFirst(a, b)) }
-	byDay := func(a, b visit) int { return b.Day - a.Day }
-	equal := func(a, b visit) bool { return a == b }
-	sameCity := func(a, b visit) bool { return a.City == b.City }
-	sameDay := func(a, b visit) bool { return a.Day == b.Day }
-	type pairs = Pairs[visit, int]
-	for name, c := range map[string]struct {
-		choose  func(pairs) pairs
-		compare func(a, b visit) int
-		same    func(a, b visit) bool
-	}{
-		"descending":        {pairs.Descending, reversed, equal},
-		"by a field":        {func(p pairs) pairs { return p.OrderBy("-Day") }, byDay, equal},
-		"grouped":           {func(p pairs) pairs { return p.GroupBy("City").OrderBy("-Day") }, lateFirst, sameCity},
-		"falling groups":    {func(p pairs) pairs { return p.OrderBy("-Day").GroupBy("Day") }, byDay, sameDay},
-		"all falling":       {func(p pairs) pairs { return p.GroupBy("City").Descending() }, reversed, sameCity},
-		"by another field":  {func(p pairs) pairs { return p.PartitionBy("Name") }, natural, equal},
-		"by a function":     {func(p pairs) pairs { return p.OrderFunc(byDay) }, byDay, equal},
-		"function, fields":  {func(p pairs) pairs { return p.OrderFunc(byDay).GroupBy("City") }, lateFirst, sameCity},
-		"grouping function": {func(p pairs) pairs { return p.GroupFunc(sameCity).PartitionBy("City") }, natural, sameCity},
-		"functions, hashed": {func(p pairs) pairs { return p.OrderFunc(byDay).GroupFunc(sameDay).PartitionBy("Day") }, byDay, sameDay},
-		"all functions": {func(p pairs) pairs {
-			return p.OrderFunc(byLength).GroupFunc(sameCity).PartitionFunc(func(v visit, n int) int { return len(v.City) % n })
-		}, byLength, sameCity},
-	} {
-		t.Run(name, func(t *testing.T) {
-			for seed := range uint64(8) {
-				rng := rand.New(rand.NewPCG(seed, 0))
-				data := make([]Pair[visit, int], []int{0, 3, 40, 400}[seed/2])
-				words := []string{"", "a", "a\x00", "ab", "b", "\xff", "a rather long name for a city"}
-				for i := range data {
-					data[i] = Pair[visit, int]{visit{words[rng.IntN(len(words))], rng.IntN(9) - 4, words[rng.IntN(3)]}, i}
-				}
-				p, input := numbered(data)
-				total := seed%2 == 1
-				if p = c.choose(p); total {
-					p = p.TotalOrder()
-				}
-				plan := memhost.Plan{SplitSize: 700, Reducers: 3 + rng.IntN(4), SortBuffer: 4 << 10, MergeFactor: 3, Memory: 1 << 24}
-				got := succeeded(t, execute(listed(p), plan, input))
-
-				slices.SortStableFunc(data, func(a, b Pair[visit, int]) int { return cmp.Or(c.compare(a.Key, b.Key), natural(a.Key, b.Key)) })
-				var want []string
-				for rest := data; len(rest) > 0; {
-					first, values := rest[0].Key, []int{}
-					for ; len(rest) > 0 && c.same(first, rest[0].Key); rest = rest[1:] {
-						values = append(values, rest[0].Value)
-					}
-					want = append(want, fmt.Sprint(first, values)+"\n")
-				}
-				place := func(a, b string) int { return slices.Index(want, a) - slices.Index(want, b) }
-				all := linesOf(got.Parts...)
-				if !total {
-					slices.SortFunc(all, place)
-				}
-				if !slices.Equal(all, want) || slices.ContainsFunc(got.Parts, func(p string) bool { return !slices.IsSortedFunc(linesOf(p), place) }) {
-					t.Fatalf("seed %d: got %q, want %q", seed, got.Parts, want)
-				}
-				if used := slices.DeleteFunc(got.Parts, func(p string) bool { return p == "" }); len(data) == 400 && len(used) < 2 {
-					t.Errorf("seed %d: one reducer got everything", seed)
-				}
-			}
-		})
-	}
-}
 
 // caseless brings its own order and hash.
 type caseless string

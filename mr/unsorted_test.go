@@ -40,7 +40,7 @@ func checkMixed[V any](t *testing.T, job Results[string, V], files []memhost.Fil
 	defer e.Close()
 	outcome := memhost.Run(e.Run, roomy, files...)
 	check(t, outcome, groups, reference, false)
-	if format := func(m int) byte { return outcome.Blocks[m][0][0][0] }; format(0) == format(1) {
-		t.Error("the maps chose alike")
+	if leftUnsorted(outcome, 0) || !leftUnsorted(outcome, 1) {
+		t.Error("the maps did not each choose by their own keys")
 	}
 }
