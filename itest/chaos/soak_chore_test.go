@@ -132,6 +132,16 @@ func (c *chore) newOutput(mayPrint bool) string {
 	return c.newPath(c.Dir)
 }
 
+// exists reports whether there is something at an output.
+func (c *chore) exists(output string) bool {
+	if name, stored := strings.CutPrefix(output, "mr:"); stored {
+		datasets, _ := c.Client.Datasets(c.ctx) // an outage shows in the chore's next call
+		return slices.ContainsFunc(datasets, func(d wire.Dataset) bool { return d.Name == name })
+	}
+	_, err := os.Lstat(strings.TrimPrefix(output, "shared:"))
+	return err == nil
+}
+
 // submission is a job that the cluster has.
 type submission struct {
 	id     wire.JobID

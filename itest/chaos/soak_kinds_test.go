@@ -207,7 +207,7 @@ func (c *chore) followUp(t trial, state wire.JobState) error {
 	if status.State != state || state == wire.JobFailed && !strings.Contains(status.Error.Message, "as told") {
 		return fmt.Errorf("job %s should be %s, and is %s: %s", t.id, state, status.State, fmt.Sprint(status.Error))
 	}
-	if _, err := os.Lstat(strings.TrimPrefix(t.output, "shared:")); err == nil {
+	if c.exists(t.output) {
 		return fmt.Errorf("job %s is wrong: it is %s, and has an output", t.id, state)
 	}
 	switch c.random.IntN(3) {
@@ -250,9 +250,11 @@ func (c *chore) hog() error {
 	c.pool = "prod"
 	urgent := c.fold()
 	cancel()
-	status, err := c.finish(t)
-	if status.Counter("mrnode", wire.KilledAttempts) > 0 {
+	_, err = c.finish(t)
+	// Faults stop attempts too, and only the timeline tells those from preemptions.
+	detail, unknown := c.Client.Detail(c.ctx, t.id)
+	if slices.ContainsFunc(detail.Timeline.Marks, func(mark wire.Span) bool { return mark.Ending == wire.Preempted }) {
 		c.tally.add(preemptions, 1)
 	}
-	return errors.Join(urgent, err)
+	return errors.Join(urgent, err, unknown)
 }

@@ -63,6 +63,11 @@ func (s *soak) measure() usage {
 		u[h]["processes"] = float64(len(processesOf(h)))
 		files, size := s.filesOf(h)
 		u[h]["files"], u[h]["disk KiB"] = float64(len(files)), float64(size>>10)
+		for _, g := range gauges {
+			if u[h][g.name] == 0 && g.name != "processes" {
+				s.t.Errorf("%s has no %s, so that gauge could show no leak", h.Name, g.name)
+			}
+		}
 	}
 	return u
 }
