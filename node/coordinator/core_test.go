@@ -237,3 +237,22 @@ func TestASettlingAttemptPassesOnItsSlotWhileTasksWait(t *testing.T) {
 		t.Errorf("it took %d attempts", r.started)
 	}
 }
+
+func TestALargeClusterHearsOfManyDeathsInOneView(t *testing.T) {
+	for nodes, want := range map[int]int{fewNodes: 10, fewNodes + 1: 1} {
+		r := newRig(t, nodes, 1)
+		var views []orders.View
+		r.onOrders = func(id wire.NodeID, o orders.Orders) {
+			if id == "n0" && o.View != nil {
+				views = append(views, *o.View)
+			}
+		}
+		for _, id := range r.ids[1:11] {
+			r.stop(id)
+		}
+		r.pass(r.core.Timing.Tick())
+		if len(views) != want || len(views[want-1].Keepers) != nodes-10 {
+			t.Errorf("one of %d nodes was sent these views: %v", nodes, views)
+		}
+	}
+}

@@ -21,7 +21,11 @@ func (c *Core) showView(l *link) {
 	l.view = c.edition
 }
 
-// viewNodes brings the view's lists of nodes up to date. All hear of a change at once.
+// fewNodes is how many nodes all hear at once of each that comes or goes. More hear with their next orders or on
+// the next tick, since a fleet that starts or stops together would otherwise cost the cube of its size.
+const fewNodes = 32
+
+// viewNodes brings the view's lists of nodes up to date.
 func (c *Core) viewNodes() {
 	view := orders.View{Layout: c.view.Layout, Keepers: c.keepers(), Work: c.view.Work}
 	for _, n := range c.nodes {
@@ -37,7 +41,7 @@ func (c *Core) viewNodes() {
 		if n.member != nil && n.member.Draining && !inSorted(view.Keepers, n.id) {
 			view.Draining = append(view.Draining, n.id)
 		}
-		if n.up() {
+		if n.up() && len(c.nodes) <= fewNodes {
 			c.ordersFor(n)
 		}
 		if n.up() && !inSorted(view.Keepers, n.id) {
