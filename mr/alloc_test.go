@@ -76,6 +76,10 @@ func TestEngineAllocatesNothingPerRecord(t *testing.T) {
 		emit(line, 1)
 		return nil
 	})
+	spans := Map(Lines(), func(_ *Task, line string, emit Emit[string, span]) error {
+		emit(line[:5], span{Count: 1})
+		return nil
+	})
 	for name, c := range map[string]struct {
 		run     runner
 		records int
@@ -94,6 +98,7 @@ func TestEngineAllocatesNothingPerRecord(t *testing.T) {
 		"strings sorted late": {passing(texts, plain, false), late},
 		"structs sorted late": {passing(visits, func(p visited) visited { return p.OrderFunc(byName) }, false), late},
 		"a fold sorted late":  {runnerOf(Fold(counted, add)), late},
+		"a fold of structs":   {runnerOf(Fold(spans, func(a, _ span) span { return a })), more},
 		"a pipeline":          {runnerOf(Fold(Fold(counted, add).Pairs(), add)), more},
 	} {
 		for _, budget := range []int{0, 1} {

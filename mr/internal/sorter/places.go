@@ -1,17 +1,14 @@
 package sorter
 
-import (
-	"strings"
-
-	"github.com/zeebo/xxh3"
-)
+import "github.com/zeebo/xxh3"
 
 // Places numbers distinct keys as they come. Unlike a Go map it finds a short key with one read of memory.
 // The zero value is empty.
 type Places struct {
 	// Keys has a copy of each, at its place.
-	Keys  []string
-	slots []placeSlot // a power of two, at most half of them used
+	Keys   []string
+	slots  []placeSlot // a power of two, at most half of them used
+	lender lender
 }
 
 type placeSlot struct {
@@ -42,7 +39,7 @@ func (p *Places) Find(key string) (place int, found bool) {
 	for i := hashShort(lo, hi, size); ; i++ {
 		switch s := &p.slots[i&uint64(len(p.slots)-1)]; {
 		case s.next == 0:
-			p.Keys = append(p.Keys, strings.Clone(key))
+			p.Keys = append(p.Keys, p.lender.lend(key))
 			*s = placeSlot{lo, hi, size, uint32(len(p.Keys))}
 			return len(p.Keys) - 1, false
 		case s.lo == lo && s.hi == hi && s.size == size && (size <= headSize || p.Keys[s.next-1] == key):

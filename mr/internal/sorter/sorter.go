@@ -126,7 +126,8 @@ func (s *Sorter) add(key string, word uint64, text string) {
 		r.hash, key = hashShort(r.lo, r.hi, r.size), ""
 	}
 	// A record waits for its batch, as a copy, only if that makes its lookup cheaper.
-	if s.buffer.indexed && s.waiting < batchSize && size <= cap(s.staging)-len(s.staging) {
+	// Only what is copied counts, so that batches end at the same records as through Add, wherever keys lie.
+	if s.buffer.indexed && s.waiting < batchSize && len(key)+len(text) <= cap(s.staging)-len(s.staging) {
 		r.key, r.text = s.stage(key), s.stage(text)
 		return
 	}
