@@ -70,7 +70,8 @@ func (n *Node) assemble(embedded bool) error {
 	})
 	n.onClose(blocks.Close)
 	tasks, err := runner.New(runner.Config{
-		Dir: config.Dir, Node: self, Name: n.identity.Name, Cluster: n.identity.Cluster, Slots: config.Slots, Memory: config.Memory,
+		Dir: config.Dir, Node: self, Name: n.identity.Name, Cluster: n.identity.Cluster,
+		Slots: config.Slots, Memory: config.Memory, MachineMemory: machineMemory(),
 		Allow: config.Allow, AllowWrite: config.AllowWrite, Secrets: config.secrets(), Embedded: embedded, Linger: config.linger(),
 		Store: disk, Chunks: chunks, Shuffle: blocks, S3: s3store.New(config.S3, n.identity.Name, config.Patience), Log: config.Log,
 	})

@@ -25,6 +25,7 @@ type attempt struct {
 	locality locality
 	reading  *openChunk
 	ownFiles bool // it reads files of this node's own, whose names mean little without the node's
+	evicts   bool // see [Runner.outgrowsCache]
 }
 
 func (t *attempt) run(ctx context.Context) error {

@@ -71,6 +71,7 @@ func (p *parts) create(name string) (*os.File, taskwire.Created, error) {
 	}
 	p.writers[name] = writer
 	file, created := writer.File()
+	created.Evict = t.evicts
 	return file, created, nil
 }
 

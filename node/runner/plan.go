@@ -26,6 +26,7 @@ type detail struct {
 	SortBuffer  int64                `msgpack:"sort_buffer"`
 	MergeFactor int                  `msgpack:"merge_factor"`
 	SortLate    bool                 `msgpack:"sort_late,omitempty"`
+	SlotBytes   int64                `msgpack:"slot_bytes"`       // of the input, for each slot of the fleet
 	Suffix      string               `msgpack:"suffix,omitempty"` // of the names of the parts
 }
 
@@ -86,7 +87,7 @@ func (t *attempt) plan(ctx context.Context, output location.Output) error {
 // size chooses the reducers and the memory for that much text, and begins the plan's detail.
 func (t *attempt) size(plan *wire.Plan, text int64, fleet wire.Fleet) (d *detail, err error) {
 	settings := t.job.Spec.Settings
-	d = &detail{Version: detailVersion, MergeFactor: settings.MergeFactor}
+	d = &detail{Version: detailVersion, MergeFactor: settings.MergeFactor, SlotBytes: plan.InputBytes / int64(max(fleet.Slots, 1))}
 	if plan.TaskMemory, d.SortBuffer, err = chooseMemory(settings, fleet.SlotMemory); err == nil && !t.job.MapOnly() {
 		plan.Reducers, err = chooseReducers(t.askedReducers(), text, fleet.Slots)
 	}

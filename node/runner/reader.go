@@ -32,6 +32,8 @@ func (r *spanReader) open(piece int, offset int64) (*os.File, taskwire.Extent, e
 		return nil, taskwire.Extent{}, err
 	}
 	file, extent, err := r.input.Open(r.ctx, f, offset)
+	_, fetched := r.input.(location.Remote) // into files that need never reach the disk
+	extent.Evict = r.attempt.evicts && !fetched
 	return file, extent, ofLocation(err)
 }
 

@@ -31,6 +31,7 @@ type Config struct {
 	Cluster           string // tells this cluster's outputs from others', so an embedded node needs a fresh one
 	Slots             int
 	Memory            int64 // tasks that are over their share are killed when all together take more; 0 for no limit
+	MachineMemory     int64 // which the page cache shares; 0 if unknown
 	Allow, AllowWrite []string
 	Secrets           []string // files that no job may read
 	Embedded          bool

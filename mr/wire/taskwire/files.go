@@ -53,6 +53,7 @@ type inputReader struct {
 	file   *os.File
 	piece  int
 	extent Extent
+	behind span          // of the file: read in one sweep, and still cached
 	small  [2]smallFiles // two, for an engine that begins a piece before it has finished the last
 	failed *IOError
 }
@@ -95,21 +96,49 @@ func (r *inputReader) fromSmall(piece int, p []byte, offset int64) (int, error) 
 
 func (r *inputReader) fromExtent(piece int, p []byte, offset int64) (n int, err error) {
 	if r.file == nil || r.piece != piece || offset < r.extent.Offset || offset >= r.extent.Offset+r.extent.Length {
-		r.file.Close()
+		r.closeFile()
 		r.piece = piece
 		if r.file, r.extent, err = r.open(Cursor{Piece: int64(piece), Offset: offset}); err != nil {
 			return 0, err
 		}
 	}
 	within := offset - r.extent.Offset
-	return r.file.ReadAt(p[:min(int64(len(p)), r.extent.Length-within)], r.extent.At+within)
+	n, err = r.file.ReadAt(p[:min(int64(len(p)), r.extent.Length-within)], r.extent.At+within)
+	if r.extent.Evict {
+		r.pass(r.extent.At+within, int64(n))
+	}
+	return n, err
+}
+
+// span is a range of a file.
+type span struct{ offset, length int64 }
+
+// pass notes a read, and evicts what was read before it a step at a time.
+func (r *inputReader) pass(offset, length int64) {
+	if offset != r.behind.offset+r.behind.length {
+		r.behind = span{offset, 0}
+	}
+	r.behind.length += length
+	// The kernel keeps a folio that a range cuts, so each ends at a whole step.
+	if whole := (offset+length)/writebackStep*writebackStep - r.behind.offset; whole > 0 {
+		evict(r.file, r.behind.offset, whole)
+		r.behind = span{r.behind.offset + whole, r.behind.length - whole}
+	}
+}
+
+func (r *inputReader) closeFile() {
+	if r.behind.length > 0 {
+		evict(r.file, r.behind.offset, r.behind.length)
+	}
+	r.behind = span{}
+	r.file.Close()
 }
 
 // close returns the first error that any read met.
 func (r *inputReader) close() *IOError {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.file.Close()
+	r.closeFile()
 	return r.failed
 }
 

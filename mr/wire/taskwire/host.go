@@ -76,18 +76,17 @@ func (h *host) writer(name string) io.Writer {
 }
 
 // create asks the node for the file of a part or an extra.
-func (h *host) create(name string) (file *os.File, synced bool, err error) {
+func (h *host) create(name string) (file *os.File, created Created, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if err := errors.Join(Send(h.link, Request{Create: &name}), h.awaitSlabs(0), h.collect()); err != nil {
-		return nil, false, err
+		return nil, created, err
 	}
-	created, err := Receive[Created](h.link)
-	if err != nil {
-		return nil, false, err
+	if created, err = Receive[Created](h.link); err != nil {
+		return nil, created, err
 	}
 	file, err = h.link.TakeFile()
-	return file, created.Synced, err
+	return file, created, err
 }
 
 func (h *host) Status(text string) {

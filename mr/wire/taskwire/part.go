@@ -17,12 +17,12 @@ const writebackStep = 8 << 20
 // and keeps the disk busy so that the node's final sync is short.
 type partWriter struct {
 	name   string
-	create func(name string) (file *os.File, synced bool, err error)
+	create func(name string) (*os.File, Created, error)
 	status *Status
 
 	held    []byte // until there is a file
 	file    *os.File
-	synced  bool
+	created Created
 	hash    xxh3.Hasher
 	size    int64
 	flushed int64
@@ -39,8 +39,10 @@ func (w *partWriter) Write(p []byte) (int, error) {
 		return n, w.failed
 	}
 	// Whole steps only: a page that is on its way to the disk may hold up the next write to it.
-	if ripe := (w.size - w.flushed) / writebackStep * writebackStep; ripe > 0 && w.synced {
-		startWriteback(w.file, w.flushed, ripe)
+	if ripe := (w.size - w.flushed) / writebackStep * writebackStep; ripe > 0 && w.created.Synced {
+		if startWriteback(w.file, w.flushed, ripe); w.created.Evict && w.flushed > 0 {
+			evict(w.file, 0, w.flushed) // from the start, for what the disk had not done the last time
+		}
 		w.flushed += ripe
 	}
 	return n, nil
@@ -54,7 +56,7 @@ func (w *partWriter) write(p []byte) (n int, err error) {
 		w.held = append(w.held, p...)
 		return len(p), nil
 	}
-	if w.file, w.synced, err = w.create(w.name); err != nil {
+	if w.file, w.created, err = w.create(w.name); err != nil {
 		return 0, err
 	}
 	if len(w.held) > 0 {

@@ -61,6 +61,7 @@ type Extent struct {
 	Offset int64 `msgpack:"offset"`
 	Length int64 `msgpack:"length"`
 	At     int64 `msgpack:"at"`
+	Evict  bool  `msgpack:"evict,omitempty"` // what has been read is to leave the page cache
 }
 
 // Read asks for the small file of a piece, and for as many of those that follow it as fit into a free slab.
@@ -83,7 +84,8 @@ type Fetch struct {
 
 // Created comes with an empty file for a part or an extra.
 type Created struct {
-	Synced bool `msgpack:"synced"` // the node will sync this very file
+	Synced bool `msgpack:"synced"`          // the node will sync this very file
+	Evict  bool `msgpack:"evict,omitempty"` // what has reached the disk is to leave the page cache
 }
 
 // Written sums up a part or an extra.

@@ -37,6 +37,11 @@ func pathByDescriptor(dir *os.File) string {
 	return fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), dir.Fd())
 }
 
+// evict drops from the page cache what is clean in a range. It is a hint.
+func evict(file *os.File, offset, length int64) {
+	_ = unix.Fadvise(int(file.Fd()), offset, length, unix.FADV_DONTNEED)
+}
+
 // startWriteback has the disk begin on a range. It is a hint: the final sync reports any error.
 func startWriteback(file *os.File, offset, length int64) {
 	_ = unix.SyncFileRange(int(file.Fd()), offset, length, unix.SYNC_FILE_RANGE_WRITE)

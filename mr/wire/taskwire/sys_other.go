@@ -26,4 +26,6 @@ func nameProcess(string) {}
 
 func pathByDescriptor(*os.File) string { return "." }
 
+func evict(*os.File, int64, int64) {}
+
 func startWriteback(*os.File, int64, int64) {}
