@@ -2,7 +2,6 @@
 package engine
 
 import (
-	"os"
 	"runtime/debug"
 	"slices"
 
@@ -22,7 +21,7 @@ type Engine struct {
 	once    map[*Once]bool
 
 	region, secondRegion sorter.Region
-	limitsHeap           bool
+	ballast              []byte // nil unless the engine has its process to itself
 }
 
 // ForStage returns an engine for a job of one stage.
@@ -98,14 +97,16 @@ func (e *Engine) stageOf(task taskwire.Task) (_ *Stage, err error) {
 	return stage, nil
 }
 
-// RunAlone is like Run in a process that does nothing else: it also fits the garbage collector to
-// the task's memory, unless the environment sets it.
+// ballastSize is heap that is never touched, and so takes no memory. The live heap is a few blocks as a rule. Without
+// it the collector would run after every few more, and the runtime would give back pages that it needs again at once.
+const ballastSize = 32 << 20
+
+// RunAlone is like Run in a process that does nothing else: it also fits the garbage collector to the task's memory.
 func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Result {
-	if os.Getenv("GOGC") == "" {
-		// The live heap is a few blocks as a rule, and the default would collect after every few more.
-		debug.SetGCPercent(400)
+	if e.ballast == nil {
+		e.ballast = make([]byte, ballastSize)
 	}
-	if e.limitsHeap = os.Getenv("GOMEMLIMIT") == ""; task.MapOnly {
+	if task.MapOnly {
 		e.fitHeap(task.Memory)
 	} else {
 		e.fitHeap(heapBeside(task))
@@ -114,8 +115,8 @@ func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Resul
 }
 
 func (e *Engine) fitHeap(size int64) {
-	if e.limitsHeap && size > 0 {
-		debug.SetMemoryLimit(size - size/8)
+	if e.ballast != nil && size > 0 {
+		debug.SetMemoryLimit(size - size/8 + ballastSize)
 	}
 }
 
