@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 
+	"mrnode/mr/internal/prefetch"
 	"mrnode/mr/wire/taskwire"
 )
 
@@ -89,6 +90,15 @@ func (c *cursor) parse(width Width) (_ Prefix, ok bool) {
 	}
 	c.restoreKey(shared, tail)
 	return undecided, true
+}
+
+var nextLines = []uint32{128, 192}
+
+// prefetch asks for what the cursor will soon come to. A merge reads too many blocks at once for the processor to foresee that.
+func (c *cursor) prefetch() {
+	if len(c.rest) > 192 {
+		prefetch.Each(bytesOf(c.rest), nextLines)
+	}
 }
 
 // restoreKey makes the next key from the start of the current one and a tail.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"math"
+	"math/bits"
 	"strings"
 )
 
@@ -76,14 +77,14 @@ func (m *Merger) NextValues() Values {
 	winner := m.advance(last.run)
 	for node := (len(m.tree) + last.run) / 2; node > 0; node /= 2 {
 		rival := m.tree[node]
-		wins := rival.prefix < winner.prefix
-		if rival.prefix == winner.prefix {
-			wins = m.winsTie(rival, winner)
+		_, wins := bits.Sub64(uint64(rival.prefix), uint64(winner.prefix), 0)
+		if rival.prefix == winner.prefix && m.winsTie(rival, winner) {
+			wins = 1
 		}
-		if wins {
-			rival, winner = winner, rival
-		}
-		m.tree[node] = rival
+		// They are swapped without a branch, which would be mispredicted every other time.
+		prefixes, runs := (rival.prefix^winner.prefix)&-Prefix(wins), (rival.run^winner.run)&-int(wins)
+		m.tree[node] = contender{rival.prefix ^ prefixes, rival.run ^ runs}
+		winner = contender{winner.prefix ^ prefixes, winner.run ^ runs}
 	}
 	m.tree[0] = winner
 	m.more = winner.prefix == last.prefix && (last.prefix.Whole() || m.cursors[winner.run].key == m.Key) && m.err == nil
@@ -100,6 +101,7 @@ func (m *Merger) advance(run int) contender {
 		return contender{parked, run}
 	}
 	prefix, ok := c.parse(m.width)
+	c.prefetch()
 	if !ok {
 		m.err, prefix = errMalformed, parked
 	} else if m.heads != nil {

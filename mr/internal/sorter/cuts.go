@@ -8,11 +8,14 @@ import (
 	"mrnode/mr/internal/run"
 )
 
+const leadingBits = 14
+
 // cutTable finds a key's range in byte order, as a rule without comparing strings or a branch that depends on the key.
 type cutTable struct {
 	cuts     [][]byte
 	shared   string       // by all cuts
 	prefixes []run.Prefix // of what follows that in each
+	before   []uint32     // for each value of a prefix's leading bits, how many prefixes have a lower one
 }
 
 func newCutTable(cuts [][]byte) *cutTable {
@@ -21,6 +24,11 @@ func newCutTable(cuts [][]byte) *cutTable {
 	for _, cut := range cuts {
 		t.prefixes = append(t.prefixes, run.PrefixOf(run.View(cut[len(t.shared):])))
 	}
+	t.before = make([]uint32, 1<<leadingBits+1)
+	for _, prefix := range t.prefixes {
+		t.before[prefix>>(64-leadingBits)]++
+	}
+	startsFromCounts(t.before)
 	return t
 }
 
@@ -32,8 +40,12 @@ func (t *cutTable) find(key string) int {
 		}
 		return len(t.cuts)
 	}
-	prefix, below := run.PrefixOf(key[len(t.shared):]), 0
-	for n := len(t.prefixes); n > 1; n -= n / 2 {
+	prefix := run.PrefixOf(key[len(t.shared):])
+	below, n := int(t.before[prefix>>(64-leadingBits)]), int(t.before[prefix>>(64-leadingBits)+1])
+	if n -= below; n == 0 {
+		return below
+	}
+	for ; n > 1; n -= n / 2 {
 		below += n / 2 & lessMask(t.prefixes[below+n/2-1], prefix)
 	}
 	below += 1 & lessMask(t.prefixes[below], prefix)

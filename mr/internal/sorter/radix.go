@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"mrnode/mr/internal/prefetch"
 	"mrnode/mr/internal/run"
 )
 
@@ -123,6 +124,7 @@ func (r *radixSort) insertionSort(s span) {
 		}
 		items[j] = it
 	}
+	r.prefetchTies(items, s.depth)
 	for i := 0; i < len(items); {
 		first := i
 		for i++; i < len(items) && items[i].prefix == items[first].prefix; {
@@ -131,6 +133,25 @@ func (r *radixSort) insertionSort(s span) {
 		if i-first > 1 {
 			r.deepen(span{s.start + first, s.start + i, s.depth})
 		}
+	}
+}
+
+// prefetchTies asks for the next bytes of the keys whose prefixes do not settle their order.
+func (r *radixSort) prefetchTies(items []item, depth int) {
+	var places [smallSpan + 1]uint32
+	n := 0
+	for i := 1; i < len(items); i++ {
+		if items[i].prefix == items[i-1].prefix {
+			if at := items[i-1].at + uint32(depth); n == 0 || places[n-1] != at {
+				places[n] = at
+				n++
+			}
+			places[n] = items[i].at + uint32(depth)
+			n++
+		}
+	}
+	if n > 0 {
+		prefetch.Each(r.buffer.region, places[:n])
 	}
 }
 
