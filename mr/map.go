@@ -70,7 +70,7 @@ func tryEach[T, K, V any](t *Task, in *engine.Feed, r reader[T], f func(*Task, T
 	line, isText := any(&record).(*string)
 	call := func() error {
 		if isText {
-			t.line = *line
+			t.subject = *line
 		}
 		return f(t, record, emit)
 	}

@@ -84,7 +84,10 @@ func reduceBy[K, V, K2, V2 any](p Pairs[K, V], start reducer[K, V, K2, V2]) Resu
 	return define(func(b *engine.Builder) engine.Draft[K2, V2] {
 		return draftOf(b, p, func(t *Task, g *engine.Group, s *shuffle[K, V], emit Emit[K2, V2]) error {
 			reduce, keys := start(t, valuesOf(g, s.values), emit), s.keys
-			return g.Each(func() error { return reduce(keys.FromKey(g.Key)) })
+			return g.Each(func() error {
+				t.subject = g.Key
+				return reduce(keys.FromKey(g.Key))
+			})
 		})
 	})
 }

@@ -38,7 +38,7 @@ func staged[K, V any](t *Task, to Emit[K, V]) Emit[K, V] {
 			return
 		}
 		if text, ok := any(&k).(*string); ok {
-			if !within(*text, t.line) {
+			if !within(*text, t.subject) {
 				*text = s.copy(*text)
 			}
 		} else if keys.Width == run.Variable {

@@ -6,7 +6,7 @@ import "mrnode/mr/internal/engine"
 type Task struct {
 	attempt   *engine.Attempt
 	combining bool
-	line      string // the record that is being tried, if it is text, so that pieces of it are staged without a copy
+	subject   string // the line or the key that is being tried, so that pieces of it are staged without a copy
 }
 
 // Name gives the task's name, such as "map-7" or "reduce-0". It is "plan" or "list-0" and so on while the input is sampled.
