@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"mrnode/itest/fleet"
+	"mrnode/mr/wire/offheap"
 )
 
 const memoryPoll = 50 * time.Millisecond
@@ -90,11 +92,30 @@ func watchCommand(cmd *exec.Cmd, others ...int) (sample, error) {
 	return s, nil
 }
 
-// level gives every run the same start: its input in the page cache, and no earlier writes pending.
+// level gives every run the same start: its input in the page cache, no earlier writes pending, and free memory at hand.
 func level(input string) error {
-	_, err := readAll(input)
-	syscall.Sync()
-	return err
+	size, err := readAll(input)
+	if syscall.Sync(); err != nil {
+		return err
+	}
+	return warmMemory(int(min(4*size, mostWarmed)))
+}
+
+const mostWarmed = min(4<<30, math.MaxInt/4)
+
+// warmMemory uses memory and frees it. A virtual machine may return idle memory to its host, and then take seconds
+// for each GB that it wants back, which would fall on whichever run came first.
+func warmMemory(size int) error {
+	memory, err := offheap.Map(size + 1)
+	if err != nil {
+		return err
+	}
+	defer offheap.Unmap(memory)
+	offheap.PreferHugePages(memory)
+	for i := 0; i < size; i += os.Getpagesize() {
+		memory[i] = 1
+	}
+	return nil
 }
 
 // timeLevel gives the seconds that do takes, after [level].

@@ -3,7 +3,8 @@ package shuffle
 import (
 	"slices"
 	"sync"
-	"syscall"
+
+	"mrnode/mr/wire/offheap"
 )
 
 const (
@@ -85,9 +86,9 @@ func (s *share) allocate(size int64) *buffer {
 }
 
 func (m *memory) grow() error {
-	mapping, err := syscall.Mmap(-1, 0, arenaSize, syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_ANON|syscall.MAP_PRIVATE)
+	mapping, err := offheap.Map(arenaSize)
 	if err == nil {
-		preferHugePages(mapping)
+		offheap.PreferHugePages(mapping)
 		m.vacant = append(m.vacant, &arena{mapping, slices.Collect(slices.Chunk(mapping, pageSize))})
 	}
 	return err
@@ -121,7 +122,7 @@ func (m *memory) trim() {
 	m.vacant = slices.DeleteFunc(m.vacant, func(a *arena) bool {
 		unused := len(a.free) == arenaSize/pageSize
 		if unused {
-			go func() { _ = syscall.Munmap(a.mapping) }() // it fails only for what is not a mapping
+			go offheap.Unmap(a.mapping)
 		}
 		return unused
 	})

@@ -77,6 +77,7 @@ func newBuffer(region []byte, c *Config) buffer {
 func (b *buffer) reset(keys int) {
 	b.arena = b.indexStart()
 	b.entries = carve[entry](b.region[:b.arena])[:1]
+	b.entries[0] = entry{}
 	b.index = carve[uint32](b.region[b.arena:])
 	b.resizeIndex(keys)
 	b.free = b.arena - entryCost - 2*itemSize // the last to align the items

@@ -30,6 +30,9 @@ func (b *buffer) prefetchLookups(records []record, at int) {
 	}
 	b.prefetchEntries(stretch(records, at+lookAhead))
 	b.prefetchSlots(stretch(records, at+2*lookAhead))
+	if records[at].size > headSize && records[len(records)-1].size > headSize {
+		b.prefetchLongKeys(stretch(records, at))
+	}
 }
 
 func stretch(records []record, from int) []record {
@@ -49,11 +52,24 @@ func (b *buffer) prefetchEntries(records []record) {
 	var offsets [lookAhead]uint32
 	index := b.index
 	for i := range records {
-		id := index[home(records[i].hash, len(index))] ^ tag(records[i].hash)
-		matches := uint32(int64(uint64(id)-(idMask+1)) >> 63)
-		offsets[i%lookAhead] = id & matches * entrySize
+		offsets[i%lookAhead] = likelyEntry(index, records[i].hash) * entrySize
 	}
 	prefetch.Each(b.region, offsets[:len(records)])
+}
+
+func (b *buffer) prefetchLongKeys(records []record) {
+	var offsets [3 * lookAhead]uint32
+	for i := range records {
+		e := &b.entries[likelyEntry(b.index, records[i].hash)]
+		offsets[3*i], offsets[3*i+1], offsets[3*i+2] = e.at, e.at+e.size/2, e.at+e.size
+	}
+	prefetch.Each(b.region, offsets[:3*len(records)])
+}
+
+// likelyEntry gives the entry in a hash's own slot if its tag matches, and else 0.
+func likelyEntry(index []uint32, hash uint64) uint32 {
+	id := index[home(hash, len(index))] ^ tag(hash)
+	return id & uint32(int64(uint64(id)-(idMask+1))>>63)
 }
 
 // intern finds or makes the entry for a record's key.

@@ -66,11 +66,31 @@ func (b *buffer) skipShared(items []item) (depth int) {
 			return 0
 		}
 	}
-	depth = min(bits.LeadingZeros64(uint64(differing))/8, run.PrefixSize)
+	if differing == 0 {
+		return 0 // they may share much more, which [radixSort.deepen] finds
+	}
+	depth = bits.LeadingZeros64(uint64(differing)) / 8
+	b.takePrefixes(items, depth)
+	return depth
+}
+
+func (b *buffer) takePrefixes(items []item, depth int) {
 	for i := range items {
+		if i%lookAhead == 0 && i+lookAhead < len(items) {
+			b.prefetchAt(items[i+lookAhead:], depth, 7)
+		}
 		items[i].prefix = b.prefix(items[i].at, items[i].size, depth)
 	}
-	return depth
+}
+
+// prefetchAt asks for a range of each of the first lookAhead keys.
+func (b *buffer) prefetchAt(items []item, depth, size int) {
+	var places [2 * lookAhead]uint32
+	items = items[:min(len(items), lookAhead)]
+	for i, it := range items {
+		places[2*i], places[2*i+1] = it.at+uint32(depth), it.at+min(uint32(depth+size), it.size)
+	}
+	prefetch.Each(b.region, places[:2*len(items)])
 }
 
 func (r *radixSort) schedule(s span) {
@@ -164,16 +184,17 @@ func (r *radixSort) deepen(s span) {
 	b := r.buffer
 	s.depth += run.PrefixSize
 	s.depth += b.sharedAfter(items, s.depth)
-	for i := range items {
-		items[i].prefix = b.prefix(items[i].at, items[i].size, s.depth)
-	}
+	b.takePrefixes(items, s.depth)
 	r.schedule(s)
 }
 
 // sharedAfter counts the bytes after depth that all keys share, unless they are too few to save a pass.
 func (b *buffer) sharedAfter(items []item, depth int) int {
 	shared := b.keyOf(items[len(items)-1])[depth:]
-	for _, it := range items {
+	for i, it := range items {
+		if i%lookAhead == 1 && i+lookAhead < len(items) {
+			b.prefetchAt(items[i+lookAhead:], depth, min(len(shared), cacheLine))
+		}
 		if shared = shared[:run.Shared(shared, b.keyOf(it)[depth:])]; len(shared) < run.PrefixSize {
 			return 0
 		}

@@ -2,8 +2,9 @@ package sorter
 
 import (
 	"fmt"
-	"syscall"
 	"unsafe"
+
+	"mrnode/mr/wire/offheap"
 )
 
 // The sizes of a region. Offsets into one take 32 bits, and the numbers of its entries 24.
@@ -27,7 +28,7 @@ func (r *Region) reserve(size int64) ([]byte, error) {
 		return r.bytes, nil
 	}
 	r.Release()
-	bytes, err := syscall.Mmap(-1, 0, int(size), syscall.PROT_READ|syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	bytes, err := offheap.Map(int(size))
 	if err != nil {
 		return nil, fmt.Errorf("cannot get %d bytes of memory for the sort buffer: %w", size, err)
 	}
@@ -35,18 +36,18 @@ func (r *Region) reserve(size int64) ([]byte, error) {
 	return bytes, nil
 }
 
-// expectHeavyUse asks for huge pages, which spare page faults and TLB misses but would cost a small job dearly.
+// expectHeavyUse asks for huge pages, which would cost a small job dearly.
 func (r *Region) expectHeavyUse() {
 	if !r.huge {
 		r.huge = true
-		adviseHugePages(r.bytes)
+		offheap.PreferHugePages(r.bytes)
 	}
 }
 
 // Release gives the memory back. The region can be used again.
 func (r *Region) Release() {
 	if r.bytes != nil {
-		_ = syscall.Munmap(r.bytes) // fails only for memory that was not mapped
+		offheap.Unmap(r.bytes)
 	}
 	*r = Region{}
 }

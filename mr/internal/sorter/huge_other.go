@@ -1,5 +1,0 @@
-//go:build !linux
-
-package sorter
-
-func adviseHugePages([]byte) {}
