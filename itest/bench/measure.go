@@ -98,10 +98,10 @@ func level(input string) error {
 	if syscall.Sync(); err != nil {
 		return err
 	}
-	return warmMemory(int(min(4*size, mostWarmed)))
+	return warmMemory(int(min(3*size, mostWarmed)))
 }
 
-const mostWarmed = min(4<<30, math.MaxInt/4)
+const mostWarmed = min(3<<30, math.MaxInt/4)
 
 // warmMemory uses memory and frees it. A virtual machine may return idle memory to its host, and then take seconds
 // for each GB that it wants back, which would fall on whichever run came first.
