@@ -3,10 +3,10 @@ package node
 import (
 	"cmp"
 	"log/slog"
+	"math"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
@@ -71,7 +71,7 @@ type Config struct {
 
 func (c Config) withDefaults() (Config, error) {
 	c.Patience = cmp.Or(c.Patience, DefaultPatience)
-	c.Memory = cmp.Or(c.Memory, max(minMemory, machineMemory()/2))
+	c.Memory = cmp.Or(c.Memory, max(minMemory, min(machineMemory(), addressable)/2))
 	c.Slots = cmp.Or(c.Slots, int(max(min(int64(runtime.GOMAXPROCS(0)), (c.Memory-c.shuffleMemory())/slotMemory, maxSlots), 1)))
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	switch {
@@ -155,14 +155,14 @@ func (c Config) scratchDirs(id wire.NodeID) []string {
 	return dirs
 }
 
+// addressable is as much memory as a process can use, which on 32 bits may be less than its machine has.
+const addressable int64 = math.MaxInt
+
 // machineMemory gives the memory that this process's machine, container or service has.
 func machineMemory() int64 {
 	total, _ := memlimit.FromSystem() // without it the budget is the least there can be
 	if limit, err := memlimit.FromCgroup(); err == nil {
 		total = min(total, limit)
-	}
-	if strconv.IntSize == 32 {
-		total = min(total, 2<<30) // the address space would run out first
 	}
 	return int64(total)
 }

@@ -21,7 +21,7 @@ const (
 )
 
 func promisedOrder(job string) order {
-	return map[string]order{"wordcount": withinParts, "sort": acrossParts}[job]
+	return map[string]order{"wordcount": withinParts, "secondary": withinParts, "sort": acrossParts}[job]
 }
 
 // digest identifies a multiset of lines, whatever their order and files.

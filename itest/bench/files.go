@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"syscall"
 )
 
 const smallFileSize = 2000
@@ -33,7 +32,9 @@ func (b *bench) measureManyFiles(ctx context.Context) error {
 	for _, system := range slices.DeleteFunc(slices.Clone(b.systems), isPeer) {
 		var times [2][]float64
 		for turn := range 2 * b.runs {
-			syscall.Sync()
+			if err := level(inputs[turn%2]); err != nil {
+				return err
+			}
 			seconds, err := b.time(ctx, system, "wordcount", inputs[turn%2], output)
 			if err != nil {
 				return err

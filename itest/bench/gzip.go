@@ -41,6 +41,9 @@ func (b *bench) measureGzip(ctx context.Context) error {
 			zcats = append(zcats, seconds)
 			var counts [2]digest
 			for i, input := range []string{plain, packed} {
+				if err := level(input); err != nil {
+					return err
+				}
 				if seconds, err = b.time(ctx, system, "wordcount", input, output); err != nil {
 					return err
 				}

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"mrnode/mr/client"
 )
@@ -137,5 +139,9 @@ func runCat(ctx context.Context, b *bench, _, input, output string) (sample, err
 		return sample{}, err
 	}
 	defer file.Close()
-	return b.mrnode(ctx, cluster, file, "cat", matrixDataset)
+	cost, err := b.mrnode(ctx, cluster, file, "cat", matrixDataset)
+	began := time.Now()
+	err = cmp.Or(err, file.Sync())
+	cost.seconds += time.Since(began).Seconds()
+	return cost, err
 }

@@ -26,7 +26,7 @@ var shellRows = []shellRow{
 	{
 		title: "word count with mawk", input: "wordcount", order: withinParts,
 		flags: `--map "$WORDS" --reduce "$TOTALS"`,
-		rival: "the same around `sort`", line: `mkdir "$OUT"; eval "$WORDS" <"$IN" | sort | eval "$TOTALS" >"$OUT/part-0"; sync "$OUT/part-0"`,
+		rival: "the same around `sort`", line: `mkdir "$OUT"; eval "$WORDS" <"$IN" | sort -S 4G | eval "$TOTALS" >"$OUT/part-0"; sync "$OUT/part-0"`,
 	},
 	{
 		title: "map-only `grep`", input: "wordcount",

@@ -26,17 +26,20 @@ func Marshal[T any](message T) []byte {
 	return buf.Bytes()
 }
 
-// Unmarshal decodes exactly one message. Damaged input costs no more memory than its length suggests.
-func Unmarshal[T any](data []byte) (T, error) {
-	var message T
-	err := checkShape(data)
-	if err == nil {
+// Unmarshal decodes exactly one message. Damaged input can claim no more elements than it has bytes.
+func Unmarshal[T any](data []byte) (message T, err error) {
+	defer func() {
+		if cause := recover(); cause != nil { // as the library does at a nil in place of a time
+			err = fmt.Errorf("%v", cause)
+		}
+		if err != nil {
+			err = fmt.Errorf("decode %T: %w", message, err)
+		}
+	}()
+	if err = checkShape(data); err == nil {
 		err = msgpack.Unmarshal(data, &message)
 	}
-	if err != nil {
-		return message, fmt.Errorf("decode %T: %w", message, err)
-	}
-	return message, nil
+	return message, err
 }
 
 // WriteFrame writes a message after its length, in one call to w.

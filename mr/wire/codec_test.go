@@ -62,6 +62,12 @@ func TestShapeRefusesWhatWouldHarmTheDecoder(t *testing.T) {
 	}
 }
 
+func TestNilInPlaceOfATimeIsAnError(t *testing.T) {
+	if _, err := Unmarshal[JobStatus]([]byte("\x81\xa9submitted\xc0")); err == nil {
+		t.Error("it was decoded")
+	}
+}
+
 func FuzzShape(f *testing.F) {
 	f.Add(Marshal(JobSpec{Name: "x", Args: []string{"a"}, Settings: DefaultSettings()}))
 	f.Add(Marshal(JobStatus{Submitted: time.Unix(1, 1)}))

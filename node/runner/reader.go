@@ -32,8 +32,9 @@ func (r *spanReader) open(piece int, offset int64) (*os.File, taskwire.Extent, e
 		return nil, taskwire.Extent{}, err
 	}
 	file, extent, err := r.input.Open(r.ctx, f, offset)
-	_, fetched := r.input.(location.Remote) // into files that need never reach the disk
-	extent.Evict = r.attempt.evicts && !fetched
+	// Evicting would write out what may have been fetched, or be an earlier stage's, and need never reach the disk.
+	_, remote := r.input.(location.Remote)
+	extent.Evict = r.attempt.evicts && !remote && r.attempt.feeds[f.Feed].Input >= 0
 	return file, extent, ofLocation(err)
 }
 

@@ -89,6 +89,18 @@ func TestMemory(t *testing.T) {
 	}
 }
 
+func TestOnlyAShareAboveAQuarterOfTheMachineOutgrowsTheCache(t *testing.T) {
+	for _, c := range []struct {
+		slotBytes, machine int64
+		want               bool
+	}{{500 * mib, 4096 * mib, false}, {600 * mib, 4096 * mib, true}, {600 * mib, 0, false}} {
+		r := &Runner{config: Config{Slots: 2, MachineMemory: c.machine}}
+		if got := r.outgrowsCache(&detail{SlotBytes: c.slotBytes}); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
+
 func TestSampleIsSmallAndReachesTheEnd(t *testing.T) {
 	for _, l := range []layout{layoutOf(10), layoutOf(1e9, 5, 1e9), layoutOf(slices.Repeat([]int64{10}, 50_000)...)} {
 		spans := l.sample(4)

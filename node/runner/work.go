@@ -26,7 +26,7 @@ func (t *attempt) mapSplit(ctx context.Context, output location.Output) error {
 	t.ownFiles = in.Node != ""
 
 	task := t.task(*t.job.Plan, d)
-	task.Cuts, t.evicts = d.Cuts, t.runner.outgrowsCache(d)
+	task.Cuts, t.evicts = d.Cuts, !task.MapOnly && t.runner.outgrowsCache(d)
 	err = skipBadRecords(task.Skipping.Budget, func(skipping taskwire.Skipping) (taskproc.Report, error) {
 		if task.Skipping = skipping; skipping.Trial != nil {
 			return t.executeOver(ctx, spans, taskproc.Attempt{Task: task, Unlogged: true})
@@ -41,7 +41,7 @@ func (t *attempt) mapSplit(ctx context.Context, output location.Output) error {
 }
 
 // outgrowsCache reports whether this node's share of a job's input, map output and output may not all fit in the page cache.
-// The first and the last are used once, so they then make way for the map output, and for what other programs have there.
+// The first and the last are used once, so they then make way for the map output.
 func (r *Runner) outgrowsCache(d *detail) bool {
 	return r.config.MachineMemory > 0 && d.SlotBytes*int64(r.config.Slots) > r.config.MachineMemory/4
 }

@@ -5,6 +5,8 @@ import (
 	"runtime/debug"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
@@ -105,6 +107,7 @@ const ballastSize = 32 << 20
 func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Result {
 	if e.ballast == nil {
 		e.ballast = make([]byte, ballastSize)
+		_ = unix.Madvise(e.ballast, unix.MADV_DONTNEED) // the runtime has cleared it, if any of it was used before
 	}
 	if task.MapOnly {
 		e.fitHeap(task.Memory)
