@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"io/fs"
@@ -98,8 +99,15 @@ func level(input string) error {
 	if syscall.Sync(); err != nil {
 		return err
 	}
+	if *rest > 0 {
+		time.Sleep(*rest)
+		return nil
+	}
 	return warmMemory(int(min(3*size, mostWarmed)))
 }
+
+// The host takes warmed memory back within seconds, which favours the shorter of two runs. After a rest neither has any.
+var rest = flag.Duration("rest", 0, "stay idle so long before each run, in place of warming memory for it")
 
 const mostWarmed = min(3<<30, math.MaxInt/4)
 
