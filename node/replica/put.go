@@ -220,9 +220,10 @@ func (s *Service) failure(what string, answers []answer) error {
 			err.Code = code
 		}
 	}
-	if err.Code == wire.Unavailable {
+	switch err.Code {
+	case wire.Unavailable:
 		err.Remedy = `"mrnode nodes" shows which nodes are away or short of disk space.`
-	} else if err.Code == wire.NotFound {
+	case wire.NotFound:
 		err.Remedy = `Bring back any node that "mrnode nodes" shows as away. If none is, every copy is lost or damaged, and the data must be put again.`
 	}
 	return err
