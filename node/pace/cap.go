@@ -28,8 +28,8 @@ type Cap struct {
 
 type direction struct {
 	limiter *rate.Limiter
-	round   int64 // bytes that all who wait share
-	waiting atomic.Int64
+	round   int64 // bytes that all who have a turn share
+	turns   atomic.Int64
 }
 
 // New returns a cap of so many bytes a second each way, or nil if that is 0.
@@ -46,39 +46,38 @@ func New(bytesPerSecond int64, patience time.Duration) *Cap {
 	return c
 }
 
-func (d *direction) slice() int {
-	return int(min(max(d.round/(d.waiting.Load()+1), minSlice), maxSlice))
-}
+func (d *direction) slice(turns int64) int { return int(min(max(d.round/turns, minSlice), maxSlice)) }
 
-func (d *direction) wait(ctx context.Context, n int) error {
-	d.waiting.Add(1)
-	defer d.waiting.Add(-1)
-	return d.limiter.WaitN(ctx, n)
-}
+// begin gives the size of a slice. Its turn counts from now, or many that began together would each take a whole round.
+func (d *direction) begin() int { return d.slice(d.turns.Add(1)) }
+
+func (d *direction) end() { d.turns.Add(-1) }
 
 // ReadSize gives the most that a read can ask for and still be sure to end well within a patience.
 func (c *Cap) ReadSize() int {
 	if c == nil {
 		return maxSlice
 	}
-	return c.in.slice()
+	return c.in.slice(c.in.turns.Load() + 1)
 }
 
 func (c *Cap) read(ctx context.Context, r io.Reader, p []byte) (int, error) {
 	if c == nil {
 		return r.Read(p)
 	}
-	n, err := r.Read(p[:min(len(p), c.in.slice())])
+	defer c.in.end()
+	n, err := r.Read(p[:min(len(p), c.in.begin())])
 	if n > 0 {
-		_ = c.in.wait(ctx, n) // the bytes are here, and the next read fails if the transfer has ended
+		_ = c.in.limiter.WaitN(ctx, n) // the bytes are here, and the next read fails if the transfer has ended
 	}
 	return n, err
 }
 
 func (c *Cap) write(ctx context.Context, write func([]byte) (int, error), p []byte) (written int, err error) {
 	for written < len(p) && err == nil {
-		n := min(len(p)-written, c.out.slice())
-		if err = c.out.wait(ctx, n); err == nil {
+		n := min(len(p)-written, c.out.begin())
+		err = c.out.limiter.WaitN(ctx, n)
+		if c.out.end(); err == nil {
 			n, err = write(p[written : written+n])
 			written += n
 		}

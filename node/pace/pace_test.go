@@ -117,6 +117,31 @@ func TestCappedTransfersShareTheRateAndNeverStandStill(t *testing.T) {
 	}
 }
 
+func TestReadsThatWaitTogetherEndWithinAPatienceOfTheirBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c, began := New(testRate, patience), time.Now()
+		var far []net.Conn
+		var all sync.WaitGroup
+		for range 64 {
+			a, b := net.Pipe()
+			far = append(far, buffer(t.Context(), b))
+			all.Go(func() {
+				defer a.Close()
+				if _, err := c.Conn(a).Read(make([]byte, maxSlice)); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		synctest.Wait()
+		for _, b := range far {
+			_, _ = b.Write(make([]byte, maxSlice))
+		}
+		if all.Wait(); time.Since(began) >= patience {
+			t.Errorf("the last ended after %v", time.Since(began))
+		}
+	})
+}
+
 func TestASilentPeerIsStalled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		client := connect(t, nil, nil, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
