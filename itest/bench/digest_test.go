@@ -50,7 +50,7 @@ func TestOrderIsCheckedAsPromised(t *testing.T) {
 		{"sort", []string{"b\n", "", "a\n"}, false},
 		{"wordcount", []string{"b\n", "a\n"}, true},
 		{"wordcount", []string{"b\na\n"}, false},
-		{"secondary", []string{"b\na\n"}, true},
+		{"secondary", []string{"b\na\n"}, false},
 		{"secondary", nil, false},
 	} {
 		if _, err := digestOutput(output(t, test.parts...), promisedOrder(test.job)); (err == nil) != test.ok {
