@@ -1,6 +1,7 @@
 package itest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -187,13 +188,14 @@ func TestTaskThatKillsItsNodesEndsTheJobAndNotTheCluster(t *testing.T) {
 	}
 	r.settle()
 	j := r.submit(trial{maps: 4, reducers: 1, rules: []string{"killnode task=map-3"}})
-	j.await(func(info fleet.JobInfo) bool { // as a service manager would
+	r.await(func() error { // as a service manager would, whether or not the cluster answers
 		for _, n := range r.Nodes {
 			if !n.Running() {
 				r.must(n.Start())
 			}
 		}
-		return info.Ended()
+		info, err := r.CLI().Status(r.ctx, j.id)
+		return errors.Join(err, unless(info.Ended(), "the job is %s", info.State))
 	})
 	r.mentions(j.fails(), "map-3 may be killing its nodes")
 	r.works("next")
