@@ -99,14 +99,15 @@ func (e *Engine) stageOf(task taskwire.Task) (_ *Stage, err error) {
 	return stage, nil
 }
 
-// ballastSize is heap that is never touched, and so takes no memory. The live heap is a few blocks as a rule. Without
-// it the collector would run after every few more, and the runtime would give back pages that it needs again at once.
-const ballastSize = 32 << 20
+// Ballast is heap that is never touched, and so takes no memory. The live heap is a few blocks as a rule. Without it
+// the collector would run after every few more, and the runtime would give back pages that it needs again at once.
+// As much garbage gathers beside it, so it is only a share of a small heap.
+func ballastFor(task taskwire.Task) int64 { return min(heapBeside(task)/4, 32<<20) }
 
 // RunAlone is like Run in a process that does nothing else: it also fits the garbage collector to the task's memory.
 func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Result {
-	if e.ballast == nil {
-		e.ballast = make([]byte, ballastSize)
+	if size := ballastFor(task); e.ballast == nil || int64(len(e.ballast)) != size {
+		e.ballast = make([]byte, size)
 		_ = unix.Madvise(e.ballast, unix.MADV_DONTNEED) // the runtime has cleared it, if any of it was used before
 	}
 	if task.MapOnly {
@@ -119,7 +120,8 @@ func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Resul
 
 func (e *Engine) fitHeap(size int64) {
 	if e.ballast != nil && size > 0 {
-		debug.SetMemoryLimit(size - size/8 + ballastSize)
+		beside := max(size/8, min(size/4, 12<<20)) // for the program's data, the node's slabs and the collector's lag
+		debug.SetMemoryLimit(size - beside + int64(len(e.ballast)))
 	}
 }
 
