@@ -45,8 +45,9 @@ func TestSeatsFillThemselves(t *testing.T) {
 func TestSevenNodesAreLostOneAtATimeDownToThree(t *testing.T) {
 	r := newCluster(t, 7, hasty, "--slots=1")
 	r.awaitSeats(5, 2)
-	// Each loss comes with more of the job done. Only the cluster has its input and its program.
-	j := r.submit(trial{maps: 12, reducers: 3, ids: true, rules: []string{
+	// Each loss comes with more of the job done. Only the cluster has its program. The input is shared, since the
+	// losses come faster than chunks are repaired, and might take all three copies.
+	j := r.submit(trial{maps: 12, reducers: 3, ids: true, shared: true, rules: []string{
 		"wait=0 task=map-3", "wait=1 task=map-7", "wait=2 task=reduce-1", "wait=3 task=reduce-2",
 	}})
 	for loss, step := range []struct {
