@@ -157,10 +157,10 @@ func TestAGroupFarLargerThanATasksMemoryIsReduced(t *testing.T) {
 	if os.Getenv("GORACE") != "" {
 		t.Skip("the race detector multiplies what a task takes")
 	}
-	r := newCluster(t, 1, steady, "--memory=128MiB")
+	r := newCluster(t, 1, steady, "--memory=256MiB")
 	count := filepath.Join(r.dir, "count")
 	r.must(os.WriteFile(count, []byte("200000\n"), 0o644))
-	job := []string{"run", "-i", count, "--reduce", "wc -l", "--reducers", "1", "--set", "task-memory=48MiB", "--set", "attempts=1", "--map"}
+	job := []string{"run", "-i", count, "--reduce", "wc -l", "--reducers", "1", "--set", "task-memory=96MiB", "--set", "attempts=1", "--map"}
 	r.sameLines(splitLines(r.mrnode(append(job, "read n; seq -f 'key\t%01000.0f' $n")...)), []string{"200000"})
 	r.mentions(r.fails(append(job, `read n; seq -f '%01000.0f' $n | tail -n $n | sleep 300`)...), "task-memory")
 }

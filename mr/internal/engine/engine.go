@@ -120,7 +120,7 @@ func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Resul
 
 func (e *Engine) fitHeap(size int64) {
 	if e.ballast != nil && size > 0 {
-		beside := max(size/8, min(size/4, 12<<20)) // for the program's data, the node's slabs and the collector's lag
+		beside := max(size/8, min(size/2, 12<<20)) // for the program's data, the node's slabs and the collector's lag
 		debug.SetMemoryLimit(size - beside + int64(len(e.ballast)))
 	}
 }
