@@ -83,6 +83,7 @@ type Report struct {
 // Pool is a node's task processes. It is safe for concurrent use.
 type Pool struct {
 	config Config
+	mark   poolMark
 	user   *account      // nil if tasks run as this process does
 	slots  chan struct{} // holds a token for each running attempt
 	ending sync.WaitGroup
@@ -98,7 +99,7 @@ type Pool struct {
 	closed  bool
 }
 
-// New makes a pool, and removes the working files that an earlier one left.
+// New makes a pool, and removes the processes and working files that an earlier one left.
 func New(config Config) (*Pool, error) {
 	config.Slots = max(config.Slots, 1)
 	config.Greeting = cmp.Or(config.Greeting, defaultGreeting)
@@ -113,6 +114,11 @@ func New(config Config) (*Pool, error) {
 	if err := errors.Join(os.MkdirAll(config.Work, passable), os.MkdirAll(config.Logs, private)); err != nil {
 		return nil, err
 	}
+	var err error
+	if p.mark, err = markOf(config.Work); err != nil {
+		return nil, err
+	}
+	p.killStrays()
 	if err := p.removeAllWork(); err != nil {
 		config.Log.Warn("cannot remove old working files", "error", err)
 	}

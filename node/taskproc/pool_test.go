@@ -277,6 +277,35 @@ func TestNoTaskOutlivesAKilledNode(t *testing.T) {
 	}
 }
 
+func TestWhatATaskLeftAsItsNodeDiedEndsWhenThatNodeStartsAgain(t *testing.T) {
+	f, neighbour := setUp(t), t.TempDir()
+	node := exec.CommandContext(t.Context(), "/proc/self/exe", "pid spawn hang")
+	node.Env, node.Stderr = append(os.Environ(), envNode+"="+f.dir), os.Stderr
+	must(t, node.Start())
+	pids := f.pids(2)
+	task, stray := pids[0], pids[1]
+	// Frozen, the node does not see its task die.
+	must(t, node.Process.Signal(syscall.SIGSTOP))
+	_, err := syscall.Wait4(node.Process.Pid, nil, syscall.WUNTRACED, nil)
+	must(t, errors.Join(err, syscall.Kill(task, syscall.SIGKILL)))
+	f.eventually("the task to go", func() bool { return !alive(task) })
+	must(t, node.Process.Kill())
+	_ = node.Wait()
+
+	must(t, os.CopyFS(filepath.Join(neighbour, "work"), os.DirFS(f.config.Work)))
+	other, err := New(configIn(neighbour))
+	must(t, err)
+	must(t, errors.Join(other.Close(), other.config.Store.Close()))
+	if !alive(stray) {
+		t.Fatal("a node with a copy of the directory ended the stray")
+	}
+	_, err = New(f.config)
+	must(t, err)
+	if alive(stray) {
+		t.Error("the stray outlived a restart of its node")
+	}
+}
+
 func TestTaskIsConfined(t *testing.T) {
 	f := setUp(t)
 	secret := filepath.Join(f.dir, "token")

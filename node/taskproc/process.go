@@ -2,7 +2,6 @@ package taskproc
 
 import (
 	"cmp"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -46,7 +45,7 @@ func (p *Pool) startProcess(job wire.JobID, program Program, logs *logs) (*proce
 	if err != nil {
 		return nil, fmt.Errorf("make the attempt's directory: %w", err)
 	}
-	proc := &process{job: job, program: program, workspace: workspace, mark: "MRNODE_PROCESS=" + rand.Text(), exited: make(chan struct{})}
+	proc := &process{job: job, program: program, workspace: workspace, mark: p.mark.next(), exited: make(chan struct{})}
 	if err := proc.start(p.user, logs); err != nil {
 		proc.free()
 		p.removeWorkspace(workspace)

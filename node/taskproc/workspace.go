@@ -14,6 +14,8 @@ import (
 // diskWatch is how often the disk's free space is looked at while a task runs.
 const diskWatch = 250 * time.Millisecond
 
+const workspacePrefix = "task-"
+
 // workspace is the directory in which a process runs its tasks. To make and remove one costs more than
 // all the rest of a short task, so the next task has the same one unless this has left a trace in it.
 type workspace struct {
@@ -30,7 +32,7 @@ func (p *Pool) makeWorkspace(job wire.JobID, resources []Resource) (*workspace, 
 		return nil, err
 	}
 	w := &workspace{disk: disk, placed: make(map[string]fs.FileInfo, len(resources))}
-	path, err := os.MkdirTemp(parent, "task-")
+	path, err := os.MkdirTemp(parent, workspacePrefix)
 	if err == nil {
 		if err = p.furnish(w, path, resources); err == nil {
 			return w, nil

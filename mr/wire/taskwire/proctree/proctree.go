@@ -13,6 +13,12 @@ func Kill(pid int, mark string) {
 	_ = unix.Kill(-pid, unix.SIGKILL)
 }
 
+// KillMarked ends every process that has a NAME=value in its environment that begins with mark, and its descendants.
+func KillMarked(mark string) {
+	const nobodysParent = -1
+	killDescendants(nobodysParent, mark)
+}
+
 // Measure is a way to count anonymous and shared memory. Pages of files, which the kernel can take back, never count.
 type Measure uint8
 

@@ -146,7 +146,7 @@ func bears(pid int, mark string) bool {
 	if err == nil && len(environment) == 0 && awaitProgram(pid) {
 		environment, _ = read(pid, "environ")
 	}
-	return bytes.Contains(environment, []byte(mark+"\x00"))
+	return bytes.HasPrefix(environment, []byte(mark)) || bytes.Contains(environment, []byte("\x00"+mark))
 }
 
 // awaitProgram reports whether a process has a program, once it has finished loading any.
