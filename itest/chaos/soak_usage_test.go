@@ -60,7 +60,7 @@ func (s *soak) measure() usage {
 		u[h] = s.scrape(h)
 		u[h]["memory KiB"] = float64(memory.Own >> 10)
 		u[h]["mapped files"] = float64(s.mappedFiles(h))
-		u[h]["processes"] = float64(len(processesOf(h)))
+		u[h]["processes"] = float64(len(h.Processes()))
 		files, size := s.filesOf(h)
 		u[h]["files"], u[h]["disk KiB"] = float64(len(files)), float64(size>>10)
 		for _, g := range gauges {
@@ -112,20 +112,6 @@ func (s *soak) mappedFiles(h *lab.Host) int {
 	return bytes.Count(table, []byte(" /"))
 }
 
-// processesOf describes a node's children, and the orphans of its earlier runs, which work in its directory.
-func processesOf(h *lab.Host) (found []string) {
-	dirs, _ := filepath.Glob("/proc/[0-9]*")
-	for _, dir := range dirs {
-		cwd, _ := os.Readlink(filepath.Join(dir, "cwd")) // it may have ended
-		status, _ := os.ReadFile(filepath.Join(dir, "status"))
-		if strings.HasPrefix(cwd, h.Dir+"/") || bytes.Contains(status, fmt.Appendf(nil, "\nPPid:\t%d\n", h.PID())) {
-			line, _ := os.ReadFile(filepath.Join(dir, "cmdline"))
-			found = append(found, fmt.Sprintf("%s %q", dir, line))
-		}
-	}
-	return found
-}
-
 // filesOf lists what a node's directory holds that no amount of work should add to, and gives the size of all of it.
 func (s *soak) filesOf(h *lab.Host) (files []string, size int64) {
 	_ = filepath.WalkDir(h.Dir, func(path string, entry fs.DirEntry, err error) error {
@@ -163,7 +149,7 @@ func (s *soak) excesses(before, after usage, unfilled int) (found []string) {
 				found = append(found, fmt.Sprintf("%s: %s went from %.0f to %.0f, and the limit is %.0f", h.Name, g.name, was, is, limit))
 			}
 		}
-		if left := processesOf(h); len(left) > 0 {
+		if left := h.Processes(); len(left) > 0 {
 			found = append(found, fmt.Sprintf("%s has the processes %v", h.Name, left))
 		}
 		if files, _ := s.filesOf(h); float64(len(files)) > before[h]["files"] {

@@ -222,6 +222,9 @@ func (c *Cluster) CutPower(ctx context.Context, tearing *mathrand.Rand, hosts ..
 		return errors.New("only a disk image can lose power")
 	}
 	Kill(hosts...)
+	for _, h := range hosts {
+		h.killStrays()
+	}
 	var disks []*Disk
 	var errs []error
 	if len(hosts) == len(c.Hosts) {

@@ -147,7 +147,7 @@ func (d *Disk) cut() error {
 func (d *Disk) restore(ctx context.Context) error {
 	return fleet.Until(ctx, func() error {
 		if err := unix.Unmount(d.Dir, 0); err != nil {
-			return os.NewSyscallError("unmount "+d.Dir, err)
+			return fmt.Errorf("unmount %s, in which %v work: %w", d.Dir, workingIn(d.Dir), err)
 		}
 		if err := steps(d.mountLine()); err != nil {
 			return err
