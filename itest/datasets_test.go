@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -220,8 +221,24 @@ func TestDamagedChunksAreNeverReadAndAreReplaced(t *testing.T) {
 		})
 	}
 
+	lost := regexp.MustCompile(`mr:text: cannot fetch chunk .*\(node n\d: .*; node n\d: `)
+	mustNameTheLoss := func() {
+		for _, args := range [][]string{{"get", "mr:text", filepath.Join(r.shared, "copy")}, {"run", "-i", "mr:text", "--map", "wc -l"}} {
+			if said := r.fails(args...); !lost.MatchString(said) {
+				t.Errorf("%s must name the dataset and the nodes, and says: %s", args[0], said)
+			}
+		}
+	}
+	for _, n := range r.Nodes {
+		for _, path := range dataChunks(n) {
+			if strings.HasPrefix(filepath.Base(path), "1-") { // the second stripe, which the index is not in
+				r.must(os.Remove(path))
+			}
+		}
+	}
+	mustNameTheLoss()
 	damage(r.Nodes...)
-	r.mentions(r.fails("get", "mr:text", filepath.Join(r.shared, "copy")), "cannot read all of mr:text")
+	mustNameTheLoss()
 	if left, _ := os.ReadDir(r.shared); len(left) != 1 {
 		t.Errorf("a get that failed left %v", left)
 	}

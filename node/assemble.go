@@ -62,7 +62,9 @@ func (n *Node) assemble(embedded bool) error {
 		return err
 	}
 	n.closers = append(n.closers, disk.Close)
-	chunks := replica.New(replica.Config{Self: self, Store: disk, Peers: bulk, Cap: bandwidth, Patience: config.Patience, Log: config.Log})
+	chunks := replica.New(replica.Config{
+		Self: self, NameOf: n.nameOf, Store: disk, Peers: bulk, Cap: bandwidth, Patience: config.Patience, Log: config.Log,
+	})
 	n.onClose(chunks.Close)
 	blocks := shuffle.New(shuffle.Config{
 		Self: self, Store: disk, Peers: bulk, Cap: bandwidth, Memory: config.shuffleMemory(), Patience: config.Patience, Log: config.Log,

@@ -57,6 +57,16 @@ func (s solitary) Peers() []gossip.Peer {
 	return []gossip.Peer{{ID: s.identity.ID, Name: s.identity.Name, Alive: true}}
 }
 
+// nameOf gives a node's name, or the ID of one that this node has never met.
+func (n *Node) nameOf(id wire.NodeID) string {
+	for _, peer := range n.cluster.Peers() {
+		if peer.ID == id {
+			return peer.Name
+		}
+	}
+	return string(id)
+}
+
 func (n *Node) reach(ctx context.Context, id wire.NodeID) error {
 	conn, err := n.cluster.Dial(ctx, id, trust.API)
 	if err == nil {

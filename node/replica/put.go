@@ -207,7 +207,7 @@ func (s *Service) failure(what string, answers []answer) error {
 	}
 	var causes []string
 	for _, a := range answers[:min(len(answers), maxCauses)] {
-		causes = append(causes, fmt.Sprintf("node %s: %v", a.node, a.err))
+		causes = append(causes, fmt.Sprintf("node %s: %v", s.config.NameOf(a.node), a.err))
 	}
 	if len(answers) == 0 {
 		causes = []string{"no node is available"}

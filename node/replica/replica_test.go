@@ -67,6 +67,8 @@ type cluster struct {
 	datasets atomic.Pointer[[]wire.Dataset] // what the log says; nil for no answer
 }
 
+func nameOf(id wire.NodeID) string { return "box-" + string(id) }
+
 // newCluster starts nodes that are all keepers, and of which the first three vote.
 func newCluster(t *testing.T, size int, patience time.Duration) *cluster {
 	t.Parallel()
@@ -76,7 +78,8 @@ func newCluster(t *testing.T, size int, patience time.Duration) *cluster {
 	})
 	for i := range size {
 		id, n := wire.NodeID(fmt.Sprint("n", i)), &node{dir: t.TempDir()}
-		n.Service = New(Config{Self: id, Store: must(store.Open(n.dir, store.Options{Scratch: true, Linger: time.Hour})), Peers: c.client, Patience: patience})
+		disk := must(store.Open(n.dir, store.Options{Scratch: true, Linger: time.Hour}))
+		n.Service = New(Config{Self: id, NameOf: nameOf, Store: disk, Peers: c.client, Patience: patience})
 		mux := http.NewServeMux()
 		n.Register(mux)
 		rpc.Datasets.Handle(mux, func(context.Context, rpc.None) ([]wire.Dataset, error) {
@@ -210,7 +213,7 @@ func TestControlChunksNeedAMajorityAndNoMore(t *testing.T) {
 	c.nodes["n1"].state.Store(broken)
 	c.nodes["n2"].state.Store(broken)
 	err := c.nodes["n0"].PutChunk(t.Context(), chunk.Owner, chunk.Hash, data)
-	if !wire.HasCode(err, wire.Unavailable) || !strings.Contains(err.Error(), "node n2") {
+	if !wire.HasCode(err, wire.Unavailable) || !strings.Contains(err.Error(), "node box-n2") {
 		t.Errorf("a put on one voter of three ended with %v", err)
 	}
 }

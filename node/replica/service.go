@@ -45,8 +45,9 @@ const peerChunks blob.Endpoint = "/replica"
 type Config struct {
 	Self     wire.NodeID
 	Store    *store.Store
-	Peers    *rpc.Client // reaches a node by its ID
-	Cap      *pace.Cap   // for what peers ask of this node; Peers sees to the rest
+	NameOf   func(wire.NodeID) string // for errors, since users know nodes by name
+	Peers    *rpc.Client              // reaches a node by its ID
+	Cap      *pace.Cap                // for what peers ask of this node; Peers sees to the rest
 	Patience time.Duration
 	Log      *slog.Logger
 }

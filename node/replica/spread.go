@@ -85,7 +85,7 @@ func (s *Service) runErrand(ctx context.Context, e errand, layout uint64, chunks
 	for len(chunks) > 0 {
 		batch := chunks[:min(len(chunks), offerSize)]
 		if err := s.supply(ctx, e.home, offer{Chunks: batch, Confirm: e.confirm, Layout: layout}); err != nil {
-			return chunks, fmt.Errorf("node %s: %w", e.home, err)
+			return chunks, fmt.Errorf("node %s: %w", s.config.NameOf(e.home), err)
 		}
 		chunks = chunks[len(batch):]
 	}

@@ -66,7 +66,7 @@ func TestPutFailsRatherThanMakeTooFewCopies(t *testing.T) {
 			chunk, data := sample(wire.ForOutput, 0)
 			c.nodes["n1"].state.Store(broken)
 			err := c.nodes["n0"].PutChunk(t.Context(), chunk.Owner, chunk.Hash, data)
-			if !wire.HasCode(err, wire.Unavailable) || !strings.Contains(err.Error(), "node n1") {
+			if !wire.HasCode(err, wire.Unavailable) || !strings.Contains(err.Error(), "node box-n1") {
 				t.Errorf("a put that a keeper failed ended with %v", err)
 			}
 		})

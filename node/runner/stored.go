@@ -63,7 +63,20 @@ func (t *attempt) OpenChunk(ctx context.Context, owner wire.Owner, hash wire.Has
 	} else {
 		t.locality.local += share
 	}
-	return file, nodeFault("fetch input", err)
+	if err != nil {
+		return nil, nodeFault("fetch "+t.inputOf(owner), err)
+	}
+	return file, nil
+}
+
+// inputOf words what an owner's chunks are to the job.
+func (t *attempt) inputOf(owner wire.Owner) string {
+	for _, dataset := range t.job.Datasets {
+		if dataset.ID == owner.Job {
+			return "all of mr:" + dataset.Name
+		}
+	}
+	return "input"
 }
 
 // openChunk is the chunk that a task is reading, under a descriptor of the attempt's own.

@@ -6,7 +6,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
@@ -130,7 +129,7 @@ func Load[T any](ctx context.Context, store Store, owner wire.Owner, blob wire.B
 	var data bytes.Buffer
 	if err := Copy(ctx, store, owner, blob, &data); err != nil {
 		var none T
-		return none, fmt.Errorf("load %T: %w", none, err)
+		return none, err
 	}
 	return wire.Unmarshal[T](data.Bytes())
 }
