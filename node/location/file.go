@@ -219,10 +219,12 @@ func (in *fileInput) checkUnedited(fd int, f File) error {
 		return nil
 	}
 	time.Sleep(watchStep) // a write that appends sets the time before the size
-	if edited() {
-		return in.changed(f, "modified")
+	if !edited() {
+		return nil
 	}
-	return nil
+	refusal := in.changed(f, "modified or touched")
+	refusal.Message += ": it has the same length and a new time of modification"
+	return refusal.Fix("%s A mere touch cannot be told from an edit, so it too must wait for the job's end.", refusal.Remedy)
 }
 
 // sameTime allows for a node that sees a shared file with fewer digits of its time: SMB keeps seven, and SSHFS none.

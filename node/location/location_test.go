@@ -123,6 +123,7 @@ func TestFilesAreFixedWhenListed(t *testing.T) {
 		"truncated":  {original[:len(original)-1], "truncated"},
 		"refilled":   {bytes.Repeat([]byte("x"), 30000), "rewritten"},
 		"new middle": {slices.Concat(original[:10_000], []byte("x"), original[10_001:]), "modified"},
+		"touched":    {original, "modified or touched after the job was planned: it has the same length and a new time"},
 		"new end":    {append(bytes.Clone(original[:len(original)-1]), 'x'), "rewritten"},
 	} {
 		t.Run(name, func(t *testing.T) {

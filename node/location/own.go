@@ -128,13 +128,13 @@ func (in *fileInput) inodesNear(path string) map[uint64]string {
 }
 
 // changed words that a file is no longer what was listed.
-func (in *fileInput) changed(f File, how string) error {
+func (in *fileInput) changed(f File, how string) *wire.Error {
 	if !in.own {
 		return wire.Errorf(wire.Conflict, "input %q was %s after the job was planned", f.Name, how).
 			Fix("Run the job again, on files that are at most appended to while it runs.")
 	}
 	return wire.Errorf(wire.Conflict, "input %q on node %s was %s after it was listed", f.Name, in.node, how).
-		Fix("Run the job again. While it runs, a file may grow or be renamed, but not be truncated, compressed or deleted.")
+		Fix("Run the job again. While it runs, a file may grow or be renamed, but not be edited, truncated, compressed or deleted.")
 }
 
 func (in *fileInput) unreadable(path string, err error) error {
