@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 )
 
 func smallDisk(t *testing.T, size string) string {
@@ -21,7 +22,7 @@ func smallDisk(t *testing.T, size string) string {
 
 // hog takes every free byte of a disk, and returns the function that gives them back.
 func hog(t *testing.T, dir string) (relent func()) {
-	file := must(os.Create(filepath.Join(dir, "hog")))
+	file := testkit.Must(os.Create(filepath.Join(dir, "hog")))
 	defer file.Close()
 	if err := fill(file, 0, 128<<20); !IsDiskFault(err) {
 		t.Fatalf("filling the disk ended with %v", err)
@@ -45,7 +46,7 @@ func TestMapTooLargeForTheDiskGivesItsSpaceBack(t *testing.T) {
 	dir := smallDisk(t, "64m")
 	s := open(t, dir)
 	block := noise(1, 256<<10)
-	w := must(s.CreateMap(1, 0))
+	w := testkit.Must(s.CreateMap(1, 0))
 	var err error
 	for i := 0; i < 400 && err == nil; i++ {
 		err = w.Put(0, block)
@@ -54,9 +55,9 @@ func TestMapTooLargeForTheDiskGivesItsSpaceBack(t *testing.T) {
 	wantCode(t, s.Trouble(), wire.DiskFault)
 	check(t, s.Room(0))
 	w.Abort()
-	eventually(t, "recovery", func() bool { return s.Room(38<<20) == nil && s.Trouble() == nil })
+	testkit.Eventually(t, "recovery", func() bool { return s.Room(38<<20) == nil && s.Trouble() == nil })
 	blocks := slices.Repeat([][]byte{block}, 100)
-	check(t, verify(s, must(write(s, 1, 0, blocks)), blocks))
+	check(t, verify(s, testkit.Must(write(s, 1, 0, blocks)), blocks))
 }
 
 // Without its allocations the store would die of SIGBUS here.
@@ -64,8 +65,8 @@ func TestDiskFilledByAnotherProcess(t *testing.T) {
 	dir := smallDisk(t, "64m")
 	s := open(t, dir)
 	blocks := sample(1, 100<<10)
-	name := must(write(s, 1, 0, blocks))
-	w := must(s.CreateMap(1, 1))
+	name := testkit.Must(write(s, 1, 0, blocks))
+	w := testkit.Must(s.CreateMap(1, 1))
 	relent := hog(t, dir)
 	var err error
 	for i := 0; i < 100 && err == nil; i++ {
@@ -93,7 +94,7 @@ func TestDiskFilledWhileBadgerOpens(t *testing.T) {
 	s.disk.floor = -1 << 40
 	hog(t, dir)
 	path := filepath.Join(dir, "hog")
-	size := must(os.Stat(path)).Size()
+	size := testkit.Must(os.Stat(path)).Size()
 	for pages := range int64(12) {
 		check(t, os.Truncate(path, size-pages*4096))
 		_, err := write(s, 1, 0, sample(1, 100))
@@ -107,7 +108,7 @@ func TestDiskFilledWhileBadgerOpens(t *testing.T) {
 func TestAMapGoesOnWhenItsScratchDiskFills(t *testing.T) {
 	s := openWith(t, t.TempDir(), scratchOn(smallDisk(t, "32m"), t.TempDir()))
 	blocks := slices.Repeat([][]byte{noise(1, 256<<10)}, 60)
-	check(t, verify(s, must(write(s, 1, 0, blocks)), blocks))
+	check(t, verify(s, testkit.Must(write(s, 1, 0, blocks)), blocks))
 	for _, dir := range s.ScratchDirs() {
 		if len(glob(dir, "shuffle/*")) != 1 {
 			t.Errorf("%s has %v", dir, glob(dir, "shuffle/*"))

@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 )
 
 func FuzzIndex(f *testing.F) {
@@ -43,7 +44,7 @@ func FuzzChunkFile(f *testing.F) {
 		if err := os.WriteFile(path, data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		file := must(os.Open(path))
+		file := testkit.Must(os.Open(path))
 		defer file.Close()
 		if err := checkChunk(file, Chunk{}, nil); (err == nil) != bytes.Equal(data, whole) {
 			t.Errorf("%x gives %v", data, err)

@@ -6,12 +6,13 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 )
 
 func TestProgramCanBeReusedForAWhileAfterItsJob(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir := t.TempDir()
-		s := must(Open(dir, Options{Linger: time.Minute}))
+		s := testkit.Must(Open(dir, Options{Linger: time.Minute}))
 		defer s.Close()
 		data := noise(1, 1000)
 		of := func(job wire.JobID) Chunk { return chunkOf(job, wire.ForControl, data) }

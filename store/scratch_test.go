@@ -12,11 +12,12 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
+	"mrnode/mr/wire/testkit"
 )
 
 func openWith(t *testing.T, dir string, options Options) *Store {
 	t.Helper()
-	s := must(Open(dir, options))
+	s := testkit.Must(Open(dir, options))
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
 }
@@ -33,9 +34,9 @@ func TestScratchDirectoriesTakeTurnsAndOutlastARestart(t *testing.T) {
 	s := openWith(t, dir, options)
 	s.limits.capacity = 1 << 20
 	blocks := sample(1, slices.Repeat([]int{400 << 10}, 8)...)
-	name := must(write(s, 1, 0, blocks))
+	name := testkit.Must(write(s, 1, 0, blocks))
 	for _, scratch := range options.ScratchDirs {
-		w := must(s.Workspace())
+		w := testkit.Must(s.Workspace())
 		if w.Close(); w.Root != filepath.Join(scratch, "work") || len(glob(scratch, "shuffle/*")) != 1 {
 			t.Errorf("%s has %v, and its turn for a workspace went to %s", scratch, glob(scratch, "shuffle/*"), w.Root)
 		}
@@ -50,8 +51,8 @@ func TestAScratchDirectoryThatFailsIsPassedOver(t *testing.T) {
 	check(t, os.RemoveAll(bad))
 	for job := range wire.JobID(3) {
 		blocks := sample(1, 100<<10)
-		check(t, verify(s, must(write(s, job+1, 0, blocks)), blocks))
-		if w := must(s.Workspace()); !strings.HasPrefix(w.Root, filepath.Join(good, "node")) {
+		check(t, verify(s, testkit.Must(write(s, job+1, 0, blocks)), blocks))
+		if w := testkit.Must(s.Workspace()); !strings.HasPrefix(w.Root, filepath.Join(good, "node")) {
 			t.Errorf("got the workspace %s", w.Root)
 		}
 	}
@@ -62,7 +63,7 @@ func TestAScratchDirectoryThatFailsIsPassedOver(t *testing.T) {
 	wantCode(t, err, wire.DiskFault)
 	wantCode(t, s.Trouble(), wire.DiskFault)
 	check(t, os.Mkdir(bad, 0o700))
-	must(write(s, 9, 0, sample(1, 10)))
+	testkit.Must(write(s, 9, 0, sample(1, 10)))
 
 	_, err = Open(t.TempDir(), scratchOn(good))
 	wantCode(t, err, wire.DiskFault)
@@ -71,7 +72,7 @@ func TestAScratchDirectoryThatFailsIsPassedOver(t *testing.T) {
 func TestAStoreWhoseScratchFilesVanishedStillCloses(t *testing.T) {
 	options := scratchOn(t.TempDir())
 	s := openWith(t, t.TempDir(), options)
-	name := must(write(s, 1, 0, sample(1, 100<<10)))
+	name := testkit.Must(write(s, 1, 0, sample(1, 100<<10)))
 	check(t, os.RemoveAll(options.ScratchDirs[0]))
 	wantCode(t, s.Sync(name), wire.DiskFault)
 	check(t, s.Close())
@@ -84,7 +85,7 @@ func TestQuotaCoversChunksMapOutputAndWorkspaces(t *testing.T) {
 	c := chunkOf(1, wire.ForInput, data)
 	check(t, s.PutChunk(c, data))
 	check(t, s.PutChunk(c, data))
-	must(write(s, 1, 0, [][]byte{data}))
+	testkit.Must(write(s, 1, 0, [][]byte{data}))
 	check(t, s.Close())
 
 	s = openWith(t, dir, options)
@@ -94,7 +95,7 @@ func TestQuotaCoversChunksMapOutputAndWorkspaces(t *testing.T) {
 	if wantCode(t, err, wire.DiskFault); !strings.Contains(err.Error(), "its 3.0 MiB of map output") || !strings.Contains(err.Error(), "quota of 12 MiB") {
 		t.Errorf("the refusal does not say what was needed: %v", err)
 	}
-	w, attempt := must(s.Workspace()), t.TempDir()
+	w, attempt := testkit.Must(s.Workspace()), t.TempDir()
 	check(t, w.Check(attempt))
 	check(t, os.WriteFile(filepath.Join(attempt, "spill"), noise(2, 7<<20), 0o600))
 	err = w.Check(attempt)
@@ -145,11 +146,11 @@ func TestBundlesHoldWhatWasPut(t *testing.T) {
 
 func TestTheIndexOfTinyPartitionsIsShort(t *testing.T) {
 	s := open(t, t.TempDir())
-	w := must(s.CreateMap(1, 0))
+	w := testkit.Must(s.CreateMap(1, 0))
 	for partition := range 1000 {
 		check(t, w.Put(partition, []byte("a few bytes")))
 	}
-	if n := len(must(s.Find(wire.MapOutput{Job: 1, Digest: must(w.Commit())})).Blocks()); n != 16 {
+	if n := len(testkit.Must(s.Find(wire.MapOutput{Job: 1, Digest: testkit.Must(w.Commit())})).Blocks()); n != 16 {
 		t.Errorf("the index lists %d blocks, want 16", n)
 	}
 }
@@ -162,13 +163,13 @@ func TestFullBlocksMayComeInAnyOrder(t *testing.T) {
 	ordered := slices.SortedStableFunc(slices.Values(scattered), func(a, b put) int { return a.partition - b.partition })
 	var outputs [2][][]byte
 	for m, puts := range [][]put{scattered, ordered} {
-		w := must(s.CreateMap(1, m))
+		w := testkit.Must(s.CreateMap(1, m))
 		for _, p := range puts {
 			check(t, w.Put(p.partition, noise(p.partition, p.size)))
 		}
-		o := must(s.Find(wire.MapOutput{Job: 1, Map: m, Digest: must(w.Commit())}))
+		o := testkit.Must(s.Find(wire.MapOutput{Job: 1, Map: m, Digest: testkit.Must(w.Commit())}))
 		for i, b := range o.Blocks() {
-			outputs[m] = append(outputs[m], []byte{byte(b.Partition), byte(b.Last)}, must(o.Read(i, nil)))
+			outputs[m] = append(outputs[m], []byte{byte(b.Partition), byte(b.Last)}, testkit.Must(o.Read(i, nil)))
 		}
 	}
 	// Only partitions 6 and 7 make a bundle.

@@ -20,14 +20,8 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -43,18 +37,9 @@ func wantCode(t *testing.T, err error, code wire.Code) {
 	}
 }
 
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !condition(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
-
 func open(t *testing.T, dir string) *Store {
 	t.Helper()
-	s := must(Open(dir, Options{}))
+	s := testkit.Must(Open(dir, Options{}))
 	t.Cleanup(func() { check(t, s.Close()) })
 	return s
 }
@@ -108,14 +93,16 @@ func verify(s *Store, name wire.MapOutput, blocks [][]byte) error {
 	return nil
 }
 
-func glob(dir, pattern string) []string { return must(filepath.Glob(filepath.Join(dir, pattern))) }
+func glob(dir, pattern string) []string {
+	return testkit.Must(filepath.Glob(filepath.Join(dir, pattern)))
+}
 
 func overwrite(path string, offset int64, change func(byte) byte) {
-	file := must(os.OpenFile(path, os.O_RDWR, 0))
+	file := testkit.Must(os.OpenFile(path, os.O_RDWR, 0))
 	defer file.Close()
 	b := []byte{0}
-	must(file.ReadAt(b, offset))
-	must(file.WriteAt([]byte{change(b[0])}, offset))
+	testkit.Must(file.ReadAt(b, offset))
+	testkit.Must(file.WriteAt([]byte{change(b[0])}, offset))
 }
 
 func flip(path string, offset int64) { overwrite(path, offset, func(b byte) byte { return ^b }) }
@@ -137,7 +124,7 @@ func TestBlocksOfAnySizeSurviveRestartAcrossInstances(t *testing.T) {
 	names := make([]wire.MapOutput, len(outputs))
 	var writers sync.WaitGroup
 	for m, blocks := range outputs {
-		writers.Go(func() { names[m] = must(write(s, 1, m, blocks)) })
+		writers.Go(func() { names[m] = testkit.Must(write(s, 1, m, blocks)) })
 	}
 	writers.Wait()
 	if n := len(glob(dir, "shuffle/*")); n < 3 || len(glob(dir, "shuffle/*/*.vlog")) != n {
@@ -158,9 +145,9 @@ func TestBlocksOfAnySizeSurviveRestartAcrossInstances(t *testing.T) {
 func TestDigestDependsOnBlocksAndPartitionsAlone(t *testing.T) {
 	s := open(t, t.TempDir())
 	digestOf := func(index, partition int, block string) wire.Digest {
-		w := must(s.CreateMap(1, index))
+		w := testkit.Must(s.CreateMap(1, index))
 		check(t, w.Put(partition, []byte(block)))
-		return must(w.Commit())
+		return testkit.Must(w.Commit())
 	}
 	const pinned = 0xb91a035289425b94
 	if got := digestOf(0, 3, "a"); got != pinned || digestOf(1, 3, "a") != pinned {
@@ -173,7 +160,7 @@ func TestDigestDependsOnBlocksAndPartitionsAlone(t *testing.T) {
 
 func TestAnEmptyOutputTakesNoDiskAndIsEverywhere(t *testing.T) {
 	dir := t.TempDir()
-	name := must(write(open(t, dir), 1, 0, nil))
+	name := testkit.Must(write(open(t, dir), 1, 0, nil))
 	if files := glob(dir, "shuffle/*"); len(files) > 0 {
 		t.Errorf("it made %v", files)
 	}
@@ -182,7 +169,7 @@ func TestAnEmptyOutputTakesNoDiskAndIsEverywhere(t *testing.T) {
 
 func TestPartitionsMustNotFall(t *testing.T) {
 	s := open(t, t.TempDir())
-	w := must(s.CreateMap(1, 0))
+	w := testkit.Must(s.CreateMap(1, 0))
 	check(t, w.Put(2, noise(1, smallBlock)))
 	wantCode(t, w.Put(1, nil), wire.Invalid)
 	if _, err := w.Commit(); err == nil || len(s.Held()) > 0 || len(glob(s.disk.shuffleDir(), "*")) > 0 {
@@ -193,9 +180,9 @@ func TestPartitionsMustNotFall(t *testing.T) {
 func TestTinyBlocksShareValues(t *testing.T) {
 	s := open(t, t.TempDir())
 	blocks := sample(1, slices.Repeat([]int{100}, 4000)...)
-	name := must(write(s, 1, 0, blocks))
+	name := testkit.Must(write(s, 1, 0, blocks))
 	check(t, verify(s, name, blocks))
-	if n := len(must(s.Find(name)).index.Values); n != 2 {
+	if n := len(testkit.Must(s.Find(name)).index.Values); n != 2 {
 		t.Errorf("400 kB took %d values, want 2", n)
 	}
 }
@@ -204,8 +191,8 @@ func TestTinyBlocksShareValues(t *testing.T) {
 func TestFullInstanceHasMadeNoFurtherFile(t *testing.T) {
 	for _, size := range []int{31, 32} {
 		s := open(t, t.TempDir())
-		in := must(s.createInstance(1, size))
-		for key := uint64(0); must(in.write(badgerKey(blocksKey, key), make([]byte, size))); {
+		in := testkit.Must(s.createInstance(1, size))
+		for key := uint64(0); testkit.Must(in.write(badgerKey(blocksKey, key), make([]byte, size))); {
 			key++
 		}
 		logs := slices.Concat(glob(in.dir(), "*.mem"), glob(in.dir(), "*.vlog"), glob(in.dir(), "*.sst"))
@@ -224,13 +211,13 @@ func TestDamagedOutputIsDroppedAndHealedByCommit(t *testing.T) {
 			dir := t.TempDir()
 			s := open(t, dir)
 			blocks := sample(1, 100<<10, 100<<10)
-			name := must(write(s, 1, 0, blocks))
+			name := testkit.Must(write(s, 1, 0, blocks))
 			damage(glob(dir, "shuffle/*/*.vlog")[0])
 			wantCode(t, verify(s, name, blocks), wire.NotFound)
 			if len(s.Held()) > 0 {
 				t.Fatal("damaged output is still held")
 			}
-			must(write(s, 1, 0, blocks))
+			testkit.Must(write(s, 1, 0, blocks))
 			check(t, verify(s, name, blocks))
 		})
 	}
@@ -240,12 +227,12 @@ func TestReaderOfReplacedOutputCarriesOn(t *testing.T) {
 	s := open(t, t.TempDir())
 	s.limits.capacity = 1 << 20
 	blocks := sample(1, 3<<20, 3<<20)
-	old := must(s.Find(must(write(s, 1, 0, blocks))))
-	must(write(s, 1, 0, blocks))
+	old := testkit.Must(s.Find(testkit.Must(write(s, 1, 0, blocks))))
+	testkit.Must(write(s, 1, 0, blocks))
 	if _, err := os.Stat(old.instances[0].dir()); err == nil {
 		t.Error("the replaced output still takes space")
 	}
-	if !bytes.Equal(must(old.Read(0, nil)), blocks[0]) {
+	if !bytes.Equal(testkit.Must(old.Read(0, nil)), blocks[0]) {
 		t.Error(errWrongBytes)
 	}
 }
@@ -254,10 +241,10 @@ func TestDamageToAnyFileCostsAtMostTheOutput(t *testing.T) {
 	blocks := sample(1, 50, 300, 70)
 	pristine := t.TempDir()
 	s := open(t, pristine)
-	name := must(write(s, 1, 0, blocks))
+	name := testkit.Must(write(s, 1, 0, blocks))
 	check(t, s.Close())
 	for _, path := range glob(pristine, "shuffle/*/*") {
-		size := must(os.Stat(path)).Size()
+		size := testkit.Must(os.Stat(path)).Size()
 		for _, offset := range []int64{0, 21 % size, size / 2, max(size-6, 0), size - 1} {
 			dir := t.TempDir()
 			check(t, os.CopyFS(dir, os.DirFS(pristine)))
@@ -273,10 +260,10 @@ func TestDamageToAnyFileCostsAtMostTheOutput(t *testing.T) {
 func killedStore(t *testing.T, blocks [][]byte) string {
 	const variable = "STORE_TEST_KILL_IN"
 	if dir := os.Getenv(variable); dir != "" {
-		s := must(Open(dir, Options{}))
-		must(write(s, 1, 0, blocks))
-		check(t, must(s.CreateMap(1, 1)).Put(0, blocks[0]))
-		check(t, must(s.CreateMap(2, 0)).Put(0, blocks[0]))
+		s := testkit.Must(Open(dir, Options{}))
+		testkit.Must(write(s, 1, 0, blocks))
+		check(t, testkit.Must(s.CreateMap(1, 1)).Put(0, blocks[0]))
+		check(t, testkit.Must(s.CreateMap(2, 0)).Put(0, blocks[0]))
 		check(t, syscall.Kill(os.Getpid(), syscall.SIGKILL))
 		select {}
 	}
@@ -307,7 +294,7 @@ func TestRebootKeepsOnlyWhatWasSynced(t *testing.T) {
 	dir := killedStore(t, blocks)
 	other := t.TempDir()
 	s := open(t, other)
-	synced := must(write(s, 3, 0, blocks))
+	synced := testkit.Must(write(s, 3, 0, blocks))
 	check(t, s.Close())
 	check(t, os.CopyFS(dir, os.DirFS(other)))
 	for _, origin := range glob(dir, "shuffle/*/"+originFile) {
@@ -332,8 +319,8 @@ func TestIdleInstancesCloseAndReopen(t *testing.T) {
 	s.limits.idle = 5 * time.Millisecond
 	blocks := sample(1, 100<<10, 7)
 	for m := range 2 {
-		name := must(write(s, 1, m, blocks))
-		eventually(t, "closing", func() bool { return s.mappedBytes() == 0 })
+		name := testkit.Must(write(s, 1, m, blocks))
+		testkit.Eventually(t, "closing", func() bool { return s.mappedBytes() == 0 })
 		check(t, verify(s, name, blocks))
 	}
 }
@@ -342,7 +329,7 @@ func TestAddressSpaceIsCapped(t *testing.T) {
 	s := open(t, t.TempDir())
 	s.limits.capacity, s.limits.mapped = 3<<20, 13<<20
 	blocks := sample(1, slices.Repeat([]int{900 << 10}, 20)...)
-	name := must(write(s, 1, 0, blocks))
+	name := testkit.Must(write(s, 1, 0, blocks))
 	written := s.mappedBytes()
 	check(t, verify(s, name, blocks))
 	if most := max(written, s.mappedBytes()); most > s.limits.mapped {
@@ -379,24 +366,24 @@ func TestSweepAmidWritersLeavesNothing(t *testing.T) {
 			}
 		})
 	}
-	eventually(t, "some commits", func() bool { return len(s.Held()) > 10 })
+	testkit.Eventually(t, "some commits", func() bool { return len(s.Held()) > 10 })
 	check(t, s.Sweep(wire.Retention{Next: 2, Uncollected: []wire.JobID{1}}))
 	workers.Wait()
 	if left := slices.Concat(glob(dir, "shuffle/*"), glob(dir, "chunks/*")); len(s.Held()) > 0 || !slices.Equal(left, []string{s.ownerDir(result.Owner)}) {
 		t.Errorf("left %v and %v, want only the uncollected output", left, s.Held())
 	}
 	check(t, s.Trouble())
-	eventually(t, "Badger's goroutines ending", func() bool { return runtime.NumGoroutine() <= goroutines })
+	testkit.Eventually(t, "Badger's goroutines ending", func() bool { return runtime.NumGoroutine() <= goroutines })
 
-	newer := must(write(s, 2, 0, blocks))
+	newer := testkit.Must(write(s, 2, 0, blocks))
 	check(t, s.Sweep(wire.Retention{Next: 2}))
 	check(t, verify(s, newer, blocks))
 }
 
 func TestScratchStoreLeavesNoMapOutput(t *testing.T) {
 	dir := t.TempDir()
-	s := must(Open(dir, Options{Scratch: true}))
-	must(write(s, 1, 0, sample(1, 10)))
+	s := testkit.Must(Open(dir, Options{Scratch: true}))
+	testkit.Must(write(s, 1, 0, sample(1, 10)))
 	check(t, s.Close())
 	if left := glob(dir, "shuffle/*"); len(left) > 0 {
 		t.Errorf("left %v", left)
@@ -413,7 +400,7 @@ func TestChunksAreCheckedOnEveryRead(t *testing.T) {
 	}
 	for _, damage := range damages {
 		check(t, s.PutChunk(c, data))
-		if !bytes.Equal(must(s.ReadChunk(c)), data) || !slices.Equal(must(s.Chunks()), []Chunk{c}) {
+		if !bytes.Equal(testkit.Must(s.ReadChunk(c)), data) || !slices.Equal(testkit.Must(s.Chunks()), []Chunk{c}) {
 			t.Fatal(errWrongBytes)
 		}
 		damage()

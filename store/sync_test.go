@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 )
 
 func TestSyncedOutputOutlastsABootThatFindsTheStoreOpen(t *testing.T) {
@@ -13,10 +14,10 @@ func TestSyncedOutputOutlastsABootThatFindsTheStoreOpen(t *testing.T) {
 	s := open(t, dir)
 	s.limits.capacity = 2 << 20
 	blocks := sample(1, 900<<10, 900<<10, 900<<10, 900<<10, 10) // over several instances
-	synced := must(write(s, 1, 0, blocks))
+	synced := testkit.Must(write(s, 1, 0, blocks))
 	check(t, s.Sync(synced))
 	check(t, s.Sync(synced))
-	later := must(write(s, 1, 1, blocks[4:]))
+	later := testkit.Must(write(s, 1, 1, blocks[4:]))
 	check(t, verify(s, synced, blocks))
 	check(t, verify(s, later, blocks[4:]))
 	wantCode(t, s.Sync(wire.MapOutput{Job: 1, Map: 2, Digest: 1}), wire.NotFound)
@@ -37,7 +38,7 @@ func TestFewOfManySyncedOutputsAreOpenAtOnce(t *testing.T) {
 	s.limits.open = 2
 	blocks := sample(1, 100)
 	for m := range 4 {
-		name := must(write(s, 1, m, blocks))
+		name := testkit.Must(write(s, 1, m, blocks))
 		check(t, s.Sync(name))
 		check(t, verify(s, name, blocks))
 	}

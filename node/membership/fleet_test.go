@@ -9,6 +9,7 @@ import (
 
 	"mrnode/gossip"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 	"mrnode/mr/wire/trust"
 )
 
@@ -115,7 +116,7 @@ func TestWipedStartNodeWarnsOnce(t *testing.T) {
 	// The cluster that lost its seed can still restart with the same command.
 	must(t, b.Close())
 	b.start(join)
-	eventually(t, "b warns of its seed", func() bool { return b.log.count("not of this cluster") > 0 })
+	testkit.Eventually(t, "b warns of its seed", func() bool { return b.log.count("not of this cluster") > 0 })
 	if len(a.Peers()) != 1 {
 		t.Errorf("the clusters merged: %v", a.Peers())
 	}
@@ -171,7 +172,7 @@ func TestOfTwinsThatStartTogetherExactlyOneStays(t *testing.T) {
 			})
 		}
 		opening.Wait()
-		eventually(t, "one gives way", func() bool {
+		testkit.Eventually(t, "one gives way", func() bool {
 			for i, twin := range pair {
 				if twin.Member != nil && len(twin.Fatal()) > 0 {
 					wantError(t, twin.awaitFatal(), wire.Conflict, "clone")
@@ -234,7 +235,7 @@ func TestWrongTokensAreLoggedOnce(t *testing.T) {
 		_, err := credentials.DialClient(t.Context(), a.Addr())
 		wantError(t, err, wire.Denied)
 	}
-	eventually(t, "a warns", func() bool { return a.log.count("another token") > 0 })
+	testkit.Eventually(t, "a warns", func() bool { return a.log.count("another token") > 0 })
 	must(t, a.Close())
 	if text := a.log.String(); strings.Count(text, "\n") != 1 {
 		t.Errorf("a logged %s", text)

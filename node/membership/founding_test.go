@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 	"mrnode/mr/wire/trust"
 )
 
@@ -89,7 +90,7 @@ func TestExpectWaits(t *testing.T) {
 	f := newFleet(t, 3, 3, 3)
 	interrupted, interrupt := context.WithCancel(t.Context())
 	first, second := f.run(interrupted, 0), f.run(t.Context(), 1)
-	eventually(t, "both wait", func() bool { return f.boxes[0].log.count("waiting") > 0 && f.boxes[1].log.count("waiting") > 0 })
+	testkit.Eventually(t, "both wait", func() bool { return f.boxes[0].log.count("waiting") > 0 && f.boxes[1].log.count("waiting") > 0 })
 	interrupt()
 	if err := first(); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
@@ -113,7 +114,7 @@ func TestAcceptedCharterSurvivesARestart(t *testing.T) {
 	// A proposer has the node accept a charter, and is never heard from again.
 	proposer := newBox(t, "proposer").start(Config{Found: true, Tokens: f.command.Tokens})
 	var chosen charter
-	eventually(t, "n0 accepts", func() bool {
+	testkit.Eventually(t, "n0 accepts", func() bool {
 		conn, peer, err := proposer.transport.Dial(t.Context(), f.ports[0].addr, trust.Membership, trust.Greeting{})
 		if err != nil {
 			return false

@@ -18,6 +18,7 @@ import (
 
 	"mrnode/gossip"
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 	"mrnode/mr/wire/trust"
 )
 
@@ -134,7 +135,7 @@ func (b *box) asPeer(alive bool) gossip.Peer {
 
 func (b *box) awaitPeer(peer gossip.Peer) {
 	b.t.Helper()
-	eventually(b.t, b.name+" sees "+peer.Name, func() bool { return slices.Contains(b.Peers(), peer) })
+	testkit.Eventually(b.t, b.name+" sees "+peer.Name, func() bool { return slices.Contains(b.Peers(), peer) })
 }
 
 func (b *box) awaitFatal() error {
@@ -174,7 +175,7 @@ func awaitWhole(t *testing.T, boxes ...*box) {
 	for _, from := range boxes {
 		for _, to := range boxes {
 			from.awaitPeer(to.asPeer(true))
-			eventually(t, from.name+" reaches "+to.name, func() bool {
+			testkit.Eventually(t, from.name+" reaches "+to.name, func() bool {
 				name, _ := from.ask(to.id())
 				if name != "" && name != to.Identity().Name {
 					t.Fatalf("%s answered a call for %s", name, to.name)
@@ -184,15 +185,6 @@ func awaitWhole(t *testing.T, boxes ...*box) {
 		}
 		if len(from.Fatal()) > 0 {
 			t.Fatalf("%s stopped: %v", from.name, <-from.Fatal())
-		}
-	}
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(testTimeout); !condition(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("timed out waiting until %s", what)
 		}
 	}
 }

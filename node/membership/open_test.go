@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 	"mrnode/mr/wire/trust"
 )
 
@@ -179,7 +180,7 @@ func TestJoinWaitsForASeedThatStartsLater(t *testing.T) {
 
 	credentials, err := trust.NewCredentials(token...)
 	must(t, err)
-	eventually(t, "b tells a user that it is looking", func() bool {
+	testkit.Eventually(t, "b tells a user that it is looking", func() bool {
 		_, err := credentials.DialClient(t.Context(), own)
 		return strings.Contains(err.Error(), "still looking")
 	})

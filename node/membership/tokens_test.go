@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 	"mrnode/mr/wire/trust"
 )
 
@@ -20,7 +21,7 @@ func TestRotation(t *testing.T) {
 	for _, step := range [][]trust.Token{{old, fresh}, {fresh, old}, {fresh}} {
 		for _, each := range []*box{a, b} {
 			must(t, each.Rotate(step))
-			eventually(t, "a reaches b over TCP and UDP", whole)
+			testkit.Eventually(t, "a reaches b over TCP and UDP", whole)
 			if stored, err := trust.ReadTokenFile(filepath.Join(each.dir, tokenFile)); err != nil || !slices.Equal(stored, step) {
 				t.Fatalf("%s has not stored its tokens: %v", each.name, err)
 			}
@@ -28,7 +29,7 @@ func TestRotation(t *testing.T) {
 	}
 
 	wantError(t, sleeper.refusal(Config{Tokens: []trust.Token{trust.NewToken()}}), wire.Denied, "no peer takes it")
-	eventually(t, "the sleeper is back", func() bool { return sleeper.open(t.Context(), Config{Tokens: []trust.Token{fresh}}) == nil })
+	testkit.Eventually(t, "the sleeper is back", func() bool { return sleeper.open(t.Context(), Config{Tokens: []trust.Token{fresh}}) == nil })
 	must(t, sleeper.Close())
 	awaitWhole(t, a, b, sleeper.start(Config{}))
 

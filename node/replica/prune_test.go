@@ -8,6 +8,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
+	"mrnode/mr/wire/testkit"
 	"mrnode/store"
 )
 
@@ -15,18 +16,18 @@ func TestADatasetKeepsOnlyWhatItsIndexNames(t *testing.T) {
 	c := newCluster(t, 3, time.Hour)
 	n := c.nodes["n0"]
 	pack := func(text string) []wire.Pack {
-		data := must(blob.Write(t.Context(), n, blob.DatasetOwner(1), bytes.NewReader([]byte(text))))
+		data := testkit.Must(blob.Write(t.Context(), n, blob.DatasetOwner(1), bytes.NewReader([]byte(text))))
 		return []wire.Pack{{Data: data, Files: []wire.PackedFile{{Name: text, Size: data.Size}}}}
 	}
-	contents := must(blob.SaveIndex(t.Context(), n, 1, blob.Index{Packs: pack("part"), Extras: pack("extra")}))
+	contents := testkit.Must(blob.SaveIndex(t.Context(), n, 1, blob.Index{Packs: pack("part"), Extras: pack("extra")}))
 	loser, data := sample(wire.ForOutput, 7)
 	uncollected := store.Chunk{Owner: blob.DatasetOwner(2), Hash: loser.Hash}
 	c.put("n0", loser, data)
 	c.put("n0", uncollected, data)
 	prune := func(want int) {
 		t.Helper()
-		n.prune(must(n.config.Store.Chunks()))
-		if left := must(n.config.Store.Chunks()); len(left) != want || slices.Contains(left, loser) != (want == 5) {
+		n.prune(testkit.Must(n.config.Store.Chunks()))
+		if left := testkit.Must(n.config.Store.Chunks()); len(left) != want || slices.Contains(left, loser) != (want == 5) {
 			t.Fatalf("%v are left, want %d", left, want)
 		}
 	}
@@ -57,7 +58,7 @@ func TestASlowPutIsNotRepeatedByTheRepair(t *testing.T) {
 		defer entry.mu.Unlock()
 		return entry.takeArrivals()
 	}
-	eventually(t, "the first copy's arrival", func() bool {
+	testkit.Eventually(t, "the first copy's arrival", func() bool {
 		entry.mu.Lock()
 		defer entry.mu.Unlock()
 		return len(entry.arrivals) > 0
@@ -69,5 +70,5 @@ func TestASlowPutIsNotRepeatedByTheRepair(t *testing.T) {
 	if err := <-stored; err != nil {
 		t.Fatal(err)
 	}
-	eventually(t, "the offer coming due", func() bool { return slices.Contains(due(), chunk) })
+	testkit.Eventually(t, "the offer coming due", func() bool { return slices.Contains(due(), chunk) })
 }

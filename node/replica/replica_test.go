@@ -22,24 +22,9 @@ import (
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
 	"mrnode/mr/wire/rpc"
+	"mrnode/mr/wire/testkit"
 	"mrnode/store"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !condition(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
 
 // How a node treats requests.
 const (
@@ -78,7 +63,7 @@ func newCluster(t *testing.T, size int, patience time.Duration) *cluster {
 	})
 	for i := range size {
 		id, n := wire.NodeID(fmt.Sprint("n", i)), &node{dir: t.TempDir()}
-		disk := must(store.Open(n.dir, store.Options{Scratch: true, Linger: time.Hour}))
+		disk := testkit.Must(store.Open(n.dir, store.Options{Scratch: true, Linger: time.Hour}))
 		n.Service = New(Config{Self: id, NameOf: nameOf, Store: disk, Peers: c.client, Patience: patience})
 		mux := http.NewServeMux()
 		n.Register(mux)
@@ -146,7 +131,7 @@ func (c *cluster) announce(layout Layout) {
 func (c *cluster) settle(ids ...wire.NodeID) {
 	c.t.Helper()
 	for _, id := range ids {
-		eventually(c.t, string(id)+" settling", func() bool { return c.nodes[id].Settled() == c.layout.Version })
+		testkit.Eventually(c.t, string(id)+" settling", func() bool { return c.nodes[id].Settled() == c.layout.Version })
 	}
 }
 
@@ -208,7 +193,7 @@ func TestControlChunksNeedAMajorityAndNoMore(t *testing.T) {
 		t.Fatalf("held by %v", got)
 	}
 	c.nodes["n2"].state.Store(healthy)
-	eventually(t, "the slow voter's copy", func() bool { return c.atHome(chunk) })
+	testkit.Eventually(t, "the slow voter's copy", func() bool { return c.atHome(chunk) })
 
 	c.nodes["n1"].state.Store(broken)
 	c.nodes["n2"].state.Store(broken)
@@ -230,7 +215,7 @@ func TestPutPassesOverABadKeeperAndIsMadeGoodLater(t *testing.T) {
 				t.Fatalf("held by %v", got)
 			}
 			c.nodes[homes[0]].state.Store(broken)
-			eventually(t, "noticing", func() bool { return c.nodes[homes[1]].Settled() == 0 })
+			testkit.Eventually(t, "noticing", func() bool { return c.nodes[homes[1]].Settled() == 0 })
 			c.nodes[homes[0]].state.Store(healthy)
 			c.awaitHomesOnly(chunk)
 		})
@@ -249,13 +234,13 @@ func TestGetFindsTheOnlyGoodCopy(t *testing.T) {
 	c.nodes[order[0]].state.Store(frozen)
 	c.nodes[order[1]].state.Store(garbling)
 	rotten := c.nodes[order[2]]
-	if err := os.Truncate(must(filepath.Glob(filepath.Join(rotten.dir, "chunks/*/*")))[0], 20); err != nil {
+	if err := os.Truncate(testkit.Must(filepath.Glob(filepath.Join(rotten.dir, "chunks/*/*")))[0], 20); err != nil {
 		t.Fatal(err)
 	}
 	if got, fetched := rotten.read(t, chunk); !bytes.HasPrefix(got, data) || !fetched {
 		t.Errorf("opened %q, fetched: %v", got, fetched)
 	}
-	if got := must(c.nodes[order[4]].GetChunk(t.Context(), chunk.Owner, chunk.Hash)); !bytes.Equal(got, data) {
+	if got := testkit.Must(c.nodes[order[4]].GetChunk(t.Context(), chunk.Owner, chunk.Hash)); !bytes.Equal(got, data) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -315,7 +300,7 @@ func TestDrainingNodesHandOverWhatIsStillNeeded(t *testing.T) {
 }
 
 func TestLoneNodeNeedsALayoutButNoNetwork(t *testing.T) {
-	s := New(Config{Self: "n", Store: must(store.Open(t.TempDir(), store.Options{})), Patience: time.Millisecond})
+	s := New(Config{Self: "n", Store: testkit.Must(store.Open(t.TempDir(), store.Options{})), Patience: time.Millisecond})
 	defer s.Close()
 	chunk, data := sample(wire.ForControl, 0)
 	if err := s.PutChunk(t.Context(), chunk.Owner, chunk.Hash, data); !wire.HasCode(err, wire.Unavailable) {
@@ -325,7 +310,7 @@ func TestLoneNodeNeedsALayoutButNoNetwork(t *testing.T) {
 	if err := s.PutChunk(t.Context(), chunk.Owner, chunk.Hash, data); err != nil {
 		t.Fatal(err)
 	}
-	if got := must(s.GetChunk(t.Context(), chunk.Owner, chunk.Hash)); !bytes.Equal(got, data) {
+	if got := testkit.Must(s.GetChunk(t.Context(), chunk.Owner, chunk.Hash)); !bytes.Equal(got, data) {
 		t.Errorf("got %q", got)
 	}
 }
@@ -334,7 +319,7 @@ func TestUsersReachChunksThroughAnyNode(t *testing.T) {
 	c := newCluster(t, 4, time.Hour)
 	owner := wire.Owner{Job: 1, Purpose: wire.ForInput}
 	data := bytes.Repeat([]byte("words "), wire.ChunkSize/5)
-	stored := must(blob.Write(t.Context(), blob.Remote(c.client, "n0"), owner, bytes.NewReader(data)))
+	stored := testkit.Must(blob.Write(t.Context(), blob.Remote(c.client, "n0"), owner, bytes.NewReader(data)))
 	for _, id := range c.ids {
 		var got bytes.Buffer
 		if err := blob.Copy(t.Context(), blob.Remote(c.client, string(id)), owner, stored, &got); err != nil || !bytes.Equal(got.Bytes(), data) {

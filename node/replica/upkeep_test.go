@@ -13,6 +13,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/blob"
+	"mrnode/mr/wire/testkit"
 	"mrnode/store"
 )
 
@@ -23,36 +24,36 @@ func (c *cluster) without(gone ...wire.NodeID) []wire.NodeID {
 func (c *cluster) awaitHomesOnly(chunk store.Chunk) {
 	c.t.Helper()
 	homes := slices.Sorted(slices.Values(c.layout.homes(chunk)))
-	eventually(c.t, "copies at home and nowhere else", func() bool { return slices.Equal(c.holders(chunk), homes) })
+	testkit.Eventually(c.t, "copies at home and nowhere else", func() bool { return slices.Equal(c.holders(chunk), homes) })
 }
 
 // sync has a node offer all its chunks, and waits until it is done.
 func (n *node) sync(t *testing.T) {
 	t.Helper()
-	layout := must(n.currentLayout(t.Context()))
+	layout := testkit.Must(n.currentLayout(t.Context()))
 	n.mu.Lock()
 	layout.excused, _ = n.awayWithin(repairGrace)
 	n.mu.Unlock()
-	_, _ = n.spread(t.Context(), layout, must(n.config.Store.Chunks())) // callers look at who holds what
+	_, _ = n.spread(t.Context(), layout, testkit.Must(n.config.Store.Chunks())) // callers look at who holds what
 }
 
 // files gives when each file and directory under the node's chunks was last changed.
 func (n *node) files() map[string]time.Time {
 	found := map[string]time.Time{}
 	_ = filepath.WalkDir(filepath.Join(n.dir, "chunks"), func(path string, entry fs.DirEntry, _ error) error {
-		found[path] = must(entry.Info()).ModTime()
+		found[path] = testkit.Must(entry.Info()).ModTime()
 		return nil
 	})
 	return found
 }
 
 func (n *node) path(c store.Chunk) string {
-	return must(filepath.Glob(filepath.Join(n.dir, "chunks/*/*"+c.Hash.String())))[0]
+	return testkit.Must(filepath.Glob(filepath.Join(n.dir, "chunks/*/*"+c.Hash.String())))[0]
 }
 
 func (n *node) damage(t *testing.T, c store.Chunk) {
 	t.Helper()
-	content := must(os.ReadFile(n.path(c)))
+	content := testkit.Must(os.ReadFile(n.path(c)))
 	content[0] ^= 1
 	if err := os.WriteFile(n.path(c), content, 0o600); err != nil {
 		t.Fatal(err)
@@ -79,7 +80,7 @@ func TestPutGoesOnOnceTheLeaderGivesAKeeperUp(t *testing.T) {
 	c.nodes["n1"].state.Store(frozen)
 	done := make(chan error, 1)
 	go func() { done <- c.nodes["n0"].PutChunk(t.Context(), chunk.Owner, chunk.Hash, data) }()
-	eventually(t, "two copies", func() bool { return len(c.holders(chunk)) == 2 })
+	testkit.Eventually(t, "two copies", func() bool { return len(c.holders(chunk)) == 2 })
 	if len(done) > 0 {
 		t.Fatal("the put settled for two copies of three")
 	}
@@ -100,7 +101,7 @@ func TestPutHoldsOutWhileANewLeaderFindsTheNodes(t *testing.T) {
 		}
 		copies <- len(c.holders(chunk))
 	}()
-	eventually(t, "the first copy", func() bool { return len(c.holders(chunk)) == 1 })
+	testkit.Eventually(t, "the first copy", func() bool { return len(c.holders(chunk)) == 1 })
 	if _, quota, _ := c.nodes["n0"].quota(); quota != 3 {
 		t.Errorf("the quota is %d", quota)
 	}
@@ -117,7 +118,7 @@ func TestStripesShareTheirNodes(t *testing.T) {
 		data[i*wire.ChunkSize] = byte(i)
 	}
 	owner := wire.Owner{Job: 1, Purpose: wire.ForOutput}
-	stored := must(blob.WriteStriped(t.Context(), blob.Remote(c.client, "n0"), owner, wire.Striping{First: 7 << 32, Run: 2}, bytes.NewReader(data)))
+	stored := testkit.Must(blob.WriteStriped(t.Context(), blob.Remote(c.client, "n0"), owner, wire.Striping{First: 7 << 32, Run: 2}, bytes.NewReader(data)))
 	for i, hash := range stored.Chunks {
 		owner.Stripe = 7<<32 + uint64(i/2)
 		want := slices.Sorted(slices.Values(owner.Rank(c.ids)[:3]))
@@ -161,7 +162,7 @@ func TestLostNodeIsReplacedAfterTheGraceAndTrimmedOnItsReturn(t *testing.T) {
 	lost := c.layout.homes(chunk)[0]
 	c.nodes[lost].state.Store(broken)
 	c.announce(Layout{Voters: c.ids[:3], Roster: c.ids, Keepers: c.without(lost)})
-	eventually(t, "a new copy", func() bool { return c.atHome(chunk) })
+	testkit.Eventually(t, "a new copy", func() bool { return c.atHome(chunk) })
 
 	c.nodes[lost].state.Store(healthy)
 	c.announce(Layout{Voters: c.ids[:3], Roster: c.ids, Keepers: c.ids})
@@ -233,7 +234,7 @@ func TestScrubWritesOnlyToRepair(t *testing.T) {
 		t.Fatal(err)
 	}
 	n.scrub()
-	eventually(t, "a good copy, with nobody reading it", func() bool {
+	testkit.Eventually(t, "a good copy, with nobody reading it", func() bool {
 		paths, _ := filepath.Glob(filepath.Join(n.dir, "chunks/*/*"+rotten.Hash.String()))
 		content, _ := os.ReadFile(strings.Join(paths, ""))
 		return bytes.HasPrefix(content, data)
@@ -268,7 +269,7 @@ func TestProgramsAreReusedWithoutBeingSent(t *testing.T) {
 	}
 	c.put("n0", chunk, data)
 	for job := wire.JobID(2); job <= 3; job++ { // from a working job, and then from one that has ended
-		eventually(t, "every voter's copy", func() bool { return c.atHome(chunk) })
+		testkit.Eventually(t, "every voter's copy", func() bool { return c.atHome(chunk) })
 		for _, n := range c.nodes {
 			if job == 3 && n.config.Store.Sweep(wire.Retention{Next: job}) != nil {
 				t.Fatal("the sweep failed")
@@ -277,7 +278,7 @@ func TestProgramsAreReusedWithoutBeingSent(t *testing.T) {
 		if err := reuse(job); err != nil {
 			t.Fatal(err)
 		}
-		if got := must(user.GetChunk(t.Context(), chunk.Owner, chunk.Hash)); !bytes.Equal(got, data) {
+		if got := testkit.Must(user.GetChunk(t.Context(), chunk.Owner, chunk.Hash)); !bytes.Equal(got, data) {
 			t.Errorf("job %d got %q", job, got)
 		}
 	}

@@ -19,6 +19,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/rpc"
+	"mrnode/mr/wire/testkit"
 	"mrnode/node/pace"
 	"mrnode/store"
 )
@@ -27,22 +28,6 @@ const (
 	testJob    = wire.JobID(1)
 	partitions = 4
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func eventually(t *testing.T, what string, condition func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(20 * time.Second); !condition(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("never happened: %s", what)
-		}
-	}
-}
 
 // cluster is real services over real stores and sockets, with the maps that they have run.
 type cluster struct {
@@ -75,7 +60,7 @@ func (c *cluster) add(id wire.NodeID, memory int64) *node { return c.addWithFloo
 
 func (c *cluster) addWithFloor(id wire.NodeID, memory, floor int64) *node {
 	n := &node{id: id, dir: c.t.TempDir()}
-	disk := must(store.Open(n.dir, store.Options{Scratch: true, Floor: floor}))
+	disk := testkit.Must(store.Open(n.dir, store.Options{Scratch: true, Floor: floor}))
 	limit := c.cap
 	peers := rpc.NewClient(func(ctx context.Context, host string) (net.Conn, error) {
 		peer, _ := c.nodes.Load(wire.NodeID(host))
@@ -137,13 +122,13 @@ func (c *cluster) runMap(sizes []int, holders ...*node) {
 	}
 	source := wire.MapSource{Output: wire.MapOutput{Job: testJob, Map: index}}
 	for _, holder := range holders {
-		w := must(holder.config.Store.CreateMap(testJob, index))
+		w := testkit.Must(holder.config.Store.CreateMap(testJob, index))
 		for p := range blocks {
 			for _, block := range blocks[p] {
 				_ = w.Put(p, block) // Commit reports it
 			}
 		}
-		source.Output.Digest = must(w.Commit())
+		source.Output.Digest = testkit.Must(w.Commit())
 		source.Holders = append(source.Holders, holder.id)
 	}
 	c.sources, c.blocks = append(c.sources, source), append(c.blocks, blocks)
@@ -238,16 +223,16 @@ func (n *node) memoryInUse() (used int64, idleArenas int) {
 }
 
 func (n *node) valueLogs() []string {
-	return must(filepath.Glob(filepath.Join(n.dir, "shuffle/*/*.vlog")))
+	return testkit.Must(filepath.Glob(filepath.Join(n.dir, "shuffle/*/*.vlog")))
 }
 
 // rot flips a byte of a block on a node's disk.
 func (n *node) rot(block []byte) {
 	for _, path := range n.valueLogs() {
-		file := must(os.OpenFile(path, os.O_RDWR, 0))
+		file := testkit.Must(os.OpenFile(path, os.O_RDWR, 0))
 		defer file.Close()
-		if at := bytes.Index(must(io.ReadAll(io.LimitReader(file, 2<<20))), block[:16]); at >= 0 {
-			must(file.WriteAt([]byte{^block[0]}, int64(at)))
+		if at := bytes.Index(testkit.Must(io.ReadAll(io.LimitReader(file, 2<<20))), block[:16]); at >= 0 {
+			testkit.Must(file.WriteAt([]byte{^block[0]}, int64(at)))
 			return
 		}
 	}

@@ -9,12 +9,13 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 	"mrnode/node/pace"
 )
 
 func (n *node) set(name, value string) {
 	settings := wire.DefaultSettings()
-	must(0, settings.Set(name, value))
+	testkit.Must(0, settings.Set(name, value))
 	n.Configure(testJob, settings)
 }
 
@@ -36,7 +37,7 @@ func TestParallelCopiesBoundTheNodesPulledFrom(t *testing.T) {
 		reduced := make(chan error)
 		go func() { reduced <- c.reduce(reducer, 0) }()
 		pulling := 0
-		eventually(t, "pulling", func() bool {
+		testkit.Eventually(t, "pulling", func() bool {
 			reducer.mu.Lock()
 			defer reducer.mu.Unlock()
 			pulling = len(reducer.job(testJob).busy)
@@ -56,7 +57,7 @@ func TestShuffleMemoryBoundsAJobsShare(t *testing.T) {
 	reducer.set("shuffle-memory", "20%")
 	reducer.Update(testJob, c.sources)
 	reducer.Prefetch(testJob, []int{0, 1, 2})
-	eventually(t, "prefetching", func() bool { return reducer.cached() == 3 })
+	testkit.Eventually(t, "prefetching", func() bool { return reducer.cached() == 3 })
 	if used, _ := reducer.memoryInUse(); used != 2*pageSize {
 		t.Errorf("%d bytes are in memory, want %d", used, 2*pageSize)
 	}
@@ -68,9 +69,9 @@ func TestCompressedBlocksAreShorterAndStillChecked(t *testing.T) {
 	holder := c.add("holder", 0)
 	text := bytes.Repeat([]byte("words and more words "), 5000)
 	c.runMap(small, holder) // which does not compress
-	w := must(holder.config.Store.CreateMap(testJob, 1))
+	w := testkit.Must(holder.config.Store.CreateMap(testJob, 1))
 	_ = w.Put(0, text) // Commit reports it
-	output := wire.MapOutput{Job: testJob, Map: 1, Digest: must(w.Commit())}
+	output := wire.MapOutput{Job: testJob, Map: 1, Digest: testkit.Must(w.Commit())}
 	c.sources, c.blocks = append(c.sources, wire.MapSource{Output: output, Holders: []wire.NodeID{"holder"}}), append(c.blocks, [partitions][][]byte{{text}})
 	c.patience = 100 * time.Millisecond
 	for _, fromEnd := range []int{1, 3, 10, 20, 30, 36} {

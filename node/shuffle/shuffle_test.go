@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"mrnode/mr/wire"
+	"mrnode/mr/wire/testkit"
 )
 
 const plenty = 1 << 30
@@ -77,7 +78,7 @@ func TestPrefetchNeedsOneRequestAndOutlivesTheHolder(t *testing.T) {
 	}
 	reducer.Update(testJob, c.sources)
 	reducer.Prefetch(testJob, []int{0, 1, 2})
-	eventually(t, "prefetching", func() bool { return reducer.cached() == 9 })
+	testkit.Eventually(t, "prefetching", func() bool { return reducer.cached() == 9 })
 	holder.server.Close()
 	reducer.Prefetch(testJob, []int{0, 1})
 	if reducer.cached() != 6 || holder.requests.Load() != 1 {
@@ -229,7 +230,7 @@ func TestWaitingReduceOutranksPrefetch(t *testing.T) {
 		<-r.Context().Done()
 	})
 	reducer.Prefetch(testJob, []int{1, 2})
-	eventually(t, "the prefetch", func() bool { return holder.meddler.Load() == nil })
+	testkit.Eventually(t, "the prefetch", func() bool { return holder.meddler.Load() == nil })
 	c.expect(reducer, 0, nil)
 }
 
@@ -249,12 +250,12 @@ func TestBadSpillIsFetchedAgainWithoutBlame(t *testing.T) {
 	c.runMap(mixed, holder)
 	reducer.Update(testJob, c.sources)
 	reducer.Prefetch(testJob, []int{0, 1})
-	eventually(t, "prefetching", func() bool { return reducer.cached() == 2 })
+	testkit.Eventually(t, "prefetching", func() bool { return reducer.cached() == 2 })
 	reducer.rot(c.blocks[0][0][0])
 	c.expect(reducer, 0, ErrStarved)
 	c.expect(reducer, 0, nil)
 	c.expect(reducer, 1, nil)
-	eventually(t, "the spills' space returning", func() bool { return len(reducer.valueLogs()) == 0 })
+	testkit.Eventually(t, "the spills' space returning", func() bool { return len(reducer.valueLogs()) == 0 })
 }
 
 func TestFullDiskIsNotTheHoldersFault(t *testing.T) {
@@ -272,9 +273,9 @@ func TestOpenInputOutlastsForget(t *testing.T) {
 	holder, reducer := c.add("holder", 0), c.add("reducer", plenty)
 	c.runMap(mixed, holder)
 	reducer.Update(testJob, c.sources)
-	in := must(reducer.Open(t.Context(), testJob, 0, []wire.Digest{c.sources[0].Output.Digest}, nil))
+	in := testkit.Must(reducer.Open(t.Context(), testJob, 0, []wire.Digest{c.sources[0].Output.Digest}, nil))
 	reducer.Forget(testJob)
-	if !bytes.Equal(must(in.Next(0)), c.blocks[0][0][0]) {
+	if !bytes.Equal(testkit.Must(in.Next(0)), c.blocks[0][0][0]) {
 		t.Error(errWrongInput)
 	}
 	in.Close(false)

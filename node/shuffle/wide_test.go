@@ -10,6 +10,7 @@ import (
 
 	"mrnode/mr/wire"
 	"mrnode/mr/wire/taskwire"
+	"mrnode/mr/wire/testkit"
 )
 
 // wideBlock is what a map of a wide job has for a partition: as a rule a few bytes, or nothing.
@@ -29,25 +30,25 @@ func wideBlock(m, partition int) []byte {
 func (c *cluster) runWide(maps, reducers int, holders ...*node) (digests []wire.Digest) {
 	for m := range maps {
 		holder := holders[m%len(holders)]
-		w := must(holder.config.Store.CreateMap(testJob, m))
+		w := testkit.Must(holder.config.Store.CreateMap(testJob, m))
 		for partition := range reducers {
 			if block := wideBlock(m, partition); block != nil {
 				_ = w.Put(partition, block) // Commit reports it
 			}
 		}
-		digests = append(digests, must(w.Commit()))
+		digests = append(digests, testkit.Must(w.Commit()))
 		c.sources = append(c.sources, wire.MapSource{Output: wire.MapOutput{Job: testJob, Map: m, Digest: digests[m]}, Holders: []wire.NodeID{holder.id}})
 	}
 	return digests
 }
 
 func (n *node) readWide(t testing.TB, partition int, digests []wire.Digest) (runs []taskwire.Run, blocks [][]byte) {
-	in := must(n.Open(t.Context(), testJob, partition, digests, nil))
+	in := testkit.Must(n.Open(t.Context(), testJob, partition, digests, nil))
 	defer in.Close(true)
 	runs = in.Runs()
 	for r := range runs {
 		for block, err := in.Next(r); !errors.Is(err, io.EOF); block, err = in.Next(r) {
-			blocks = slices.AppendSeq(blocks, taskwire.Unbind(bytes.Clone(must(block, err))))
+			blocks = slices.AppendSeq(blocks, taskwire.Unbind(bytes.Clone(testkit.Must(block, err))))
 		}
 	}
 	return runs, blocks
@@ -66,7 +67,7 @@ func TestTinyPairsShareSegmentsAndRunsHoweverTheyAreHeld(t *testing.T) {
 		}
 		nodes := []*node{holder, ahead, spilling, heir}
 		for _, source := range c.sources {
-			must(0, heir.Copy(t.Context(), source))
+			testkit.Must(0, heir.Copy(t.Context(), source))
 		}
 		for _, n := range nodes {
 			n.Prefetch(testJob, odd)
