@@ -3,8 +3,10 @@
 package jsonl
 
 import (
+	"cmp"
 	"reflect"
 	"strings"
+	"unicode/utf8"
 	"unsafe"
 
 	"github.com/goccy/go-json"
@@ -19,6 +21,8 @@ import (
 //
 // So does one that has no value for a field of T, or of a struct within it, so that a misspelt name is not read as
 // zero. A field is optional if it is a pointer, or if its tag has omitempty or omitzero.
+//
+// So do bytes that are not UTF-8 in a value that T takes. As U+FFFD they would be lost, and different keys would be one.
 func Input[T any]() mr.Input[T] {
 	share := json.DecodeNoCopyString() // lines are in memory that never changes
 	decode := func(line string, record *T) error {
@@ -37,6 +41,10 @@ func Input[T any]() mr.Input[T] {
 		if err := decode(line, record); err != nil {
 			return explain(strings.TrimSpace(line), err)
 		}
+		if !utf8.ValidString(line) && takesBadBytes[T](line) {
+			return wire.Errorf(wire.Invalid, "%s is not UTF-8, which JSON must be", table.Show(line)).
+				Fix("Convert the file, as with iconv -f WINDOWS-1252 -t UTF-8, or correct the line.")
+		}
 		for i := range fields {
 			field := &fields[i]
 			if field.memory(unsafe.Pointer(record)) != field.memory(unsafe.Pointer(unset)) {
@@ -51,6 +59,13 @@ func Input[T any]() mr.Input[T] {
 		}
 		return nil
 	})
+}
+
+// takesBadBytes reports whether a line's record depends on its bytes that are not UTF-8, by putting others in their place.
+func takesBadBytes[T any](line string) bool {
+	var one, other T
+	err := cmp.Or(json.Unmarshal([]byte(strings.ToValidUTF8(line, "?")), &one), json.Unmarshal([]byte(strings.ToValidUTF8(line, "!")), &other))
+	return err != nil || !reflect.DeepEqual(one, other)
 }
 
 // explain tells a bad line from a line of a file that is one JSON document. Any of those may be the first to fail.

@@ -66,6 +66,18 @@ func TestBadLinesAreNamed(t *testing.T) {
 	}
 }
 
+// Malmö and Malmå in Latin-1 would otherwise be one key.
+func TestBytesThatAreNotUTF8AreRefusedOnlyWhereTheyAreRead(t *testing.T) {
+	const text = "{\"name\":\"Malm\ufffd\",\"other\":\"Malm\xe5\"}\n{\"name\":\"Malm\xf6\"}\n"
+	_, general := read[event](text, 100)
+	_, quick := read[struct{ Name string }](text, 100)
+	for _, got := range []memhost.Outcome{general, quick} {
+		if f := got.Failure; got.Ending != wire.Hopeless || !strings.HasPrefix(f.Message, "line 2") || !strings.Contains(f.Message, "not UTF-8") {
+			t.Errorf("got ending %d and %+v", got.Ending, f)
+		}
+	}
+}
+
 func TestAFieldIsRequiredUnlessItSaysOtherwise(t *testing.T) {
 	type origin struct {
 		Host string `json:"host"`
