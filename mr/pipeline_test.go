@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"mrnode/mr/internal/engine"
 	"mrnode/mr/internal/memhost"
@@ -191,12 +192,29 @@ func TestSideOutputs(t *testing.T) {
 	}
 }
 
+func TestEachSideOutputHasItsOwnFormat(t *testing.T) {
+	t.Chdir(t.TempDir())
+	side := NewSide[string, int]
+	lines := side("lines").AsJSONLines("word", "count")
+	chosen := side("chosen").As(func(r Results[string, int]) Results[string, int] { return r.AsCSV("w", "n") })
+	job := Reduce(words(Lines()), func(t *Task, word string, _ iter.Seq[int], _ Emit[string, int]) error {
+		lines.Emit(t, word, 1)
+		chosen.Emit(t, word, 2)
+		return nil
+	}).Sides(lines, chosen).Reducers(1)
+	want := map[string]string{"_lines/part-00000.jsonl": `{"word":"a","count":1}` + "\n", "_chosen/part-00000.csv": "w,n\na,2\n"}
+	if got := succeeded(t, execute(job, roomy, "a")).Extras; !maps.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestParameters(t *testing.T) {
 	t.Chdir(t.TempDir())
 	job := WithParams(func(p *Params) Results[string, int] {
 		p.Require("rounds")
 		rounds, scale := p.Int("rounds", 0, "how often to double"), p.Float("scale", 1, "a factor")
 		p.Check(rounds >= 0, "rounds must not be negative")
+		p.Check(p.Duration("window", time.Hour, "how far to look back") >= time.Minute, "window is too short")
 		counts := Fold(words(Lines()), func(a, b int) int { return int(scale) * (a + b) })
 		for range rounds {
 			counts = Fold(Union(counts.Pairs(), counts.Pairs()), add)
@@ -211,6 +229,8 @@ func TestParameters(t *testing.T) {
 		"rounds=1.5":          `rounds cannot be "1.5": it must be a whole number. It is how often to double.`,
 		"rounds=-1":           "rounds must not be negative",
 		"rounds=1 scale=NaN":  "it must be a number",
+		"rounds=0 window=59s": "window is too short",
+		"rounds=0 window=60":  "it must be a duration",
 		"rounds=64":           "the program has 65 stages",
 		"runds=1 scale=wrong": "Did you mean rounds?",
 	} {

@@ -215,6 +215,25 @@ func TestAWrongClockIsNotedAndDecidesNothing(t *testing.T) {
 	r.finish(p, 2*time.Minute)
 }
 
+func TestANodeThatCannotRunAProgramGetsNoTaskAndItsFilesAreNotLeftOut(t *testing.T) {
+	r := newRig(t, 2, 1)
+	foreign := r.boxes["n1"]
+	foreign.profile.Platform, foreign.profile.Revision = "linux/arm64", 1
+	r.report(foreign, orders.Report{Profile: &foreign.profile})
+	r.pass(time.Second)
+
+	spec := wire.JobSpec{Platforms: []string{r.boxes["n0"].profile.Platform}, Inputs: []wire.Location{{Scheme: wire.Each, Path: "/logs"}}}
+	if refusal := r.core.Refusal(&spec); refusal == nil || !strings.Contains(refusal.Message, "node n1 is linux/arm64") {
+		t.Errorf("a job over each node's files gets the refusal %v", refusal)
+	}
+	r.onStart = func(id wire.NodeID, a wire.Assignment) {
+		if id == "n1" {
+			t.Errorf("n1 was given %s", a.Attempt.Task)
+		}
+	}
+	r.finish(r.submit(program{plan: wire.Plan{Maps: 4, Reducers: 2}, takes: time.Second}), time.Minute)
+}
+
 func TestTwoNodesAreToldWhichLossTheyBear(t *testing.T) {
 	if margin := newRig(t, 2, 1).core.Nodes().Margin; !strings.Contains(margin, "bears the loss of n1, but without n0 it stops") {
 		t.Error(margin)
