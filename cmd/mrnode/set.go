@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -20,8 +21,8 @@ These can change, and have these defaults:
 ` + settingsHelp(jobSettings(true)),
 		Example: `  mrnode set 42 priority=high
   mrnode set 42 pool=batch max-slots=4`,
-		Args: cobra.MatchAll(jobArguments("NAME=VALUE..."), func(_ *cobra.Command, args []string) error {
-			return client.CheckChanges(args[1:]...)
+		Args: cobra.MatchAll(jobArguments("NAME=VALUE..."), func(cmd *cobra.Command, args []string) error {
+			return cmp.Or(refuseFlagsOfRun(cmd.Root(), args[1:]), client.CheckChanges(args[1:]...))
 		}),
 	}
 	return withJob(cmd, func(cmd *cobra.Command, c *client.Client, id wire.JobID) error {
@@ -32,6 +33,21 @@ These can change, and have these defaults:
 		say("job %v now has %s", id, strings.Join(changes, " "))
 		return nil
 	})
+}
+
+// refuseFlagsOfRun explains a change to what only a flag of run decides, as missing=skip for a job that awaits a node.
+func refuseFlagsOfRun(root *cobra.Command, changes []string) error {
+	run, _, err := root.Find([]string{"run"})
+	if err != nil {
+		return err
+	}
+	for _, change := range changes {
+		name, _, _ := strings.Cut(change, "=")
+		if _, isSetting := wire.FindSetting(name); !isSetting && run.Flags().Lookup(name) != nil {
+			return misuse("Kill the job, and run it again with --"+name+".", "%s cannot change once a job is submitted", name)
+		}
+	}
+	return nil
 }
 
 func pauseCommand() *cobra.Command {
