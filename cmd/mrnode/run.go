@@ -53,7 +53,7 @@ the input. On a cluster, Ctrl-C leaves the job running.
 
 Settings, with their defaults:
 ` + settingsHelp(jobSettings(false)),
-		Example: `  mrnode run -i 'each:/var/log/nginx/*.log*' --map "grep ' 500 ' | cut -d' ' -f7" --reduce 'uniq -c'
+		Example: `  mrnode run -i 'each:/var/log/nginx/access.log*' --map "cut -d' ' -f7,9 | grep ' 5..$'" --reduce 'uniq -c'
   mrnode run ./cmd/examples/wordcount -i README.md
   mrnode run ./sort -i 'shared:/mnt/logs/*.log' -o shared:/mnt/sorted --detach
   mrnode run ./count -i 'each:/var/log/app/*.log' --on site=north --missing skip
