@@ -14,12 +14,8 @@ import (
 type layout map[string]int
 
 func readLayout(t *testing.T) layout {
-	page, err := os.ReadFile("../docs/architecture.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_, section, _ := strings.Cut(string(page), "\n## Layout\n")
-	section, _, _ = strings.Cut(section, "\n## ")
+	_, section, _ := strings.Cut(readText(t, architecture), "\n| folder | its job |\n")
+	section, _, _ = strings.Cut(section, "\n\n")
 	rows := layout{}
 	for i, row := range regexp.MustCompile("(?m)^\\| `(.*?)` \\|").FindAllStringSubmatch(section, -1) {
 		folders := strings.Split(row[1], "`, `")
