@@ -15,7 +15,7 @@ func Checksum(sum uint64) string { return fmt.Sprintf("%016x", sum) }
 // bytes of each part and extra, and checks them. It succeeds at once if path already is this job's output.
 func Fetch(path string, m wire.Manifest, write func(wire.Part, io.Writer) error) error {
 	o := Output{Tree: OS{}, Path: path, Cluster: m.Cluster, Job: m.Job}
-	if o.Published() {
+	if o.published() {
 		return nil
 	}
 	m.Parts = slices.Clone(m.Parts)
@@ -26,7 +26,7 @@ func Fetch(path string, m wire.Manifest, write func(wire.Part, io.Writer) error)
 	if err == nil {
 		err = o.Publish(m, write)
 	}
-	if err == nil || o.Published() { // another client may have been quicker
+	if err == nil || o.published() { // another client may have been quicker
 		return nil
 	}
 	_ = o.Discard() // the first error is the one to tell

@@ -19,7 +19,7 @@ import (
 func (o Output) Publish(m wire.Manifest, copyTo func(wire.Part, io.Writer) error) error {
 	m.Version, m.Cluster, m.Job = wire.ManifestVersion, o.Cluster, o.Job
 	err := o.inParent(func(parent *os.Root) error {
-		if err := o.moveIntoPlace(parent, m, copyTo); err != nil && !o.Published() {
+		if err := o.moveIntoPlace(parent, m, copyTo); err != nil && !o.published() {
 			return err
 		}
 		return withDir(parent, ".", o.syncDir)
@@ -33,8 +33,8 @@ func (o Output) Publish(m wire.Manifest, copyTo func(wire.Part, io.Writer) error
 	return nil
 }
 
-// Published reports whether the output exists and is this job's.
-func (o Output) Published() bool {
+// published reports whether the output exists and is this job's.
+func (o Output) published() bool {
 	file, err := o.Tree.Open(filepath.Join(o.Path, wire.ManifestName))
 	if err != nil {
 		return false
