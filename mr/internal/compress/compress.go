@@ -16,12 +16,8 @@ import (
 	"mrnode/mr/wire"
 )
 
-// A decoder's tables cost more to make than a small file does to read.
-var (
-	buffers      = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 128<<10) }}
-	gzipDecoders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-	zstdDecoders sync.Pool
-)
+// Buffers and a decoder's tables cost more to make than a small file does to read.
+var buffers = sync.Pool{New: func() any { return bufio.NewReaderSize(nil, 128<<10) }}
 
 // reader decompresses, and tells a stream that is damaged from one that could not be fetched.
 type reader struct {
@@ -54,48 +50,41 @@ func NewReader(c wire.Compression, source io.Reader) io.ReadCloser {
 	return r
 }
 
-func (r *reader) open() (err error) {
+func (r *reader) open() error {
 	if _, err := r.buffer.Peek(1); err != nil {
 		return unexpected(err)
 	}
 	switch r.compression {
 	case wire.Gzip:
-		decoder := gzipDecoders.Get().(*gzip.Reader)
-		r.decoder = &members{decoder, r.buffer}
-		err = decoder.Reset(r.buffer)
-		decoder.Multistream(false)
+		r.decoder = &members{gzip: gzipDecoders.Get().(*gzip.Reader), source: r.buffer}
 	case wire.Zstd:
-		decoder, ok := zstdDecoders.Get().(*zstd.Decoder)
-		if !ok {
-			if decoder, err = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(false)); err != nil {
-				return err
-			}
+		decoder, err := openFrames(r.buffer)
+		if err != nil {
+			return err
 		}
-		r.decoder, err = decoder, decoder.Reset(r.buffer)
+		r.decoder = decoder
 	case wire.Deflate:
 		r.decoder = &zlibStreams{source: r.buffer}
 	default:
 		r.decoder = bzip2.NewReader(r.buffer)
 	}
-	return unexpected(err)
+	return nil
 }
 
 func (r *reader) Read(p []byte) (n int, err error) {
 	if r.decoder == nil && r.err == nil {
 		r.err = r.open()
 	}
-	if r.err == nil {
+	// An empty stream gives nothing, and a [bufio.Reader] gives up after a hundred such reads.
+	for r.err == nil && n == 0 && len(p) > 0 {
 		n, r.err = r.decoder.Read(p)
 	}
 	const remedy = "Replace it with a whole copy, or leave it out of the input."
 	switch {
-	case r.source.err != nil || r.err == nil || errors.Is(r.err, io.EOF):
+	case r.source.err != nil || r.err == nil || errors.Is(r.err, io.EOF) || wire.HasCode(r.err, wire.Invalid):
 		return n, cmp.Or(r.source.err, r.err)
 	case errors.Is(r.err, io.ErrUnexpectedEOF):
 		return n, wire.Errorf(wire.Invalid, "the %s file is truncated", r.compression).Fix(remedy)
-	case errors.Is(r.err, zstd.ErrWindowSizeExceeded) || errors.Is(r.err, zstd.ErrDecoderSizeExceeded):
-		return n, wire.Errorf(wire.Invalid, "the zstd file is corrupt, or needs a window of more than 512 MiB").
-			Fix("If it was made with --long, compress it again without.")
 	}
 	return n, wire.Errorf(wire.Invalid, "the file is corrupt, or is not the %s that its name says (%v)", r.compression, r.err).Fix(remedy)
 }
@@ -104,39 +93,14 @@ func (r *reader) Close() error {
 	switch decoder := r.decoder.(type) {
 	case *members:
 		gzipDecoders.Put(decoder.gzip)
-	case *zstd.Decoder:
-		if decoder.Reset(nil) == nil {
-			zstdDecoders.Put(decoder)
-		}
+	case *frames:
+		decoder.close()
 	}
 	if r.buffer != nil {
 		buffers.Put(r.buffer)
 	}
 	r.decoder, r.buffer, r.err = nil, nil, io.ErrClosedPipe
 	return nil
-}
-
-// members reads the members of a gzip file. Left to do so itself, the library takes a file
-// that is cut within a later member's header for a whole one.
-type members struct {
-	gzip   *gzip.Reader
-	source *bufio.Reader
-}
-
-func (m *members) Read(p []byte) (int, error) {
-	n, err := m.gzip.Read(p)
-	if !errors.Is(err, io.EOF) {
-		return n, err
-	}
-	// Zeros may follow a member, as they do on a tape or a block device.
-	for next := byte(0); next == 0; {
-		if next, err = m.source.ReadByte(); err != nil {
-			return n, err
-		}
-	}
-	err = cmp.Or(m.source.UnreadByte(), m.gzip.Reset(m.source))
-	m.gzip.Multistream(false)
-	return n, unexpected(err)
 }
 
 // zlibStreams reads one stream after another. The library takes no more from a buffered source than it needs.
