@@ -157,12 +157,21 @@ func TestAGroupFarLargerThanATasksMemoryIsReduced(t *testing.T) {
 	if os.Getenv("GORACE") != "" {
 		t.Skip("the race detector multiplies what a task takes")
 	}
-	r := newCluster(t, 1, steady, "--memory=256MiB")
+	r := newCluster(t, 1, steady, "--memory=128MiB")
 	count := filepath.Join(r.dir, "count")
 	r.must(os.WriteFile(count, []byte("200000\n"), 0o644))
-	job := []string{"run", "-i", count, "--reduce", "wc -l", "--reducers", "1", "--set", "task-memory=96MiB", "--set", "attempts=1", "--map"}
+	job := []string{"run", "-i", count, "--reduce", "wc -l", "--reducers", "1", "--set", "task-memory=48MiB", "--set", "attempts=1", "--map"}
 	r.sameLines(splitLines(r.mrnode(append(job, "read n; seq -f 'key\t%01000.0f' $n")...)), []string{"200000"})
 	r.mentions(r.fails(append(job, `read n; seq -f '%01000.0f' $n | tail -n $n | sleep 300`)...), "task-memory")
+}
+
+func TestAWindowTooLargeForATaskIsRefusedWithTheMemoryThatItNeeds(t *testing.T) {
+	r := newCluster(t, 1, steady, "--memory=1GiB")
+	long := filepath.Join(r.dir, "long.zst")
+	r.must(os.WriteFile(long, []byte("\x28\xb5\x2f\xfd\x00\x88\x11\x00\x00a\n"), 0o644)) // with a window of 128 MiB
+	job := []string{"run", "-i", long, "--map", "cat", "--reduce", "cat", "--set"}
+	r.mentions(r.fails(append(job, "task-memory=256MiB")...), "long.zst", "window of 128 MiB", "of 256 MiB", "--set task-memory=448MiB")
+	r.sameLines(splitLines(r.mrnode(append(job, "task-memory=448MiB")...)), []string{"a"})
 }
 
 func TestADirectoryOfAnotherFormatIsRefusedAndLeftAsItIs(t *testing.T) {

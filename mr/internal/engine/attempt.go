@@ -38,7 +38,7 @@ func newAttempt(e *Engine, stage *Stage, task taskwire.Task, host taskwire.Host)
 	*a.cursor = taskwire.Cursor{Piece: -1}
 	a.sideWriters, a.skips.known = make([]any, len(stage.Sides)), task.Skipping.Known
 	a.pulse.start(host)
-	a.disk.Pulse = a.tick
+	a.disk.Pulse = func() { e.heap.keepUp(); a.tick() }
 	return a
 }
 
@@ -111,7 +111,7 @@ func (a *Attempt) merging() run.Merging {
 		Width:   a.stage.Width,
 		Order:   a.stage.Order,
 		Factor:  max(a.Task.MergeFactor, 2),
-		Memory:  heapBeside(a.Task) / 4,
+		Memory:  mergeMemory(a.Task),
 		Combine: a.combiner(),
 		Disk:    &a.disk,
 		Blame:   func(cause any) error { return userError("", nil, cause) },

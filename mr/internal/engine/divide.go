@@ -24,6 +24,7 @@ func (a *Attempt) appendStarts(starts []taskwire.Cursor, index int) ([]taskwire.
 	if err != nil {
 		return nil, err
 	}
+	file = pacedFile{file, &a.engine.heap}
 	piece := a.Task.Pieces[index]
 	input := &a.stage.Inputs[piece.Source]
 	if input.FindStarts != nil {

@@ -2,10 +2,7 @@
 package engine
 
 import (
-	"runtime/debug"
 	"slices"
-
-	"golang.org/x/sys/unix"
 
 	"mrnode/mr/internal/sorter"
 	"mrnode/mr/wire"
@@ -23,7 +20,14 @@ type Engine struct {
 	once    map[*Once]bool
 
 	region, secondRegion sorter.Region
-	ballast              []byte // nil unless the engine has its process to itself
+	phase                phase // that they were last used for
+	heap                 heap
+}
+
+// phase is tasks that use memory alike.
+type phase struct {
+	stage int
+	kind  wire.TaskKind
 }
 
 // ForStage returns an engine for a job of one stage.
@@ -57,6 +61,7 @@ func (e *Engine) run(task taskwire.Task, host taskwire.Host) (result taskwire.Re
 		result.Blueprint = e.program.blueprint()
 		return result, nil
 	}
+	e.enter(task)
 	a := newAttempt(e, stage, task, host)
 	defer a.pulse.stop()
 	switch task.Attempt.Task.Kind {
@@ -73,6 +78,17 @@ func (e *Engine) run(task taskwire.Task, host taskwire.Host) (result taskwire.Re
 		return result, err
 	}
 	return a.finish()
+}
+
+// enter frees what earlier tasks have left, and for which this one's memory has no room.
+func (e *Engine) enter(task taskwire.Task) {
+	if next := (phase{task.Stage, task.Attempt.Task.Kind}); next != e.phase {
+		e.phase = next
+		e.secondRegion.Release()
+	}
+	if task.MapOnly {
+		e.region.Release()
+	}
 }
 
 func (e *Engine) stageOf(task taskwire.Task) (_ *Stage, err error) {
@@ -98,35 +114,6 @@ func (e *Engine) stageOf(task taskwire.Task) (_ *Stage, err error) {
 	}
 	return stage, nil
 }
-
-// Ballast is heap that is never touched, and so takes no memory. The live heap is a few blocks as a rule. Without it
-// the collector would run after every few more, and the runtime would give back pages that it needs again at once.
-// As much garbage gathers beside it, so it is only a share of a small heap.
-func ballastFor(task taskwire.Task) int64 { return min(heapBeside(task)/4, 32<<20) }
-
-// RunAlone is like Run in a process that does nothing else: it also fits the garbage collector to the task's memory.
-func (e *Engine) RunAlone(task taskwire.Task, host taskwire.Host) taskwire.Result {
-	if size := ballastFor(task); e.ballast == nil || int64(len(e.ballast)) != size {
-		e.ballast = make([]byte, size)
-		_ = unix.Madvise(e.ballast, unix.MADV_DONTNEED) // the runtime has cleared it, if any of it was used before
-	}
-	if task.MapOnly {
-		e.fitHeap(task.Memory)
-	} else {
-		e.fitHeap(heapBeside(task))
-	}
-	return e.Run(task, host)
-}
-
-func (e *Engine) fitHeap(size int64) {
-	if e.ballast != nil && size > 0 {
-		beside := max(size/8, min(size/2, 12<<20)) // for the program's data, the node's slabs and the collector's lag
-		debug.SetMemoryLimit(size - beside + int64(len(e.ballast)))
-	}
-}
-
-// heapBeside is the memory that a task has beside its sort buffer.
-func heapBeside(task taskwire.Task) int64 { return max(task.Memory-task.SortBuffer, task.Memory/4) }
 
 // Once is work that each process does one time.
 type Once struct{ Do func(*Attempt) error }

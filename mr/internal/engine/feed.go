@@ -58,7 +58,7 @@ func (f *Feed) Next() (Source, bool) {
 			return Source{}, false
 		}
 	}
-	source := Source{Attempt: a, File: f.file, Piece: f.windows[f.index][0], Sampling: a.sampling()}
+	source := Source{Attempt: a, File: pacedFile{f.file, &a.engine.heap}, Piece: f.windows[f.index][0], Sampling: a.sampling()}
 	f.piece, f.windows[f.index] = &a.Task.Pieces[f.index], f.windows[f.index][1:]
 	a.cursor.Offset, a.cursor.Piece = source.Piece.Offset, int64(f.index)
 	if f.stored = nil; wire.CompressionOf(f.piece.Name) != "" {

@@ -34,6 +34,7 @@ func (a *Attempt) runMap() error {
 
 func (a *Attempt) putBlock(partition int, block []byte) error {
 	a.counts.mapOutputBytes += int64(len(block))
+	a.engine.heap.keepUp()
 	a.pulse.report()
 	return a.host.PutBlock(partition, block)
 }
@@ -87,6 +88,7 @@ func (a *Attempt) openSorter(partitioner sorter.Partitioner) (err error) {
 	}
 	if a.sortsLate() && !a.Rehearsal() {
 		config.Unsorted, config.Rooms = a.putBlock, &a.engine.secondRegion
+		a.engine.heap.fit(heapBeside(a.Task) - a.rooms())
 	}
 	if a.byStems() {
 		config = stem.Sorting(config)

@@ -18,12 +18,16 @@ func (a *Attempt) runReduce() error {
 		return err
 	}
 	merging := a.merging()
-	if a.engine.secondRegion.Release(); !buffered {
+	if !buffered {
 		a.engine.region.Release() // maps are over, as a rule
 	}
 	if !buffered && !a.stage.SortValues {
-		a.engine.fitHeap(a.Task.Memory) // there is no sort buffer beside it
-		merging.Memory = max(merging.Memory, a.Task.Memory/3)
+		memory := a.Task.Memory // there is no sort buffer beside the heap
+		a.engine.heap.fit(memory)
+		if a.sortsLate() {
+			memory -= a.asideBuffer()
+		}
+		merging.Memory = max(merging.Memory, min(a.Task.Memory/3, spareIn(memory)/2))
 	}
 	if runs, err = merging.Narrow(a.engine.Audit.recombine(merging, runs)); err != nil {
 		return err
@@ -48,6 +52,7 @@ func (a *Attempt) hostRuns() []run.Run {
 	runs := make([]run.Run, len(a.Task.Runs))
 	for i, r := range a.Task.Runs {
 		runs[i] = run.Run{Largest: cmp.Or(r.Largest, run.Largest(r.Blocks, r.Bytes)), Next: func() (run.Block, error) {
+			a.engine.heap.keepUp()
 			block, err := a.host.NextBlock(i)
 			if errors.Is(err, io.EOF) && r.Blocks > 0 {
 				return run.Block{}, fmt.Errorf("a map's output ended %d blocks early", r.Blocks)

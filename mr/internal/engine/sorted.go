@@ -44,7 +44,7 @@ func (s *sortedValues) reset() {
 // load reads and sorts the values of a group.
 func (s *sortedValues) load(g *Group) error {
 	s.reset()
-	width, room := s.attempt.stage.Width, min(heapBeside(s.attempt.Task)/8, s.attempt.Task.SortBuffer)
+	width, room := s.attempt.stage.Width, min(mergeMemory(s.attempt.Task)/2, s.attempt.Task.SortBuffer)
 	for values := g.Values(); values.Count > 0; values = g.Values() {
 		room -= values.Count * valueCost
 		if width == run.Variable {

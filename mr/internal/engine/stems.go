@@ -37,7 +37,7 @@ func (a *Attempt) regrouped(runs []run.Run) run.Run {
 	}
 	regrouping := stem.Regrouping{
 		Segments: half(&a.engine.region), Pile: half(&a.engine.secondRegion),
-		Room: min(heapBeside(a.Task)/4, a.Task.SortBuffer), SameGroup: a.stage.sameGroup(),
+		Room: min(mergeMemory(a.Task), a.Task.SortBuffer), SameGroup: a.stage.sameGroup(),
 	}
 	return run.Pull(taskwire.BlockSize, func(sink run.Sink) error {
 		merging := stem.Merging(a.merging())

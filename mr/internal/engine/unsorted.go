@@ -11,10 +11,16 @@ import (
 
 // sortsLate reports whether each map is free to leave its output unsorted. It then keeps a block for every reducer in memory.
 func (a *Attempt) sortsLate() bool {
-	s := a.stage
+	s, beside := a.stage, heapBeside(a.Task)
 	return a.Task.SortLate && (s.Combiner == nil || s.Fold != nil) && !s.Presorts && !s.SortValues && s.StemSize == nil &&
-		int64(a.Task.Reducers)*run.UnsortedRoom <= min(a.Task.SortBuffer, heapBeside(a.Task))/4*3
+		a.rooms() <= min(min(a.Task.SortBuffer, beside)/4*3, beside-leastBeside+leastSpare/2)
 }
+
+// rooms is the memory for those blocks, which the heap does without.
+func (a *Attempt) rooms() int64 { return int64(a.Task.Reducers) * run.UnsortedRoom }
+
+// asideBuffer is the sort buffer for one run, while a merge holds blocks of the others.
+func (a *Attempt) asideBuffer() int64 { return a.Task.SortBuffer / 2 }
 
 // sortedRuns gives a reduce's input as runs that are all sorted, and says whether they keep the sort buffer in use.
 // Maps mostly choose alike, so the largest run decides: all go through the buffer together, or only those that need it.
@@ -37,15 +43,15 @@ func (a *Attempt) sortedRuns() (runs []run.Run, buffered bool, err error) {
 }
 
 // lateSorter does not combine, since keys that hardly repeat would not repay it.
-func (a *Attempt) lateSorter() (*sorter.Sorter, error) {
+func (a *Attempt) lateSorter(size int64) (*sorter.Sorter, error) {
 	config := a.sorting(&a.engine.region)
-	config.Merging.Combine = nil
+	config.Size, config.Merging.Combine = size, nil
 	return sorter.New(config)
 }
 
 // sortRuns reads runs into the sort buffer, which is in use until the result is closed.
 func (a *Attempt) sortRuns(runs []run.Run) (run.Run, error) {
-	s, err := a.lateSorter()
+	s, err := a.lateSorter(a.Task.SortBuffer)
 	if err != nil {
 		return run.Run{}, err
 	}
@@ -81,8 +87,10 @@ func (a *Attempt) sortedOnDemand(r run.Run) run.Run {
 }
 
 func (a *Attempt) sortAside(r run.Run) (run.Run, error) {
+	a.engine.heap.fit(a.Task.Memory - a.asideBuffer())
+	defer a.engine.heap.fit(a.Task.Memory)
 	defer a.engine.region.Release()
-	s, err := a.lateSorter()
+	s, err := a.lateSorter(a.asideBuffer())
 	if err != nil {
 		return run.Run{}, err
 	}
