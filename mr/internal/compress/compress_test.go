@@ -39,7 +39,7 @@ func expect(t *testing.T, c wire.Compression, stored, text, refusal string) {
 		got, err := bufio.NewReader(r).ReadString(0xff)
 		r.Close()
 		switch {
-		case refusal == "" && (err != io.EOF || got != text): //nolint:errorlint // callers such as io.ReadAll compare it so
+		case refusal == "" && (err != io.EOF || got != text):
 			t.Errorf("%.40q: got %.40q and %v", stored, got, err)
 		case refusal != "" && (!wire.HasCode(err, wire.Invalid) || !strings.Contains(err.Error(), refusal)):
 			t.Errorf("%.40q: wanted %q, and got %v", stored, refusal, err)
