@@ -10,7 +10,8 @@ type Survey struct {
 type Finding struct {
 	Input   int    `msgpack:"input"`
 	Node    string `msgpack:"node"`
-	Away    bool   `msgpack:"away"` // the node could not be asked
+	Away    bool   `msgpack:"away"`  // the node could not be asked
+	Stamp   uint64 `msgpack:"stamp"` // for files on nodes or in S3: changes when any of them does
 	Listing `msgpack:",inline"`
 }
 

@@ -6,8 +6,11 @@ package location
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"os"
+
+	"github.com/zeebo/xxh3"
 
 	"mrnode/mr/files"
 	"mrnode/mr/wire"
@@ -45,6 +48,15 @@ func Sum(list []File) wire.Listing {
 		}
 	}
 	return sum
+}
+
+// Stamp hashes what tells a list of files from another, or from the same after an edit.
+func Stamp(list []File) uint64 {
+	sum := xxh3.New()
+	for _, f := range list {
+		fmt.Fprintf(sum, "%q %d %d %d %q\n", f.Name, f.Size, f.Ends, f.Modified, f.ETag)
+	}
+	return sum.Sum64()
 }
 
 // Input is one of a job's inputs. It serves one attempt, and is not safe for concurrent use.

@@ -24,7 +24,7 @@ func (r *Runner) Survey(ctx context.Context, spec wire.JobSpec, inputs []int) ([
 		}
 		sum := location.Sum(listed)
 		sum.Hidden = location.Hidden(input)
-		findings = append(findings, wire.Finding{Input: i, Listing: sum})
+		findings = append(findings, wire.Finding{Input: i, Stamp: location.Stamp(listed), Listing: sum})
 	}
 	return findings, nil
 }

@@ -54,7 +54,7 @@ func (d *drive) openSeries(ctx context.Context, basis string) (*client.Series, e
 	return d.site.Client.SeriesIn(ctx, filepath.Join(cache, "mrnode", "rounds", identity), basis)
 }
 
-// basis sums up what the rounds' results rest on. Files on this machine go by name, size and time, and those on nodes and S3 by number and size.
+// basis sums up what the rounds' results rest on. Files go by name, size and time, and objects in S3 by their ETags.
 func (d *drive) basis(ctx context.Context) (string, error) {
 	spec := d.Job.Spec
 	spec.Output = wire.Location{} // by now it may be the last round's
