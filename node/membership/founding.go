@@ -19,7 +19,25 @@ type founding struct {
 }
 
 // step tries to found the cluster with the nodes that answered a survey, and gives the charter if it is chosen.
-func (f *founding) step(ctx context.Context, responses []response) *charter {
+func (f *founding) step(ctx context.Context, responses []response) (*charter, error) {
+	// A cluster admits one node of a name, so founders that shared one would leave it without a majority.
+	named := map[string]wire.NodeID{f.current().Name: f.id()}
+	for _, r := range responses {
+		switch id, taken := named[r.peer.Name]; {
+		case !r.reply.Elector || id == r.peer.Node:
+		case id == f.id():
+			return nil, wire.Errorf(wire.Conflict, "the node at %s is also named %q", r.peer.Addr, r.peer.Name).Fix("Start each node with a --name of its own.")
+		case taken:
+			return nil, nil // one of those two stops when they meet
+		default:
+			named[r.peer.Name] = r.peer.Node
+		}
+	}
+	return f.campaign(ctx, responses), nil
+}
+
+// campaign puts this node's ballot to the electors, if there are enough of them and it is its turn.
+func (f *founding) campaign(ctx context.Context, responses []response) *charter {
 	electors, addrs := f.electorate(responses)
 	if !f.quorum.carried(electors) {
 		f.ready = time.Time{}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -102,6 +103,29 @@ func TestExpectWaits(t *testing.T) {
 	f.wantOneCluster(t)
 	if got := f.boxes[1].log.count("waiting"); got != 1 {
 		t.Errorf("n1 said %d times that it waits", got)
+	}
+}
+
+func TestNodesOfOneNameFoundNoCluster(t *testing.T) {
+	t.Parallel()
+	f := newFleet(t, 3, 3, 3)
+	f.boxes[2].name = f.boxes[1].name
+	waits := f.run(t.Context(), 0)
+	interrupted, interrupt := context.WithCancel(t.Context())
+	ended := make(chan error, 2)
+	for _, wait := range []func() error{f.run(interrupted, 1), f.run(interrupted, 2)} {
+		go func() { ended <- wait() }()
+	}
+	if err := <-ended; !wire.HasCode(err, wire.Conflict) || !strings.Contains(err.Error(), `also named "n1"`) {
+		t.Fatalf("got %v", err)
+	}
+	interrupt()
+	<-ended
+
+	f.boxes[2].name = "n2"
+	must(t, errors.Join(f.run(t.Context(), 1, 2)(), waits()))
+	if founders := f.wantOneCluster(t); len(founders) != 3 {
+		t.Errorf("the founders are %v", founders)
 	}
 }
 

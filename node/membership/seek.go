@@ -35,7 +35,7 @@ func (m *Member) seek(ctx context.Context) error {
 			err = deniedBySeeds(q, responses)
 		}
 		if found == nil && err == nil && q.expect > 0 {
-			found = founding.step(ctx, responses)
+			found, err = founding.step(ctx, responses)
 		}
 		if err != nil {
 			return err
