@@ -22,13 +22,13 @@ func TestTheCodeInTheDocsIsCompiled(t *testing.T) {
 		return string(text)
 	}
 	var compiled string
-	for _, pattern := range []string{"example*_test.go", "../docs/firstjob/*.go", "../cmd/examples/*/main.go"} {
+	for _, pattern := range []string{"example*_test.go", "client/example*_test.go", "../docs/firstjob/*.go", "../cmd/examples/*/main.go"} {
 		paths, _ := filepath.Glob(pattern)
 		for _, path := range paths {
 			compiled += unindented(read(path))
 		}
 	}
-	for _, page := range []string{"go-api.md", "formats.md"} {
+	for _, page := range []string{"go-api.md", "formats.md", "go-client.md"} {
 		blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(read("../docs/"+page), -1)
 		for _, block := range blocks {
 			if !strings.Contains(compiled, unindented(block[1])) {
