@@ -81,7 +81,23 @@ func panicStack() string {
 		_, below, _ = strings.Cut(below, "\n")
 		stack, found = below, strings.HasPrefix(below, "runtime.") || strings.HasPrefix(below, "internal/runtime/")
 	}
-	return stack
+	return withoutCallers(stack)
+}
+
+// withoutCallers drops mrnode's frames from below a function of package main, since they only say how it was called.
+func withoutCallers(stack string) string {
+	var kept strings.Builder
+	belowMain, drop := false, false
+	for line := range strings.Lines(stack) {
+		if !strings.HasPrefix(line, "\t") {
+			belowMain = belowMain || strings.HasPrefix(line, "main.")
+			drop = belowMain && (strings.HasPrefix(line, "mrnode/mr.") || strings.HasPrefix(line, "mrnode/mr/"))
+		}
+		if !drop {
+			kept.WriteString(line)
+		}
+	}
+	return kept.String()
 }
 
 // blameKey is deferred around a user's function that is given a key.
