@@ -123,6 +123,7 @@ func read(pid int, name string) ([]byte, error) {
 const (
 	stateField   = 0
 	parentField  = 1
+	flagsField   = 6
 	threadsField = 17
 	sizeField    = 20 // 0 for a thread of the kernel's
 	codeField    = 23 // where its program begins; 0 until that is loaded
