@@ -182,7 +182,12 @@ func (f InputFormat[T]) open(s engine.Source, known map[string][]int64) reader[T
 				r.rejected, r.refusal = record, unreadable(cause)
 				return yield(offset, zero)
 			}
-			return f.Read(split, yield)
+			if err := f.Read(split, yield); err != nil || !isCompressed || s.Sampling || r.closed {
+				return err
+			}
+			// The checksum comes last, and a format may know of its own end without reading that far.
+			_, err := io.Copy(io.Discard, split.Reader)
+			return err
 		})
 	})
 	return r
@@ -215,6 +220,7 @@ type customReader[T any] struct {
 	err         error
 	rejected    string // the record that refusal is about
 	refusal     error
+	closed      bool
 }
 
 func (r *customReader[T]) Next() (record T, ok bool) {
@@ -235,4 +241,8 @@ func (r *customReader[T]) Resume() (record string, ok bool) {
 
 func (r *customReader[T]) Start() int64 { return r.offset }
 func (r *customReader[T]) Err() error   { return cmp.Or(r.refusal, r.err) }
-func (r *customReader[T]) Close()       { r.stop() }
+
+func (r *customReader[T]) Close() {
+	r.closed = true
+	r.stop()
+}

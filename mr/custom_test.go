@@ -102,6 +102,14 @@ func TestCustomInputFailures(t *testing.T) {
 		start(1)
 		return nil
 	}}
+	// It knows where its records end, and so never meets the end of the file.
+	counted := mr.InputFormat[string]{Read: func(s mr.Split, yield func(int64, string) bool) error {
+		record, err := s.Peek(2)
+		yield(0, string(record))
+		return err
+	}}
+	rotten := []byte(gzipped(strings.Repeat("a", 1<<20)))
+	rotten[len(rotten)-5] ^= 1
 	for _, c := range []struct {
 		format mr.InputFormat[string]
 		file   mrtest.File
@@ -112,6 +120,7 @@ func TestCustomInputFailures(t *testing.T) {
 		{whole, mrtest.File{Name: "in", Content: "\x01a\x03bad"}, "in, offset 2: it is bad"},
 		{whole, mrtest.File{Name: "in", Content: "\x05panic"}, "mr_test.readSized"},
 		{whole, mrtest.File{Name: "in.gz", Content: packed[:len(packed)-2]}, "the gzip file is truncated"},
+		{counted, mrtest.File{Name: "in.gz", Content: string(rotten)}, "the gzip file is corrupt"},
 		{backwards, mrtest.File{Name: "in", Content: "\x01a\x01b"}, "a start at 1, after one at 2"},
 		{mr.InputFormat[string]{}, mrtest.File{Name: "in"}, "needs Read"},
 	} {
