@@ -2,6 +2,7 @@ package engine
 
 import (
 	"io"
+	"os"
 	"runtime/debug"
 	"runtime/metrics"
 	"sync"
@@ -83,8 +84,10 @@ type heap struct {
 }
 
 func (h *heap) prepare(task taskwire.Task) {
-	if size := min(heapBeside(task)/4, 32<<20); h.ballast == nil || int64(len(h.ballast)) != size {
-		h.ballast = make([]byte, size)
+	// The kernel would round any other size up, and clear what lies beyond.
+	wholePages := int(min(heapBeside(task)/4, 32<<20)) &^ (os.Getpagesize() - 1)
+	if h.ballast == nil || len(h.ballast) != wholePages {
+		h.ballast = make([]byte, wholePages)
 		_ = unix.Madvise(h.ballast, unix.MADV_DONTNEED) // the runtime has cleared it, if any of it was used before
 	}
 	h.tight = task.Memory < ampleMemory
