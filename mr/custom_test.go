@@ -120,7 +120,7 @@ func TestCustomInputFailures(t *testing.T) {
 		{whole, mrtest.File{Name: "in", Content: "\x01a\x03bad"}, "in, offset 2: it is bad"},
 		{whole, mrtest.File{Name: "in", Content: "\x05panic"}, "mr_test.readSized"},
 		{whole, mrtest.File{Name: "in.gz", Content: packed[:len(packed)-2]}, "the gzip file is truncated"},
-		{counted, mrtest.File{Name: "in.gz", Content: string(rotten)}, "the gzip file is corrupt"},
+		{counted, mrtest.File{Name: "in.gz", Content: string(rotten)}, "invalid checksum"},
 		{backwards, mrtest.File{Name: "in", Content: "\x01a\x01b"}, "a start at 1, after one at 2"},
 		{mr.InputFormat[string]{}, mrtest.File{Name: "in"}, "needs Read"},
 	} {

@@ -120,7 +120,9 @@ func TestNodesOfOneNameFoundNoCluster(t *testing.T) {
 		t.Fatalf("got %v", err)
 	}
 	interrupt()
-	<-ended
+	if <-ended == nil {
+		t.Fatal("its namesake is in a cluster")
+	}
 
 	f.boxes[2].name = "n2"
 	must(t, errors.Join(f.run(t.Context(), 1, 2)(), waits()))
