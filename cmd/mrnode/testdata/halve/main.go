@@ -64,10 +64,20 @@ var report = driver.Define("report", mr.Sort(mr.Map(mr.Binary[string, int64](), 
 	return nil
 })).Reducers(1))
 
-func main() { driver.Main(halve, load, step, report) }
+var subtract = driver.Define("subtract", mr.Fold(mr.Union(times("before", 1), times("after", -1)), func(a, b int64) int64 { return a + b }).Reducers(1))
+
+func times(input string, factor int64) mr.Pairs[string, int64] {
+	return mr.Map(mr.Binary[string, int64]().Named(input), func(_ *mr.Task, n number, emit mr.Emit[string, int64]) error {
+		emit(n.Key, factor*n.Value)
+		return nil
+	})
+}
+
+func main() { driver.Main(halve, load, step, report, subtract) }
 
 func halve(ctx context.Context, d *driver.Driver) error {
 	show := d.Params.Bool("show", false, "whether to print the numbers at the end")
+	loss := d.Params.Bool("loss", false, "whether to give, in place of the numbers, how much each has lost")
 	numbers, err := d.Run(ctx, load, d.Input(""))
 	for round := 1; err == nil; round++ {
 		if numbers, err = advance(ctx, d, numbers, round); err != nil {
@@ -91,7 +101,14 @@ func halve(ctx context.Context, d *driver.Driver) error {
 			return err
 		}
 	}
-	_, err = d.Finish(ctx, report, numbers)
+	if !loss {
+		_, err = d.Finish(ctx, report, numbers)
+		return err
+	}
+	before, err := d.Run(ctx, load, d.Input(""))
+	if err == nil {
+		_, err = d.Finish(ctx, subtract, numbers.As("after"), before.As("before"))
+	}
 	return err
 }
 
