@@ -67,6 +67,7 @@ func TestCSVAsPeopleSaveItAtEverySplitSize(t *testing.T) {
 		{file: csvFile("\xef\xbb\xbf" + strings.ReplaceAll(strings.TrimSpace(clean), "\n", "\r\n"))},
 		{file: csvFile("\n;;\n NOTE ;a,b;Id\n\n\"x\n2,y\n\";5\" disk;1\n;;\nz;;3\n\n")},
 		{file: csvFile("\"two\nlines\"\tid\tnote\n\t1\t\"x\n2,y\n\"\n\t3\tz\n")},
+		{file: csvFile("id   , note\n1    , \"x\n2,y\n\"\n3    , z\n")},
 		{file: csvFile("sep=|\nid|note\n1| \"x\n2,y\n\" \n3|z\n")},
 		{csvFile("A \"title\n\nid:note\n1:\"x\n2,y\n\"\n3:z\n"), []string{"skip-lines=1", "separator=:"}},
 	} {
@@ -74,6 +75,19 @@ func TestCSVAsPeopleSaveItAtEverySplitSize(t *testing.T) {
 			if got, outcome := readCSV(tablePlan(size, c.settings...), c.file, "id", "note"); !sameRows(got, want) || outcome.Failure != nil {
 				t.Fatalf("%q in splits of %d gives %q and %+v", c.file.Text, size, got, outcome.Failure)
 			}
+		}
+	}
+}
+
+func TestCSVDropsSpacesOnlyWhereTheHeaderShowsThemToBePadding(t *testing.T) {
+	for text, want := range map[string][]string{
+		"a, b\nlong enough, x y \n":          {"long enough", "x y"},
+		"a; b\n\" 1\"; \" 2 \"\n":            {" 1", " 2 "},
+		"a,b\nlong enough, x y \n":           {"long enough", " x y "},
+		"a,b,\"c, d\"\nlong enough, x y ,\n": {"long enough", " x y "},
+	} {
+		if got, outcome := readCSV(tablePlan(100), csvFile(text), "a", "b"); !sameRows(got, [][]string{want}) {
+			t.Errorf("%q gives %q and %+v, want %q", text, got, outcome.Failure, want)
 		}
 	}
 }

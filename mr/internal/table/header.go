@@ -64,6 +64,9 @@ func (r *Reader) readHeader() error {
 		}
 	}
 	r.width, r.ends = len(r.fields), make([]int, len(r.fields))
+	// Whoever types a space after each of the header's separators does so in the rows too.
+	separator := string(rune(r.separator))
+	r.padded = r.width > 1 && strings.Count(line, separator+" ") == strings.Count(line, separator)
 	return nil
 }
 

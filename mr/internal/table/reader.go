@@ -161,7 +161,7 @@ func (r *Reader) Close() { r.text.Close() }
 
 // isPlain reports whether a line is a row that is surely not empty, and that [splitPlain] has split.
 func (r *Reader) isPlain(line string) bool {
-	return line != "" && line[0] > ' ' && line[0] < utf8.RuneSelf && line[0] != r.separator && splitPlain(line, r.separator, r.ends)
+	return !r.padded && line != "" && line[0] > ' ' && line[0] < utf8.RuneSelf && line[0] != r.separator && splitPlain(line, r.separator, r.ends)
 }
 
 func (r *Reader) plainCells(line string) *string {

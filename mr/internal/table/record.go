@@ -22,6 +22,7 @@ type dialect struct {
 // record cuts the lines of one record into fields.
 type record struct {
 	dialect
+	padded bool // spaces around an unquoted field are not part of it
 	fields []string
 	open   bool   // the last line ended inside a quoted field
 	pieced []byte // that field so far
@@ -49,10 +50,14 @@ func (r *record) add(line string) error {
 			if line = trimLeft(line); line != "" && line[0] != r.separator {
 				return errAfterQuote
 			}
-		} else if size := strings.IndexByte(line, r.separator); size >= 0 {
-			field, line = line[:size], line[size:]
 		} else {
-			field, line = line, ""
+			size := strings.IndexByte(line, r.separator)
+			if size < 0 {
+				size = len(line)
+			}
+			if field, line = line[:size], line[size:]; r.padded {
+				field = strings.Trim(field, " ")
+			}
 		}
 		r.fields = append(r.fields, field)
 		if line == "" {
