@@ -17,6 +17,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -54,7 +55,16 @@ func (s *Server) Need(t testing.TB) {
 }
 
 // Start takes about 15 s, nearly all of them idle, so it pays to call it early and in the background.
-func (s *Server) Start() { s.once.Do(func() { s.err = s.start() }) }
+func (s *Server) Start() {
+	s.once.Do(func() {
+		// SeaweedFS binds some of its ports seconds after they were found free, and another test may have taken one.
+		for range 5 {
+			if s.err = s.start(); s.err == nil || !strings.Contains(s.err.Error(), syscall.EADDRINUSE.Error()) {
+				return
+			}
+		}
+	})
+}
 
 func (s *Server) start() (err error) {
 	weed, err := exec.LookPath("weed")
