@@ -229,15 +229,26 @@ func TestDamagedChunksAreNeverReadAndAreReplaced(t *testing.T) {
 			}
 		}
 	}
-	for _, n := range r.Nodes {
-		for _, path := range dataChunks(n) {
-			if strings.HasPrefix(filepath.Base(path), "1-") { // the second stripe, which the index is not in
-				r.must(os.Remove(path))
+	// Running nodes could restore one copy from another before the last had been spoiled.
+	spoil := func(change func()) {
+		for _, n := range r.Nodes {
+			n.Kill()
+		}
+		change()
+		r.start(r.Nodes...)
+		r.settle()
+	}
+	spoil(func() {
+		for _, n := range r.Nodes {
+			for _, path := range dataChunks(n) {
+				if strings.HasPrefix(filepath.Base(path), "1-") { // the second stripe, which the index is not in
+					r.must(os.Remove(path))
+				}
 			}
 		}
-	}
+	})
 	mustNameTheLoss()
-	damage(r.Nodes...)
+	spoil(func() { damage(r.Nodes...) })
 	mustNameTheLoss()
 	if left, _ := os.ReadDir(r.shared); len(left) != 1 {
 		t.Errorf("a get that failed left %v", left)
