@@ -36,8 +36,6 @@ const (
 	maxLabels = 64
 	maxLabel  = 512  // bytes of a key and its value
 	maxPaths  = 1024 // of one flag
-
-	slotMemory = 32 << 20 // the least that a task is given
 )
 
 // Config is a node's settings. A zero field takes its default.
@@ -72,7 +70,7 @@ type Config struct {
 func (c Config) withDefaults() (Config, error) {
 	c.Patience = cmp.Or(c.Patience, DefaultPatience)
 	c.Memory = cmp.Or(c.Memory, max(minMemory, min(machineMemory(), addressable)/2))
-	c.Slots = cmp.Or(c.Slots, int(max(min(int64(runtime.GOMAXPROCS(0)), (c.Memory-c.shuffleMemory())/slotMemory, maxSlots), 1)))
+	c.Slots = cmp.Or(c.Slots, int(max(min(int64(runtime.GOMAXPROCS(0)), (c.Memory-c.shuffleMemory())/wire.MinTaskMemory, maxSlots), 1)))
 	c.Log = cmp.Or(c.Log, slog.New(slog.DiscardHandler))
 	switch {
 	case c.Patience < MinPatience:

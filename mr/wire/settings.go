@@ -67,8 +67,8 @@ const (
 	live  = true
 )
 
-// minTaskMemory is the least in which the engine keeps its own buffers with room to spare for a job's.
-const minTaskMemory = 48 << 20
+// MinTaskMemory is the least in which the engine keeps its own buffers with room to spare for a job's.
+const MinTaskMemory = 48 << 20
 
 // AllSettings is the one table behind defaults, validation and help.
 var AllSettings = []Setting{
@@ -81,7 +81,7 @@ var AllSettings = []Setting{
 	{"combine-spills", "2", fixed, "spills that a map must have for their merge to combine again",
 		func(s *Settings, v string) error { return parseInt(&s.CombineSpills, v, 2, 1_000_000) }},
 	{"task-memory", "auto", fixed, "memory that each map or reduce may take; auto is a slot's share",
-		func(s *Settings, v string) error { return parseSize(&s.TaskMemory, v, minTaskMemory, 1<<40) }},
+		func(s *Settings, v string) error { return parseSize(&s.TaskMemory, v, MinTaskMemory, 1<<40) }},
 	{"parallel-copies", "8", fixed, "most nodes from which one node pulls the job's map output at once",
 		func(s *Settings, v string) error { return parseInt(&s.ParallelCopies, v, 1, 256) }},
 	{"shuffle-memory", "100%", fixed, "share of a node's memory for pulled map output that the job may fill",

@@ -21,7 +21,6 @@ const (
 	minReducerShare = 16 << 20
 	maxReducerWaves = 8 // each pair of a map and a reducer costs a microsecond or two, and each reducer makes a file
 
-	minTaskMemory = 32 << 20
 	maxTaskMemory = 512 << 20
 
 	sampleWindow      = 8 << 10
@@ -185,7 +184,7 @@ func sortsLate(plan wire.Plan, text, sortBuffer int64, slots int) bool {
 func chooseMemory(asked wire.Settings, slotMemory int64) (taskMemory, sortBuffer int64, err error) {
 	switch {
 	case asked.TaskMemory == 0:
-		taskMemory = max(min(max(slotMemory, minTaskMemory), maxTaskMemory), 2*asked.SortBuffer)
+		taskMemory = max(min(max(slotMemory, wire.MinTaskMemory), maxTaskMemory), 2*asked.SortBuffer)
 	case asked.SortBuffer > asked.TaskMemory/4*3:
 		return 0, 0, wire.Errorf(wire.Invalid, "a sort-buffer of %s leaves too little of a task-memory of %s",
 			humanize.IBytes(uint64(asked.SortBuffer)), humanize.IBytes(uint64(asked.TaskMemory))).Fix("Make it at most three quarters, or leave it out.")

@@ -82,7 +82,7 @@ func TestTooManyMapsAreRefused(t *testing.T) {
 }
 
 func TestMemory(t *testing.T) {
-	for _, c := range [][4]int64{{0, 1, 32, 16}, {0, 200, 200, 100}, {0, 4096, 512, 256}, {1, 200, 200, 1}, {1024, 200, 2048, 1024}} {
+	for _, c := range [][4]int64{{0, 1, 48, 24}, {0, 200, 200, 100}, {0, 4096, 512, 256}, {1, 200, 200, 1}, {1024, 200, 2048, 1024}} {
 		if task, sort, err := chooseMemory(wire.Settings{SortBuffer: c[0] * mib}, c[1]*mib); err != nil || task != c[2]*mib || sort != c[3]*mib {
 			t.Errorf("%v: got %d and %d", c, task/mib, sort/mib)
 		}
